@@ -1,12 +1,12 @@
 //! The traits that a kernel's back end is bounded by.
 
-use half::{bf16, f16};
-use typenum::{U4, U8};
+use half::f16;
+use typenum::{U1, U4, U8};
 
-use super::{Address, Shared};
+use super::{Address, Shared, arithmetic};
 use crate::Sealed;
 use crate::shape::{Count, Extent};
-use crate::tensor::{Element, Fragment};
+use crate::tensor::{Element, Float, Fragment, Scalar};
 
 /// The extent of a grid of blocks, or a block's place in one. A number or an array of two or three converts to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -99,10 +99,19 @@ pub trait Backend: Sealed + Copy {
     #[track_caller]
     fn require(self, holds: bool, requirement: &'static str);
 
-    /// `sums[i] + factor * values[i]` for each `i`, rounded once (twice on an x86 CPU with no FMA unit).
-    #[doc(alias = "fma")]
-    fn multiply_add<N: Extent>(self, factor: f32, values: Fragment<f32, N>, sums: Fragment<f32, N>)
-    -> Fragment<f32, N>;
+    /// `sums[i] + factor * values[i]` for each `i`, rounded once (twice on an x86 CPU with no FMA unit). Integers wrap.
+    fn multiply_add<T: Scalar, N: Extent>(
+        self,
+        factor: T,
+        values: Fragment<T, N>,
+        sums: Fragment<T, N>,
+    ) -> Fragment<T, N>;
+
+    /// `a * b + c`, rounded as by [`multiply_add`](Self::multiply_add). Rust never fuses `a * b + c` itself.
+    #[inline(always)]
+    fn fma<T: Scalar>(self, a: T, b: T, c: T) -> T {
+        self.multiply_add::<T, U1>(a, [b].into(), [c].into())[0]
+    }
 
     /// `sum` plus the dot product of `a` and `b`, wrapping on overflow.
     #[doc(alias = "dp4a")]
@@ -120,22 +129,44 @@ pub trait Backend: Sealed + Copy {
         u32::from_le_bytes(picks.map(|pick| bytes[usize::from(pick % 8)]))
     }
 
-    /// `value`, exactly. On a GPU this is one instruction, where `f16::to_f32` is a routine.
+    /// `values`, exactly. This is an instruction, where `f16::to_f32` is a routine.
+    #[doc(alias = "convert", alias = "cvt", alias = "NumericConverter")]
     #[inline(always)]
-    fn f16_to_f32(self, value: f16) -> f32 {
-        value.to_f32()
+    fn to_f32<T: Float, N: Extent>(self, values: Fragment<T, N>) -> Fragment<f32, N> {
+        let mut wide = Fragment::zero();
+        crate::unroll!(Self, N, |index| wide[index] = arithmetic::to_f32(values[index]));
+        wide
     }
 
-    /// `value`, rounded to nearest, ties to even. On a GPU this is one instruction.
+    /// `values`, rounded to nearest, ties to even. On a GPU, `bf16` needs sm_80.
+    #[doc(alias = "convert", alias = "cvt", alias = "NumericConverter")]
     #[inline(always)]
-    fn f32_to_f16(self, value: f32) -> f16 {
-        f16::from_f32(value)
+    fn round_to<T: Float, N: Extent>(self, values: Fragment<f32, N>) -> Fragment<T, N> {
+        let mut narrow = Fragment::zero();
+        crate::unroll!(Self, N, |index| narrow[index] = arithmetic::round_to(values[index]));
+        narrow
     }
 
-    /// `value`, rounded to nearest, ties to even. On a GPU this is one instruction, which needs sm_80.
+    /// 2 to the `power`, with a relative error under 2⁻²¹. It is 0 below -126. Back ends may differ in the last bits.
+    #[doc(alias = "exp", alias = "ex2")]
     #[inline(always)]
-    fn f32_to_bf16(self, value: f32) -> bf16 {
-        bf16::from_f32(value)
+    fn exp2(self, power: f32) -> f32 {
+        arithmetic::exp2(
+            power,
+            #[inline(always)]
+            |a, b, c| self.fma(a, b, c),
+        )
+    }
+
+    /// `1 / √value`, with a relative error under 2⁻²¹. Back ends may differ in the last bits.
+    #[doc(alias = "sqrt")]
+    fn rsqrt(self, value: f32) -> f32;
+
+    /// `1 / value`, with a relative error under 2⁻²¹. On a GPU, a division takes a routine, and this does not.
+    #[doc(alias = "rcp", alias = "recip")]
+    #[inline(always)]
+    fn reciprocal(self, value: f32) -> f32 {
+        1.0 / value
     }
 }
 

@@ -15,6 +15,7 @@
 
 mod address;
 mod ampere;
+mod arithmetic;
 mod atomic;
 mod capability;
 #[cfg(feature = "std")]

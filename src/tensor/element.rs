@@ -25,3 +25,47 @@ macro_rules! elements {
 }
 
 elements!(f16, bf16, f32, f64, i8, u8, i16, u16, i32, u32, i64, u64);
+
+/// A type that a thread [multiplies and adds](crate::backend::Backend::multiply_add) in: `f32`, `f64` or `i32`.
+#[diagnostic::on_unimplemented(
+    message = "a thread does no arithmetic in `{Self}`",
+    note = "it has `f32`, `f64` and `i32`. Convert a fragment of `f16` or `bf16` with `thread.to_f32(fragment)`"
+)]
+pub trait Scalar: Element + PartialOrd {
+    #[doc(hidden)]
+    const KIND: ScalarKind;
+}
+
+/// Lets a back end pick an instruction for a [`Scalar`].
+#[derive(Clone, Copy)]
+pub enum ScalarKind {
+    F32,
+    F64,
+    I32,
+}
+
+/// A type that a thread [converts](crate::backend::Backend::to_f32) to and from `f32`: `f16`, `bf16` or `f32` itself.
+#[diagnostic::on_unimplemented(message = "`{Self}` is not `f32`, `f16` or `bf16`")]
+pub trait Float: Element {
+    #[doc(hidden)]
+    const KIND: FloatKind;
+}
+
+/// Lets a back end pick an instruction for a [`Float`].
+#[derive(Clone, Copy)]
+pub enum FloatKind {
+    F16,
+    Bf16,
+    F32,
+}
+
+macro_rules! kinds {
+    ($class:ident, $kind:ident: $($element:ty = $variant:ident),*) => {$(
+        impl $class for $element {
+            const KIND: $kind = $kind::$variant;
+        }
+    )*};
+}
+
+kinds!(Scalar, ScalarKind: f32 = F32, f64 = F64, i32 = I32);
+kinds!(Float, FloatKind: f16 = F16, bf16 = Bf16, f32 = F32);

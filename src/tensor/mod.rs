@@ -5,7 +5,8 @@ mod fragment;
 mod matrix;
 mod view;
 
-pub use element::Element;
+pub use element::{Element, Float, Scalar};
+pub(crate) use element::{FloatKind, ScalarKind};
 pub use fragment::Fragment;
 pub use matrix::{Matrix, MatrixError, Order};
 pub use view::View;

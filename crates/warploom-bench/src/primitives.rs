@@ -79,13 +79,13 @@ fn primitives<B: Ampere>(thread: B, input: Global<B, u32>, scratch: GlobalMut<B,
 fn arithmetic<B: Backend>(thread: B, own: Fragment<u32, U4>, output: &mut Output<B>) {
     // From 2^-7 to 2 in size, with every bit of the fraction in play.
     let float = |word: u32| f32::from_bits(word & 0x83ff_ffff | 0x3c00_0000);
-    output.words::<U1>(thread.multiply_add::<U1>(float(own[0]), [float(own[1])].into(), [float(own[2])].into()));
+    output.word(thread.fma(float(own[0]), float(own[1]), float(own[2])).to_bits());
     let bytes = own.recast::<i8, U16>();
     output.word(thread.dot4(bytes.part(0), bytes.part(1), own[2].cast_signed()).cast_unsigned());
     output.word(thread.permute_bytes(own[0], own[1], own[2].to_le_bytes()));
     // No NaN, whose payload a card does not keep.
-    output.word(thread.f16_to_f32(f16::from_bits(own[0] as u16 & 0xfbff)).to_bits());
-    output.word(thread.f32_to_f16(float(own[3])).to_bits().into());
+    output.word(thread.to_f32::<_, U1>([f16::from_bits(own[0] as u16 & 0xfbff)].into())[0].to_bits());
+    output.word(thread.round_to::<f16, U1>([float(own[3])].into())[0].to_bits().into());
 }
 
 #[inline(always)]
@@ -102,7 +102,7 @@ fn multiplies<B: Volta>(thread: B, own: Fragment<u32, U4>, output: &mut Output<B
     let bytes = own.recast::<i8, U16>();
     let (mut operands, mut sums) = (Fragment::<f16, U8>::zero(), Fragment::<f32, U8>::zero());
     unroll!(B, U8, |index| {
-        operands[index] = thread.f32_to_f16(bytes[index].into());
+        operands[index] = thread.round_to::<f16, U1>([f32::from(bytes[index])].into())[0];
         sums[index] = bytes[8 + index].into();
     });
     unroll!(B, U4, |form| {

@@ -2,19 +2,32 @@
 
 use core::arch::{asm, nvptx};
 
-use half::{bf16, f16};
+use bytemuck::cast;
 use typenum::{U1, U4};
 
 use super::PtxThread;
 use super::memory::{GlobalAddress, SharedAddress};
-use crate::backend::{Backend, Dim3};
+use crate::backend::{Backend, Dim3, arithmetic};
 use crate::shape::Extent;
-use crate::tensor::Fragment;
+use crate::tensor::{Float, FloatKind, Fragment, Scalar};
 use crate::{Sealed, unroll};
 
 unsafe extern "C" {
     #[link_name = "llvm.fma.f32"]
-    safe fn fused_multiply_add(a: f32, b: f32, c: f32) -> f32;
+    safe fn fuse_f32(a: f32, b: f32, c: f32) -> f32;
+    #[link_name = "llvm.fma.f64"]
+    safe fn fuse_f64(a: f64, b: f64, c: f64) -> f64;
+}
+
+/// The result of an instruction that takes one register and gives one.
+macro_rules! unary {
+    ($instruction:literal, $from:ident($value:expr) -> $to:ident($type:ty)) => {{
+        let (value, result): (_, $type);
+        value = $value;
+        // SAFETY: it only computes on registers.
+        unsafe { asm!(concat!($instruction, " {}, {};"), out($to) result, in($from) value, options(pure, nomem, nostack)) }
+        result
+    }};
 }
 
 impl Sealed for PtxThread {}
@@ -78,14 +91,19 @@ impl Backend for PtxThread {
     }
 
     #[inline(always)]
-    fn multiply_add<N: Extent>(
+    fn multiply_add<T: Scalar, N: Extent>(
         self,
-        factor: f32,
-        values: Fragment<f32, N>,
-        mut sums: Fragment<f32, N>,
-    ) -> Fragment<f32, N> {
-        unroll!(Self, N, |index| sums[index] = fused_multiply_add(factor, values[index], sums[index]));
+        factor: T,
+        values: Fragment<T, N>,
+        mut sums: Fragment<T, N>,
+    ) -> Fragment<T, N> {
+        unroll!(Self, N, |index| sums[index] = self.fma(factor, values[index], sums[index]));
         sums
+    }
+
+    #[inline(always)]
+    fn fma<T: Scalar>(self, a: T, b: T, c: T) -> T {
+        arithmetic::multiply_add([a, b, c], |a, b, c| fuse_f32(a, b, c), |a, b, c| fuse_f64(a, b, c))
     }
 
     #[inline(always)]
@@ -115,28 +133,42 @@ impl Backend for PtxThread {
     }
 
     #[inline(always)]
-    fn f16_to_f32(self, value: f16) -> f32 {
-        let wide;
-        // SAFETY: it only computes on registers.
-        unsafe {
-            asm!("cvt.f32.f16 {}, {};", out(reg32) wide, in(reg16) value.to_bits(), options(pure, nomem, nostack))
-        }
+    fn to_f32<T: Float, N: Extent>(self, values: Fragment<T, N>) -> Fragment<f32, N> {
+        let mut wide = Fragment::zero();
+        unroll!(Self, N, |index| {
+            wide[index] = match T::KIND {
+                FloatKind::F16 => unary!("cvt.f32.f16", reg16(cast::<T, u16>(values[index])) -> reg32(f32)),
+                _ => arithmetic::to_f32(values[index]),
+            }
+        });
         wide
     }
 
     #[inline(always)]
-    fn f32_to_f16(self, value: f32) -> f16 {
-        let bits;
-        // SAFETY: it only computes on registers.
-        unsafe { asm!("cvt.rn.f16.f32 {}, {};", out(reg16) bits, in(reg32) value, options(pure, nomem, nostack)) }
-        f16::from_bits(bits)
+    fn round_to<T: Float, N: Extent>(self, values: Fragment<f32, N>) -> Fragment<T, N> {
+        let mut narrow = Fragment::zero();
+        unroll!(Self, N, |index| {
+            narrow[index] = match T::KIND {
+                FloatKind::F16 => cast(unary!("cvt.rn.f16.f32", reg32(values[index]) -> reg16(u16))),
+                FloatKind::Bf16 => cast(unary!("cvt.rn.bf16.f32", reg32(values[index]) -> reg16(u16))),
+                FloatKind::F32 => cast(values[index]),
+            }
+        });
+        narrow
     }
 
     #[inline(always)]
-    fn f32_to_bf16(self, value: f32) -> bf16 {
-        let bits;
-        // SAFETY: it only computes on registers.
-        unsafe { asm!("cvt.rn.bf16.f32 {}, {};", out(reg16) bits, in(reg32) value, options(pure, nomem, nostack)) }
-        bf16::from_bits(bits)
+    fn exp2(self, power: f32) -> f32 {
+        unary!("ex2.approx.ftz.f32", reg32(power) -> reg32(f32))
+    }
+
+    #[inline(always)]
+    fn rsqrt(self, value: f32) -> f32 {
+        unary!("rsqrt.approx.f32", reg32(value) -> reg32(f32))
+    }
+
+    #[inline(always)]
+    fn reciprocal(self, value: f32) -> f32 {
+        unary!("rcp.approx.f32", reg32(value) -> reg32(f32))
     }
 }

@@ -3,11 +3,13 @@
 use std::ptr;
 use std::sync::atomic::{self, AtomicU32};
 
+use bytemuck::{cast, cast_slice, cast_slice_mut};
+
 use super::Vectors;
 use crate::backend::atomic::{AtomicOperation, Ordering};
-use crate::backend::{Address, Backend, Dim3, Site, Window};
+use crate::backend::{Address, Backend, Dim3, Site, Window, arithmetic};
 use crate::shape::{Count, Extent};
-use crate::tensor::{Element, Fragment};
+use crate::tensor::{Element, Fragment, Scalar, ScalarKind};
 use crate::{Sealed, unroll};
 
 /// What tells one block of a launch from another.
@@ -81,18 +83,30 @@ impl<V: Vectors> Backend for SimdThread<V> {
     }
 
     #[inline(always)]
-    fn multiply_add<N: Extent>(
+    fn multiply_add<T: Scalar, N: Extent>(
         self,
-        factor: f32,
-        values: Fragment<f32, N>,
-        mut sums: Fragment<f32, N>,
-    ) -> Fragment<f32, N> {
-        unroll!(Self, Registers<V, N>, |register| {
-            let first = register * V::BYTES / 4;
-            let end = N::VALUE.min(first + V::BYTES / 4);
-            self.vectors.multiply_add(factor, &values[first..end], &mut sums[first..end]);
-        });
+        factor: T,
+        values: Fragment<T, N>,
+        mut sums: Fragment<T, N>,
+    ) -> Fragment<T, N> {
+        if let ScalarKind::F32 = T::KIND {
+            unroll!(Self, Registers<V, N>, |register| {
+                let lanes = register * V::BYTES / 4..N::VALUE.min((register + 1) * V::BYTES / 4);
+                let (values, sums) = (cast_slice(&values[lanes.clone()]), cast_slice_mut(&mut sums[lanes]));
+                self.vectors.multiply_add(cast(factor), values, sums);
+            });
+        } else {
+            unroll!(Self, N, |index| {
+                sums[index] =
+                    arithmetic::multiply_add([factor, values[index], sums[index]], f32::mul_add, f64::mul_add);
+            });
+        }
         sums
+    }
+
+    #[inline(always)]
+    fn rsqrt(self, value: f32) -> f32 {
+        value.sqrt().recip()
     }
 }
 

@@ -6,7 +6,7 @@ use half::{bf16, f16};
 
 use crate::backend::Backend;
 use crate::shape::{Count, Extent};
-use crate::tensor::{Element, Fragment};
+use crate::tensor::{Element, Fragment, Scalar};
 use crate::unroll;
 
 /// A type that the A and B of a [`Gemm`](super::Gemm) can have.
@@ -32,17 +32,9 @@ pub trait GemmElement: Element {
 }
 
 /// A type that products are summed in.
-pub trait Sum: Element + PartialOrd {
+pub trait Sum: Scalar {
     /// Adding it changes nothing, not even the sign of a zero.
     const NEUTRAL: Self;
-
-    /// `sums[i] + factor * values[i]` for each `i`.
-    fn multiply_add<B: Backend, N: Extent>(
-        thread: B,
-        factor: Self,
-        values: Fragment<Self, N>,
-        sums: Fragment<Self, N>,
-    ) -> Fragment<Self, N>;
 
     /// The activation. No product of integers asks for it.
     #[inline(always)]
@@ -55,7 +47,7 @@ pub trait Sum: Element + PartialOrd {
     fn multiply<B: Backend, N: Extent>(thread: B, factor: Self, values: Fragment<Self, N>) -> Fragment<Self, N> {
         let mut neutral = Fragment::zero();
         unroll!(B, N, |index| neutral[index] = Self::NEUTRAL);
-        Self::multiply_add(thread, factor, values, neutral)
+        thread.multiply_add(factor, values, neutral)
     }
 }
 
@@ -66,31 +58,10 @@ impl Sum for f32 {
     fn gelu(self, multiply_add: impl Fn(f32, f32, f32) -> f32) -> f32 {
         super::epilogue::gelu(self, multiply_add)
     }
-
-    #[inline(always)]
-    fn multiply_add<B: Backend, N: Extent>(
-        thread: B,
-        factor: f32,
-        values: Fragment<f32, N>,
-        sums: Fragment<f32, N>,
-    ) -> Fragment<f32, N> {
-        thread.multiply_add(factor, values, sums)
-    }
 }
 
 impl Sum for i32 {
     const NEUTRAL: i32 = 0;
-
-    #[inline(always)]
-    fn multiply_add<B: Backend, N: Extent>(
-        _: B,
-        factor: i32,
-        values: Fragment<i32, N>,
-        mut sums: Fragment<i32, N>,
-    ) -> Fragment<i32, N> {
-        unroll!(B, N, |index| sums[index] = sums[index].wrapping_add(factor.wrapping_mul(values[index])));
-        sums
-    }
 }
 
 macro_rules! gives_its_sums {
@@ -115,32 +86,25 @@ macro_rules! gives_its_sums {
 gives_its_sums!(f32 => f32, i8 => i32);
 
 macro_rules! rounds_its_sums {
-    ($($element:ty: $round:ident, $widen:expr;)*) => {$(
+    ($($element:ty),*) => {$(
         impl GemmElement for $element {
             type Scalar = f32;
             type Destination = $element;
 
             #[inline(always)]
             fn widen<B: Backend, N: Extent>(thread: B, values: Fragment<$element, N>) -> Fragment<f32, N> {
-                let mut sums = Fragment::zero();
-                unroll!(B, N, |index| sums[index] = $widen(thread, values[index]));
-                sums
+                thread.to_f32(values)
             }
 
             #[inline(always)]
             fn narrow<B: Backend, N: Extent>(thread: B, sums: Fragment<f32, N>) -> Fragment<$element, N> {
-                let mut values = Fragment::zero();
-                unroll!(B, N, |index| values[index] = thread.$round(sums[index]));
-                values
+                thread.round_to(sums)
             }
         }
     )*};
 }
 
-rounds_its_sums! {
-    f16: f32_to_f16, Backend::f16_to_f32;
-    bf16: f32_to_bf16, |_, value: bf16| f32::from_bits(u32::from(value.to_bits()) << 16);
-}
+rounds_its_sums!(f16, bf16);
 
 /// How many times `Part` goes into `Whole`.
 pub struct Parts<Whole, Part>(PhantomData<(Whole, Part)>);

@@ -1,7 +1,6 @@
 //! What becomes of each element of a product before it is stored.
 
 use bytemuck::{Pod, Zeroable};
-use typenum::U1;
 
 use super::element::GemmElement;
 use crate::backend::Backend;
@@ -94,7 +93,7 @@ impl<S: super::element::Sum> Epilogue<S> for Activation {
     /// Chooses once, for all the elements.
     #[inline(always)]
     fn apply_all<B: Backend, N: Extent>(self, thread: B, values: &mut Fragment<S, N>, _: impl Fn(usize) -> Position) {
-        let fused = |a: f32, b: f32, c: f32| thread.multiply_add::<U1>(a, [b].into(), [c].into())[0];
+        let fused = |a: f32, b: f32, c: f32| thread.fma(a, b, c);
         match self {
             Self::RELU => unroll!(B, N, |index| values[index] = relu(values[index])),
             Self::GELU => unroll!(B, N, |index| values[index] = values[index].gelu(fused)),

@@ -2,15 +2,17 @@
 
 use std::panic::Location;
 
+use bytemuck::{cast, cast_slice, cast_slice_mut};
+
 use super::memory::SimAddress;
 use crate::Sealed;
 use crate::backend::sim::FindingKind;
 use crate::backend::sim::memory::Spot;
-use crate::backend::sim::run::{Context, SimThread};
+use crate::backend::sim::run::SimThread;
 use crate::backend::sim::teams::Team;
-use crate::backend::{Backend, Dim3};
+use crate::backend::{Backend, Dim3, arithmetic};
 use crate::shape::{Count, Extent};
-use crate::tensor::Fragment;
+use crate::tensor::{Fragment, Scalar, ScalarKind};
 
 impl Sealed for SimThread<'_> {}
 
@@ -67,18 +69,32 @@ impl<'launch> Backend for SimThread<'launch> {
         }
     }
 
-    fn multiply_add<N: Extent>(
+    fn multiply_add<T: Scalar, N: Extent>(
         self,
-        factor: f32,
-        values: Fragment<f32, N>,
-        mut sums: Fragment<f32, N>,
-    ) -> Fragment<f32, N> {
-        multiply_add(self.0, factor, &values, &mut sums);
+        factor: T,
+        values: Fragment<T, N>,
+        mut sums: Fragment<T, N>,
+    ) -> Fragment<T, N> {
+        self.0.step();
+        match T::KIND {
+            ScalarKind::F32 => multiply_add_f32(cast(factor), cast_slice(&values), cast_slice_mut(&mut sums)),
+            _ => multiply_add(factor, &values, &mut sums),
+        }
         sums
+    }
+
+    fn rsqrt(self, value: f32) -> f32 {
+        value.sqrt().recip()
     }
 }
 
-fn multiply_add(context: &Context<'_>, factor: f32, values: &[f32], sums: &mut [f32]) {
-    context.step();
-    sums.iter_mut().zip(values).for_each(|(sum, value)| *sum = factor.mul_add(*value, *sum));
+/// The common case, compiled with this crate's optimisation and not the user's.
+fn multiply_add_f32(factor: f32, values: &[f32], sums: &mut [f32]) {
+    multiply_add(factor, values, sums);
+}
+
+fn multiply_add<T: Scalar>(factor: T, values: &[T], sums: &mut [T]) {
+    for (sum, value) in sums.iter_mut().zip(values) {
+        *sum = arithmetic::multiply_add([factor, *value, *sum], f32::mul_add, f64::mul_add);
+    }
 }

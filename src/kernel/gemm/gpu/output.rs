@@ -69,7 +69,7 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
         let mut bias = self.bias.map(|bias| (One::one(), bias, self.problem.bias));
         while let Some((scale, buffer, placement)) = c.take().or_else(|| bias.take()) {
             let addend = T::widen(thread, self.load::<M, Part>(place, buffer, placement));
-            *values = Sum::multiply_add(thread, scale, addend, *values);
+            *values = thread.multiply_add(scale, addend, *values);
         }
         let first = place.origin + M::initial_offset(place.lane);
         self.epilogue.apply_all(

@@ -7,7 +7,7 @@ use super::output::{Output, Place, Sums, Tiles, layer, layer_extent};
 use super::schedule::Schedule;
 use crate::backend::{Backend, Global, GlobalMut, Hopper, Pointer};
 use crate::iterator::{Aligned, Predicates, TileIterator};
-use crate::kernel::gemm::element::{GemmElement, Sum};
+use crate::kernel::gemm::element::GemmElement;
 use crate::kernel::gemm::epilogue::Epilogue;
 use crate::kernel::gemm::problem::Problem;
 use crate::layout::{RowMajor, SimtC, SimtPolicy, ThreadMap};
@@ -84,7 +84,7 @@ fn add_up<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>>(
                 terms[index] = tiles.load_if(if is_slice { Predicates::ALL } else { Predicates::NONE });
                 tiles.move_elements(i64::from(extent.row) * i64::from(extent.column));
             });
-            unroll!(B, Together, |index| sums = Sum::multiply_add(thread, One::one(), terms[index], sums));
+            unroll!(B, Together, |index| sums = thread.multiply_add(One::one(), terms[index], sums));
         }
     }
     output.finish::<Map, U4>(place, sums);

@@ -130,7 +130,7 @@ fn run<D: Gpu, T: GemmElement, E: Fused<T>>(
     }
     if let Some(schedule) = reduce_schedule {
         let (partial, slices) = (partial.as_deref(), split.slices);
-        let launch = if variant.traits.name == "hopper" { EarlyReduce::<T, E>::launch } else { Reduce::<T, E>::launch };
+        let launch = if variant.reduces_early { EarlyReduce::<T, E>::launch } else { Reduce::<T, E>::launch };
         // SAFETY: the main kernel has written these sums, and the job's matrices lie within their buffers.
         let last = unsafe {
             launch(device, schedule.count, partial, slices, c, bias, d, problem, schedule, scalars, epilogue)
@@ -157,7 +157,7 @@ fn choose<D: Gpu, T: GemmElement, E: Fused<T>>(
             return false;
         }
         let unfused = (!E::KERNELS.contains(&traits.name)).then(|| NOT_FUSED.into());
-        let Some(reason) = unfused.or(traits.obstacle(capability, size_of::<T>(), problem)) else { return true };
+        let Some(reason) = unfused.or(traits.obstacle(capability, problem)) else { return true };
         refusal = GemmError::Unsuitable { kernel: traits.name, reason };
         false
     });

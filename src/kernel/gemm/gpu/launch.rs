@@ -3,7 +3,7 @@
 use super::ampere::{self, AmpereVariant, Multistage};
 use super::classic::{ClassicVariant, Family};
 use super::hopper::{self, Config, HopperGemm, Order};
-use super::plan::Traits;
+use super::plan::{Capabilities, Traits};
 use super::route::{Route, Routes};
 use super::schedule::Schedule;
 use super::tensor_core::TensorCoreGemm;
@@ -17,6 +17,8 @@ use crate::layout::{Layout, TensorOpOperand};
 pub struct Variant<D: Device, T: GemmElement, E> {
     pub traits: Traits,
     pub needs: Needs,
+    /// Whether it lets the reduction start before it ends.
+    pub reduces_early: bool,
     /// # Safety
     ///
     /// The job must have the variant's orders, meet its needs, and have no empty extent. The schedule must be for its
@@ -42,33 +44,36 @@ pub enum Needs {
     AlignedLines,
 }
 
+/// The launcher of a kernel that takes plain buffers, and has a block for each tile.
+macro_rules! block_per_tile {
+    ($kernel:ty) => {
+        |device, Job { a, b, c, bias, d, problem, scalars, epilogue }, schedule, partial| {
+            let blocks = schedule.count;
+            // SAFETY: see `Variant::launch`.
+            unsafe {
+                <$kernel>::launch(device, blocks, a, b, c, bias, d, partial, problem, schedule, scalars, epilogue)
+            }
+        }
+    };
+}
+
 /// `V` must be true of both operands.
 pub fn classic<D: Gpu, F, Left, Right, V: Alignment, E: Fused<F::Element>>() -> Variant<D, F::Element, E>
 where
     F: Family + Routes<Left> + Routes<Right>,
 {
     Variant {
-        traits: Traits { name: F::NAME, tile: F::TILE, cluster: 1, step_nanoseconds: None },
-        needs: Needs::Nothing,
-        launch: |device, Job { a, b, c, bias, d, problem, scalars, epilogue }, schedule, partial| {
-            // SAFETY: see `Variant::launch`.
-            unsafe {
-                ClassicVariant::<F, Left, Right, V, E>::launch(
-                    device,
-                    schedule.count,
-                    a,
-                    b,
-                    c,
-                    bias,
-                    d,
-                    partial,
-                    problem,
-                    schedule,
-                    scalars,
-                    epilogue,
-                )
-            }
+        traits: Traits {
+            name: F::NAME,
+            capabilities: Capabilities::All,
+            only_along_k: false,
+            tile: F::TILE,
+            cluster: 1,
+            step_nanoseconds: None,
         },
+        needs: Needs::Nothing,
+        reduces_early: false,
+        launch: block_per_tile!(ClassicVariant<F, Left, Right, V, E>),
     }
 }
 
@@ -77,35 +82,32 @@ where
     Multistage<T>: Routes<Left, A: Route<Feed: TensorOpOperand>> + Routes<Right, B: Route<Feed: TensorOpOperand>>,
 {
     Variant {
-        traits: Traits { name: "ampere", tile: ampere::tile::<T>(), cluster: 1, step_nanoseconds: Some(620) },
-        needs: Needs::AlignedLines,
-        launch: |device, Job { a, b, c, bias, d, problem, scalars, epilogue }, schedule, partial| {
-            // SAFETY: see `Variant::launch`.
-            unsafe {
-                AmpereVariant::<T, Left, Right, E>::launch(
-                    device,
-                    schedule.count,
-                    a,
-                    b,
-                    c,
-                    bias,
-                    d,
-                    partial,
-                    problem,
-                    schedule,
-                    scalars,
-                    epilogue,
-                )
-            }
+        traits: Traits {
+            name: "ampere",
+            capabilities: Capabilities::From(80),
+            only_along_k: size_of::<T>() == 1,
+            tile: ampere::tile::<T>(),
+            cluster: 1,
+            step_nanoseconds: Some(620),
         },
+        needs: Needs::AlignedLines,
+        reduces_early: false,
+        launch: block_per_tile!(AmpereVariant<T, Left, Right, E>),
     }
 }
 
 pub fn hopper<D: Gpu, T: TensorCoreGemm, C: Config, Left: Order, Right: Order, E: Fused<T>>() -> Variant<D, T, E> {
-    let step_nanoseconds = Some(if C::CLUSTER > 1 { 750 } else { 450 });
     Variant {
-        traits: Traits { name: "hopper", tile: hopper::tile::<T, C>(), cluster: C::CLUSTER, step_nanoseconds },
+        traits: Traits {
+            name: "hopper",
+            capabilities: Capabilities::Only(90),
+            only_along_k: size_of::<T>() == 1,
+            tile: hopper::tile::<T, C>(),
+            cluster: C::CLUSTER,
+            step_nanoseconds: Some(C::STEP_NANOSECONDS),
+        },
         needs: Needs::AlignedStarts,
+        reduces_early: true,
         launch: |device, Job { a, b, c, bias, d, problem, scalars, epilogue }, schedule, partial| {
             let at_once = (device.multiprocessors()? / C::CLUSTER).max(1);
             let grid = C::CLUSTER * at_once.min(schedule.count);

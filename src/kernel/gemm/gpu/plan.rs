@@ -10,6 +10,10 @@ use crate::shape::GemmCoord;
 #[derive(Clone, Copy)]
 pub struct Traits {
     pub name: &'static str,
+    /// The compute capabilities that have its instructions.
+    pub capabilities: Capabilities,
+    /// Whether it needs a row-major A and a column-major B.
+    pub only_along_k: bool,
     /// That of a cluster.
     pub tile: GemmCoord,
     pub cluster: u32,
@@ -17,21 +21,30 @@ pub struct Traits {
     pub step_nanoseconds: Option<u64>,
 }
 
-/// Roughly, on an H100. Only the ratios matter, and they change little from card to card.
+#[derive(Clone, Copy)]
+pub enum Capabilities {
+    All,
+    From(u32),
+    Only(u32),
+}
+
+/// Roughly, on an H100. Only the ratios matter. No other card has been timed.
 const TILE_NANOSECONDS: u64 = 1500;
 const LAUNCH_NANOSECONDS: u64 = 3000;
 const BYTES_PER_NANOSECOND: u64 = 3000;
 
 impl Traits {
     /// Why the kernel cannot multiply these operands on a card of this compute capability.
-    pub fn obstacle(&self, capability: u32, element_bytes: usize, problem: &Problem) -> Option<String> {
+    pub fn obstacle(&self, capability: u32, problem: &Problem) -> Option<String> {
         let along_k = problem.a.is_row_major() && !problem.b.is_row_major();
-        match self.name {
-            "hopper" if capability != 90 => Some(format!("it needs sm_90, and the GPU is sm_{capability}")),
-            "ampere" if capability < 80 => Some(format!("it needs sm_80 or later, and the GPU is sm_{capability}")),
-            "hopper" | "ampere" if element_bytes == 1 && !along_k => {
-                Some("for i8 it needs a row-major A and a column-major B".into())
+        match self.capabilities {
+            Capabilities::Only(needed) if capability != needed => {
+                Some(format!("it needs sm_{needed}, and the GPU is sm_{capability}"))
             }
+            Capabilities::From(oldest) if capability < oldest => {
+                Some(format!("it needs sm_{oldest} or later, and the GPU is sm_{capability}"))
+            }
+            _ if self.only_along_k && !along_k => Some("for i8 it needs a row-major A and a column-major B".into()),
             _ => None,
         }
     }

@@ -31,6 +31,9 @@ pub trait Config: 'static {
     /// The blocks of a cluster take tiles one below another, and share their B.
     const CLUSTER: u32;
 
+    /// Roughly how long one stage takes on an H100.
+    const STEP_NANOSECONDS: u64;
+
     /// A warp's 16 rows.
     type Sums: MmaMap;
 
@@ -46,6 +49,7 @@ pub struct Narrow;
 impl Config for Wide {
     const NAME: &'static str = "wide";
     const CLUSTER: u32 = 2;
+    const STEP_NANOSECONDS: u64 = 750;
     type Sums = TensorOpC<U16, U256>;
     type Stages = U4;
 }
@@ -53,6 +57,7 @@ impl Config for Wide {
 impl Config for Narrow {
     const NAME: &'static str = "narrow";
     const CLUSTER: u32 = 1;
+    const STEP_NANOSECONDS: u64 = 450;
     type Sums = TensorOpC<U16, U128>;
     type Stages = U6;
 }

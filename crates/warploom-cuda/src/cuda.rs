@@ -1,8 +1,9 @@
 //! A stream, and the kernels that are loaded for it.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
+use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 use cudarc::driver::sys::{self, CUevent_flags, CUresult};
 use cudarc::driver::{CudaContext, CudaStream, DriverError};
 
@@ -16,12 +17,20 @@ use crate::modules::Modules;
 pub struct Cuda {
     stream: Arc<CudaStream>,
     modules: Mutex<Modules>,
+    card: OnceLock<Result<Card, DriverError>>,
+}
+
+/// What the choice of a kernel depends on.
+#[derive(Clone, Copy, Debug)]
+pub struct Card {
+    pub capability: u32,
+    pub multiprocessors: u32,
 }
 
 impl Cuda {
     /// Launches on your stream.
     pub fn new(stream: Arc<CudaStream>) -> Self {
-        Self { stream, modules: Mutex::default() }
+        Self { stream, modules: Mutex::default(), card: OnceLock::new() }
     }
 
     /// Launches on the default stream of the GPU with this number, counting from 0.
@@ -70,6 +79,14 @@ impl Cuda {
         let mark = || self.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
         let (start, result, end) = (mark()?, work(), mark()?);
         Ok((result, Duration::from_secs_f64(f64::from(start.elapsed_ms(&end)?.max(0.0)) / 1e3)))
+    }
+
+    pub(crate) fn card(&self) -> Result<Card, DriverError> {
+        *self.card.get_or_init(|| {
+            let (major, minor) = self.stream.context().compute_capability()?;
+            let multiprocessors = self.stream.context().attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+            Ok(Card { capability: (10 * major + minor) as u32, multiprocessors: multiprocessors as u32 })
+        })
     }
 
     pub(crate) fn modules(&self) -> MutexGuard<'_, Modules> {

@@ -1,9 +1,9 @@
 //! Transfers and launches.
 
-use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+use std::ptr;
+
 use cudarc::driver::sys::{self, CUtensorMap};
 use cudarc::driver::{CudaSlice, DevicePtr, DevicePtrMut, SyncOnDrop, result};
-use std::ptr;
 use warploom::backend::internal::Description;
 use warploom::backend::{Device, Dim3, Entry, Gpu};
 use warploom::tensor::Element;
@@ -116,12 +116,11 @@ unsafe impl Device for Cuda {
 
 impl Gpu for Cuda {
     fn capability(&self) -> Result<u32, CudaError> {
-        let (major, minor) = self.stream().context().compute_capability()?;
-        Ok((10 * major + minor) as u32)
+        Ok(self.card()?.capability)
     }
 
     fn multiprocessors(&self) -> Result<u32, CudaError> {
-        Ok(self.stream().context().attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as u32)
+        Ok(self.card()?.multiprocessors)
     }
 
     fn allocate<T: Element>(&self, length: usize) -> Result<Box<CudaSlice<T>>, CudaError> {

@@ -8,7 +8,7 @@ use typenum::{U2, U4, U8, U16};
 use super::{Global, Shared, Site, Volta};
 use crate::rule::rule;
 use crate::shape::{Extent, Times};
-use crate::tensor::{Element, Fragment};
+use crate::tensor::{Element, Float, Fragment};
 
 /// A type that the tensor cores of Ampere and Hopper multiply: `f16` or `bf16` into `f32`, or `i8` into a wrapping
 /// `i32`.
@@ -116,14 +116,20 @@ pub trait Ampere: Volta {
         sums: Fragment<T::Sum, U4>,
     ) -> Fragment<T::Sum, U4>;
 
-    /// Two sums, rounded to a 16-bit `T`, as one register. The compiler would give each half a register of its own.
-    #[doc(hidden)]
+    /// Rounds the sums of one product, so that they can be the A of the next without leaving their registers.
+    ///
+    /// Each 8 sums of a [`TensorOpC`](crate::layout::TensorOpC) become one 16 x 16
+    /// [`TensorOpA`](crate::layout::TensorOpA), for the same rows and columns.
     #[inline(always)]
-    fn round_pair<T: TensorCoreElement>(self, pair: [f32; 2]) -> u32 {
-        match T::FORMAT {
-            Format::Bf16 => bytemuck::cast(pair.map(bf16::from_f32)),
-            _ => bytemuck::cast(pair.map(f16::from_f32)),
+    fn to_operand<T: Float + TensorCoreElement, N: Extent>(self, sums: Fragment<f32, N>) -> Fragment<T, N> {
+        const {
+            rule!(
+                N::VALUE % 8 == 0,
+                "an operand takes 8 sums for each instruction, and {} are not a multiple",
+                N::VALUE
+            )
         }
+        self.round_to(sums)
     }
 }
 

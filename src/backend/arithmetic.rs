@@ -6,6 +6,7 @@ use half::{bf16, f16};
 use crate::tensor::{Float, FloatKind, Scalar, ScalarKind};
 
 /// `a * b + c`, by the back end's own function if `T` is a float.
+#[cfg_attr(not(any(feature = "std", target_arch = "nvptx64")), expect(dead_code))]
 #[inline(always)]
 pub(super) fn multiply_add<T: Scalar>(
     [a, b, c]: [T; 3],

@@ -3,7 +3,7 @@
 use half::f16;
 use typenum::{U1, U4, U8};
 
-use super::{Address, Shared, arithmetic};
+use super::{Address, Shared, arithmetic, reduce};
 use crate::Sealed;
 use crate::shape::{Count, Extent};
 use crate::tensor::{Element, Float, Fragment, Scalar};
@@ -99,6 +99,35 @@ pub trait Backend: Sealed + Copy {
     #[track_caller]
     fn require(self, holds: bool, requirement: &'static str);
 
+    /// Combines the `value`s of each *team* of `team` neighbouring threads, and gives all of them the result.
+    ///
+    /// `team` is a power of two up to 32, or a multiple of 32, and divides the block: so on a CPU it is 1. The whole
+    /// block must call it, with the same `team`. Teams of more than 32 use `scratch`, which needs one element for each
+    /// warp of the block and is free again afterwards. The order is fixed. If `combine` is commutative, all the threads
+    /// of a team get the same bits.
+    ///
+    /// ```
+    /// use warploom::backend::{Backend, GlobalMut, Pointer, PointerMut, Simulator};
+    ///
+    /// #[warploom::kernel(threads = 96, shared_bytes = 3 * 4)]
+    /// fn total<B: Backend>(thread: B, out: GlobalMut<B, u32>) {
+    ///     let sum = thread.reduce(96, thread.thread_index(), thread.shared(), |a, b| a + b);
+    ///     out.offset(thread.thread_index().into()).write(sum);
+    /// }
+    ///
+    /// let mut out = [0; 96];
+    /// assert!(Total::simulate(&Simulator::new(), 1, &mut out).is_clean());
+    /// assert_eq!(out, [95 * 96 / 2; 96]);
+    /// ```
+    #[doc(alias = "BlockReduce")]
+    #[inline(always)]
+    #[track_caller]
+    fn reduce<T: Element>(self, team: u32, value: T, scratch: Shared<Self, T>, combine: impl Fn(T, T) -> T) -> T {
+        let _ = (scratch, combine);
+        self.require(team == 1, "a team on a CPU is 1 thread");
+        value
+    }
+
     /// `sums[i] + factor * values[i]` for each `i`, rounded once (twice on an x86 CPU with no FMA unit). Integers wrap.
     fn multiply_add<T: Scalar, N: Extent>(
         self,
@@ -158,11 +187,12 @@ pub trait Backend: Sealed + Copy {
         )
     }
 
-    /// `1 / √value`, with a relative error under 2⁻²¹. Back ends may differ in the last bits.
+    /// `1 / √value`, with a relative error under 2⁻²¹. A GPU takes a subnormal for zero.
     #[doc(alias = "sqrt")]
     fn rsqrt(self, value: f32) -> f32;
 
-    /// `1 / value`, with a relative error under 2⁻²¹. On a GPU, a division takes a routine, and this does not.
+    /// `1 / value`, with a relative error under 2⁻²¹. On a GPU this is one instruction, where a division is a
+    /// routine, and a subnormal value or result becomes zero.
     #[doc(alias = "rcp", alias = "recip")]
     #[inline(always)]
     fn reciprocal(self, value: f32) -> f32 {
@@ -181,6 +211,14 @@ pub trait Warp: Backend {
     #[doc(alias = "__shfl_sync")]
     #[track_caller]
     fn shuffle<T: Element>(self, value: T, from_lane: u32) -> T;
+
+    /// As [`reduce`](Backend::reduce), for teams of `lanes` lanes, a power of two up to 32. Only this warp need call it.
+    #[doc(alias = "WarpReduce")]
+    #[inline(always)]
+    #[track_caller]
+    fn reduce_lanes<T: Element>(self, lanes: u32, value: T, combine: impl Fn(T, T) -> T) -> T {
+        reduce::lanes(self, lanes, value, &combine)
+    }
 }
 
 /// A back end with Volta's tensor-core instruction.

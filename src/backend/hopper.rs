@@ -1,15 +1,13 @@
 //! The instructions that came with Hopper.
 
-use core::marker::PhantomData;
 use core::panic::Location;
 
-use super::ampere::Format;
-use super::{Ampere, Pointer, Shared, Site, TensorCoreElement};
+use super::products::{self, Accumulator, Product};
+use super::{Ampere, Shared, Site, TensorCoreElement};
 use crate::layout::Layout;
 use crate::rule::rule;
-use crate::shape::{Count, Extent, MatrixCoord};
+use crate::shape::{Extent, MatrixCoord};
 use crate::tensor::{Fragment, View};
-use crate::unroll;
 
 /// The threads in a warpgroup: four warps, of which the first has a number that is a multiple of four.
 pub const WARPGROUP_SIZE: u32 = 128;
@@ -89,10 +87,20 @@ pub trait Hopper: Ampere {
     /// the map [`TensorOpC`](crate::layout::TensorOpC). `N` is 16, 32, 64 or 128.
     #[inline(always)]
     fn begin_products<T: TensorCoreElement, N: Extent>(self, sums: Fragment<T::Sum, N>) -> Accumulator<T, N> {
-        const { rule!(matches!(N::VALUE, 16 | 32 | 64 | 128), "a thread holds 16, 32, 64 or 128 sums, not {}", N::VALUE) }
-        let mut words = sums.recast::<u32, N>();
-        unroll!(Self, N, |index| words[index] = self.pin(words[index]));
-        Accumulator { words, element: PhantomData }
+        Accumulator::new(products::pin(self, sums.recast()))
+    }
+
+    /// As [`multiply_async`](Self::multiply_async), into new sums. It saves setting them to zero.
+    #[inline(always)]
+    #[track_caller]
+    fn product_async<K: Extent, T: TensorCoreElement, N: Extent>(
+        self,
+        a: View<Shared<Self, T>, impl Layout<Coord = MatrixCoord>>,
+        b: View<Shared<Self, T>, impl Layout<Coord = MatrixCoord>>,
+    ) -> Accumulator<T, N> {
+        let mut sums = Accumulator::new(Fragment::zero());
+        products::multiply::<Self, K, T, N, _, _, false>(Location::caller(), &mut sums, a, b);
+        sums
     }
 
     /// Starts adding the product of the first 64 x `K` elements of `a` and the first `K` x `2 * N` of `b`, as one
@@ -110,7 +118,20 @@ pub trait Hopper: Ampere {
         a: View<Shared<Self, T>, impl Layout<Coord = MatrixCoord>>,
         b: View<Shared<Self, T>, impl Layout<Coord = MatrixCoord>>,
     ) {
-        multiply::<Self, K, T, N, _, _>(Location::caller(), sums, a, b);
+        products::multiply::<Self, K, T, N, _, _, true>(Location::caller(), sums, a, b);
+    }
+
+    /// As [`multiply_async`](Self::multiply_async), with an A of 64 x `2 * M` that the threads hold, as
+    /// [`to_operand`](Ampere::to_operand) gives it.
+    #[inline(always)]
+    #[track_caller]
+    fn multiply_held_async<T: TensorCoreElement<Sum = f32>, M: Extent, N: Extent>(
+        self,
+        sums: &mut Accumulator<T, N>,
+        a: Fragment<T, M>,
+        b: View<Shared<Self, T>, impl Layout<Coord = MatrixCoord>>,
+    ) {
+        products::multiply_held(Location::caller(), sums, a, b);
     }
 
     /// Waits until at most the `Pending` latest of this warpgroup's groups of products are unfinished.
@@ -121,10 +142,21 @@ pub trait Hopper: Ampere {
     /// Waits for all of this warpgroup's products, and gives the sums back.
     #[inline(always)]
     #[track_caller]
-    fn finish_products<T: TensorCoreElement, N: Extent>(self, mut sums: Accumulator<T, N>) -> Fragment<T::Sum, N> {
-        self.wait_for_products::<typenum::U0>();
-        unroll!(Self, N, |index| sums.words[index] = self.pin(sums.words[index]));
-        sums.words.recast()
+    fn finish_products<T: TensorCoreElement, N: Extent>(self, sums: Accumulator<T, N>) -> Fragment<T::Sum, N> {
+        self.finish_older_products::<typenum::U0, T, N>(sums)
+    }
+
+    /// As [`finish_products`](Self::finish_products), while the `Pending` latest groups go on. None of those may add to
+    /// `sums`, which the simulator checks.
+    #[inline(always)]
+    #[track_caller]
+    fn finish_older_products<Pending: Extent, T: TensorCoreElement, N: Extent>(
+        self,
+        sums: Accumulator<T, N>,
+    ) -> Fragment<T::Sum, N> {
+        self.wait_for_products::<Pending>();
+        self.check_finished(Location::caller(), sums.last_group, Pending::VALUE);
+        products::pin(self, sums.words).recast()
     }
 
     #[doc(hidden)]
@@ -143,11 +175,24 @@ pub trait Hopper: Ampere {
     #[doc(hidden)]
     fn open_group(self);
 
+    /// Returns the group's number, in the simulator.
     #[doc(hidden)]
-    fn close_group(self, site: Site);
+    fn close_group(self, site: Site) -> u64;
 
     #[doc(hidden)]
-    fn wgmma<P: Product, N: Extent>(self, site: Site, words: &mut Fragment<u32, N>, descriptors: [u64; 2]);
+    fn check_finished(self, _site: Site, _group: Option<u64>, _pending: usize) {}
+
+    /// Unless `ADDS`, it overwrites the sums.
+    #[doc(hidden)]
+    fn wgmma<P: Product, N: Extent, const ADDS: bool>(
+        self,
+        site: Site,
+        words: &mut Fragment<u32, N>,
+        descriptors: [u64; 2],
+    );
+
+    #[doc(hidden)]
+    fn wgmma_held<P: Product, N: Extent>(self, site: Site, words: &mut Fragment<u32, N>, a: [u32; 4], b: u64);
 
     /// Copies one panel of a tile. `ranks` has a bit for each block that gets it, or is 0 for this block alone.
     #[doc(hidden)]
@@ -163,77 +208,6 @@ pub trait Hopper: Ampere {
 
     #[doc(hidden)]
     fn bulk_store(self, site: Site, map: u64, at: [i32; 3], from: Self::SharedAddress);
-}
-
-/// Sums that the tensor cores may be changing. Only [`finish_products`](Hopper::finish_products) gives them back, so
-/// code that touches them too early does not compile.
-#[must_use = "the sums come back only from `finish_products`"]
-pub struct Accumulator<T, N: Extent> {
-    words: Fragment<u32, N>,
-    element: PhantomData<T>,
-}
-
-/// The constant operands of a `wgmma`.
-pub trait Product {
-    const FORMAT: Format;
-    /// Whether the lines of A, and of B, run along M or N.
-    const TRANSPOSED: [bool; 2];
-}
-
-/// The instructions that cover a depth of `K`.
-struct Steps<K, T, Left, Right>(PhantomData<(K, T, Left, Right)>);
-
-impl<K, T: TensorCoreElement, Left: Layout, Right: Layout> Product for Steps<K, T, Left, Right> {
-    const FORMAT: Format = T::FORMAT;
-    const TRANSPOSED: [bool; 2] = [!Left::STRIDED_FIRST, Right::STRIDED_FIRST];
-}
-
-impl<K: Extent, T: TensorCoreElement, Left: Layout, Right: Layout> Count for Steps<K, T, Left, Right> {
-    const COUNT: usize = {
-        let (bytes, [a, b]) = (size_of::<T>(), Self::TRANSPOSED);
-        rule!(bytes == 2 || !(a || b), "a warpgroup's product needs the lines of 8-bit operands to run along K");
-        rule!(
-            K::VALUE > 0 && K::VALUE * bytes % 32 == 0,
-            "a depth of {} is not a multiple of {}",
-            K::VALUE,
-            32 / bytes
-        );
-        K::VALUE * bytes / 32
-    };
-}
-
-#[inline(always)]
-fn multiply<B: Hopper, K: Extent, T: TensorCoreElement, N: Extent, Left, Right>(
-    site: Site,
-    sums: &mut Accumulator<T, N>,
-    a: View<Shared<B, T>, Left>,
-    b: View<Shared<B, T>, Right>,
-) where
-    Left: Layout<Coord = MatrixCoord>,
-    Right: Layout<Coord = MatrixCoord>,
-{
-    let (thread, first) = (a.pointer.thread(), [descriptor(a), descriptor(b)]);
-    thread.open_group();
-    unroll!(B, Steps<K, T, Left, Right>, |step| {
-        let k = (32 * step / size_of::<T>()) as i32;
-        let moves = [a.layout.offset(MatrixCoord::new(0, k)), b.layout.offset(MatrixCoord::new(k, 0))];
-        let moved = |operand: usize| {
-            let [low, high] = first[operand];
-            u64::from(high) << 32 | u64::from(low + (moves[operand] as usize * size_of::<T>() / 16) as u32)
-        };
-        thread.wgmma::<Steps<K, T, Left, Right>, N>(site, &mut sums.words, [moved(0), moved(1)]);
-    });
-    thread.close_group(site);
-}
-
-/// The two words of a matrix descriptor. It counts in 16 bytes: where the view starts, how far it is to the next panel,
-/// and how far to the next eight lines.
-#[inline(always)]
-fn descriptor<B: Hopper, T: TensorCoreElement, L: Layout>(view: View<Shared<B, T>, L>) -> [u32; 2] {
-    let panel = const { L::VALUE.panel_bytes(size_of::<T>()) as u32 };
-    let start = view.pointer.thread().shared_offset(view.pointer.address()) % (1 << 18) / 16;
-    let swizzle = 8 - panel.ilog2();
-    [start | (view.layout.stride() as u32 * panel / 16) << 16, (8 * panel / 16) | swizzle << 30]
 }
 
 #[cfg_attr(not(any(feature = "std", target_arch = "nvptx64")), expect(dead_code))]

@@ -23,8 +23,10 @@ mod device;
 mod hopper;
 mod kernel;
 mod pointer;
+mod products;
 #[cfg(target_arch = "nvptx64")]
 mod ptx;
+mod reduce;
 #[cfg(feature = "std")]
 pub mod sim;
 #[cfg(feature = "std")]
@@ -37,9 +39,10 @@ pub use atomic::{AtomicElement, Ordering};
 pub use capability::{Backend, Dim3, Volta, Warp};
 #[cfg(feature = "std")]
 pub use device::{Device, Entry, Gpu, Launch};
-pub use hopper::{Accumulator, Hopper, WARPGROUP_SIZE};
+pub use hopper::{Hopper, WARPGROUP_SIZE};
 pub use kernel::Kernel;
 pub use pointer::{Global, GlobalMut, Pointer, PointerMut, Shared};
+pub use products::Accumulator;
 #[cfg(feature = "std")]
 pub use sim::Simulator;
 #[cfg(feature = "std")]

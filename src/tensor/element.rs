@@ -5,26 +5,35 @@ use core::fmt::Debug;
 use bytemuck::Pod;
 use half::{bf16, f16};
 use num_traits::{One, Zero};
+use typenum::{U2, U4, U8, U16};
 
 use crate::Sealed;
+use crate::shape::Extent;
 
 /// A number that kernels can load and store. Any bits are a valid value, and all-zero bits are zero.
 pub trait Element: Sealed + Pod + Debug + PartialEq + Zero + One + Send + Sync {
     /// The type's name in Rust.
     const NAME: &'static str;
+
+    /// How many fill 16 bytes, which is a GPU's widest access.
+    type PerVector: Extent;
 }
 
 macro_rules! elements {
-    ($($element:ident),*) => {$(
+    ($per_vector:ty: $($element:ident),*) => {$(
         impl Sealed for $element {}
 
         impl Element for $element {
             const NAME: &'static str = stringify!($element);
+            type PerVector = $per_vector;
         }
     )*};
 }
 
-elements!(f16, bf16, f32, f64, i8, u8, i16, u16, i32, u32, i64, u64);
+elements!(U16: i8, u8);
+elements!(U8: f16, bf16, i16, u16);
+elements!(U4: f32, i32, u32);
+elements!(U2: f64, i64, u64);
 
 /// A type that a thread [multiplies and adds](crate::backend::Backend::multiply_add) in: `f32`, `f64` or `i32`.
 #[diagnostic::on_unimplemented(

@@ -1,5 +1,6 @@
 //! One thread's part of a tile.
 
+use core::marker::PhantomData;
 use core::ops::{Deref, DerefMut};
 use core::{fmt, mem, ptr, slice};
 
@@ -7,11 +8,12 @@ use generic_array::{ArrayLength, GenericArray};
 
 use super::Element;
 use crate::rule::rule;
-use crate::shape::Extent;
+use crate::shape::{Count, Extent, unroll};
 
 /// `N` elements held by one thread. It dereferences to a slice.
 ///
-/// It stays in registers as long as every index into it is a constant, which [`unroll!`](crate::unroll) sees to.
+/// It stays in registers as long as every index into it is a constant, which [`map`](Self::map) and its kin see to,
+/// and for any other loop [`unroll!`](crate::unroll).
 ///
 /// ```
 /// use warploom::shape::Times;
@@ -20,6 +22,7 @@ use crate::shape::Extent;
 ///
 /// let fragment = Fragment::<i32, Times<U2, U3>>::from([1, 2, 3, 4, 5, 6]);
 /// assert_eq!(fragment.recast::<i32, U6>()[4], 5);
+/// assert_eq!(fragment.map(|value| value * value).reduce(|a, b| a + b), 91);
 /// ```
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -31,6 +34,56 @@ impl<T: Element, N: Extent> Fragment<T, N> {
     pub fn zero() -> Self {
         // SAFETY: the fragment is only elements, and zero bits are a valid element.
         unsafe { mem::zeroed() }
+    }
+
+    /// The fragment whose element at each index is `element(index)`.
+    #[inline(always)]
+    pub fn from_fn(mut element: impl FnMut(usize) -> T) -> Self {
+        let mut fragment = Self::zero();
+        for_each::<N>(
+            #[inline(always)]
+            |index| fragment[index] = element(index),
+        );
+        fragment
+    }
+
+    /// `function` of each element. [`to_f32`](crate::backend::Backend::to_f32) and
+    /// [`round_to`](crate::backend::Backend::round_to) are faster ways to convert floats.
+    #[inline(always)]
+    pub fn map<U: Element>(self, mut function: impl FnMut(T) -> U) -> Fragment<U, N> {
+        Fragment::from_fn(
+            #[inline(always)]
+            |index| function(self[index]),
+        )
+    }
+
+    /// `function` of each element and the one at the same index of `other`.
+    #[inline(always)]
+    pub fn zip_map<U: Element, V: Element>(
+        self,
+        other: Fragment<U, N>,
+        mut function: impl FnMut(T, U) -> V,
+    ) -> Fragment<V, N> {
+        Fragment::from_fn(
+            #[inline(always)]
+            |index| function(self[index], other[index]),
+        )
+    }
+
+    /// Combines all the elements, in a fixed tree: the upper half with the lower, and so on.
+    ///
+    /// That suits vector registers, and rounds less than a running sum. `combine` should be commutative and associative.
+    #[inline(always)]
+    pub fn reduce(mut self, mut combine: impl FnMut(T, T) -> T) -> T {
+        for_each::<AllButOne<N>>(
+            #[inline(always)]
+            |step| {
+                let from = N::VALUE - 1 - step;
+                let into = from - (1 << from.ilog2());
+                self[into] = combine(self[into], self[from]);
+            },
+        );
+        self[0]
     }
 
     /// The same bytes as a fragment of another type. If the sizes differ, it does not compile.
@@ -54,6 +107,18 @@ impl<T: Element, N: Extent> Fragment<T, N> {
     pub fn set_part<M: Extent>(&mut self, part: usize, values: Fragment<T, M>) {
         self[part * M::VALUE..][..M::VALUE].copy_from_slice(&values);
     }
+}
+
+struct AllButOne<N>(PhantomData<N>);
+
+impl<N: Extent> Count for AllButOne<N> {
+    const COUNT: usize = N::VALUE.checked_sub(1).expect("an empty fragment cannot be reduced");
+}
+
+/// A debug build, which is never one for a GPU, keeps the loop: unrolled, its checks are slow to compile.
+#[inline(always)]
+fn for_each<N: Count>(body: impl FnMut(usize)) {
+    if cfg!(debug_assertions) { (0..N::COUNT).for_each(body) } else { unroll::<N>(body) }
 }
 
 #[track_caller]

@@ -115,17 +115,4 @@ impl Ampere for PtxThread {
         }
         sums.recast()
     }
-
-    #[inline(always)]
-    fn round_pair<T: TensorCoreElement>(self, [low, high]: [f32; 2]) -> u32 {
-        let word;
-        macro_rules! round {
-            ($to:literal) => {
-                asm!(concat!("cvt.rn.", $to, ".f32 {}, {}, {};"), out(reg32) word, in(reg32) high, in(reg32) low, options(pure, nomem, nostack))
-            };
-        }
-        // SAFETY: it only computes on registers.
-        unsafe { if T::FORMAT == Format::Bf16 { round!("bf16x2") } else { round!("f16x2") } }
-        word
-    }
 }

@@ -2,14 +2,14 @@
 
 use core::arch::{asm, nvptx};
 
-use bytemuck::cast;
+use bytemuck::{cast, cast_slice_mut};
 use typenum::{U1, U4};
 
 use super::PtxThread;
 use super::memory::{GlobalAddress, SharedAddress};
-use crate::backend::{Backend, Dim3, arithmetic};
+use crate::backend::{Backend, Dim3, Shared, arithmetic, reduce};
 use crate::shape::Extent;
-use crate::tensor::{Float, FloatKind, Fragment, Scalar};
+use crate::tensor::{Element, Float, FloatKind, Fragment, Scalar};
 use crate::{Sealed, unroll};
 
 unsafe extern "C" {
@@ -91,6 +91,11 @@ impl Backend for PtxThread {
     }
 
     #[inline(always)]
+    fn reduce<T: Element>(self, team: u32, value: T, scratch: Shared<Self, T>, combine: impl Fn(T, T) -> T) -> T {
+        reduce::teams(self, team, value, scratch, &combine)
+    }
+
+    #[inline(always)]
     fn multiply_add<T: Scalar, N: Extent>(
         self,
         factor: T,
@@ -147,11 +152,13 @@ impl Backend for PtxThread {
     #[inline(always)]
     fn round_to<T: Float, N: Extent>(self, values: Fragment<f32, N>) -> Fragment<T, N> {
         let mut narrow = Fragment::zero();
-        unroll!(Self, N, |index| {
-            narrow[index] = match T::KIND {
-                FloatKind::F16 => cast(unary!("cvt.rn.f16.f32", reg32(values[index]) -> reg16(u16))),
-                FloatKind::Bf16 => cast(unary!("cvt.rn.bf16.f32", reg32(values[index]) -> reg16(u16))),
-                FloatKind::F32 => cast(values[index]),
+        unroll!(Self, N, |index| match T::KIND {
+            FloatKind::F32 => narrow[index] = cast(values[index]),
+            _ if index % 2 == 1 => {}
+            _ => {
+                let end = N::VALUE.min(index + 2);
+                let word = round_pair(T::KIND, values[index], values[end - 1]);
+                cast_slice_mut(&mut narrow[index..end]).copy_from_slice(&word.to_le_bytes()[..2 * (end - index)]);
             }
         });
         narrow
@@ -164,11 +171,29 @@ impl Backend for PtxThread {
 
     #[inline(always)]
     fn rsqrt(self, value: f32) -> f32 {
-        unary!("rsqrt.approx.f32", reg32(value) -> reg32(f32))
+        unary!("rsqrt.approx.ftz.f32", reg32(value) -> reg32(f32))
     }
 
     #[inline(always)]
     fn reciprocal(self, value: f32) -> f32 {
-        unary!("rcp.approx.f32", reg32(value) -> reg32(f32))
+        unary!("rcp.approx.ftz.f32", reg32(value) -> reg32(f32))
     }
+}
+
+/// From sm_80 on, ptxas makes one instruction of this, which is twice as fast as a conversion of one value.
+#[inline(always)]
+fn round_pair(kind: FloatKind, low: f32, high: f32) -> u32 {
+    let word;
+    macro_rules! round {
+        ($to:literal) => {
+            asm!(
+                concat!("{{ .reg .b16 low, high; cvt.rn.", $to, ".f32 low, {1}; cvt.rn.", $to, ".f32 high, {2};"),
+                "mov.b32 {0}, {{low, high}}; }}",
+                out(reg32) word, in(reg32) low, in(reg32) high, options(pure, nomem, nostack),
+            )
+        };
+    }
+    // SAFETY: it only computes on registers.
+    unsafe { if matches!(kind, FloatKind::Bf16) { round!("bf16") } else { round!("f16") } }
+    word
 }

@@ -4,7 +4,8 @@ use core::arch::asm;
 
 use super::memory::SharedAddress;
 use super::{PtxThread, wgmma};
-use crate::backend::hopper::{Product, check_registers};
+use crate::backend::hopper::check_registers;
+use crate::backend::products::Product;
 use crate::backend::{Backend, Hopper, Pointer, Shared, Site, WARPGROUP_SIZE};
 use crate::shape::Extent;
 use crate::tensor::Fragment;
@@ -150,14 +151,25 @@ impl Hopper for PtxThread {
     }
 
     #[inline(always)]
-    fn close_group(self, _: Site) {
+    fn close_group(self, _: Site) -> u64 {
         // SAFETY: as in `open_group`.
         unsafe { warp_asm!("wgmma.commit_group.sync.aligned;", options(nostack)) }
+        0
     }
 
     #[inline(always)]
-    fn wgmma<P: Product, N: Extent>(self, _: Site, words: &mut Fragment<u32, N>, descriptors: [u64; 2]) {
-        wgmma::issue::<P, N>(words, descriptors);
+    fn wgmma<P: Product, N: Extent, const ADDS: bool>(
+        self,
+        _: Site,
+        words: &mut Fragment<u32, N>,
+        descriptors: [u64; 2],
+    ) {
+        wgmma::from_shared::<P, N, ADDS>(words, descriptors);
+    }
+
+    #[inline(always)]
+    fn wgmma_held<P: Product, N: Extent>(self, _: Site, words: &mut Fragment<u32, N>, a: [u32; 4], b: u64) {
+        wgmma::from_registers::<P, N>(words, a, b);
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! The `wgmma` instruction, whose list of operands is as long as its accumulator.
 
 use crate::backend::ampere::Format;
-use crate::backend::hopper::Product;
+use crate::backend::products::Product;
 use crate::shape::Extent;
 use crate::tensor::Fragment;
 
@@ -18,49 +18,69 @@ macro_rules! next_operand {
 }
 
 macro_rules! emit {
-    ([$first:expr $(, $index:expr)*] $words:ident, $descriptors:ident, $form:literal, $tail:literal $($constants:tt)*) => {
+    ([$first:expr $(, $index:expr)*] $words:ident, $form:literal, $rest:literal, $($operands:tt)*) => {
         warp_asm!(
             concat!("wgmma.mma_async.sync.aligned.m64n{columns}", $form),
-            concat!("{{{}", $(next_operand!($index),)* "}}, {a}, {b}, 1", $tail, ";"),
+            concat!("{{{}", $(next_operand!($index),)* "}}, ", $rest, ";"),
             inout(reg32) $words[$first], $(inout(reg32) $words[$index],)*
-            a = in(reg64) $descriptors[0], b = in(reg64) $descriptors[1], columns = const 2 * N::VALUE,
-            $($constants)*
+            columns = const 2 * N::VALUE,
+            $($operands)*
             options(nostack),
         )
     };
 }
 
-macro_rules! by_format {
-    ($indices:tt $words:ident, $descriptors:ident) => {
-        if const { matches!(P::FORMAT, Format::I8) } {
-            emit!($indices $words, $descriptors, "k32.s32.s8.s8", "")
-        } else if const { matches!(P::FORMAT, Format::F16) } {
-            by_format!($indices $words, $descriptors, "k16.f32.f16.f16")
+macro_rules! emit_floats {
+    ($indices:tt $words:ident, $($rest:tt)*) => {
+        if const { matches!(P::FORMAT, Format::F16) } {
+            emit!($indices $words, "k16.f32.f16.f16", $($rest)*)
         } else {
-            by_format!($indices $words, $descriptors, "k16.f32.bf16.bf16")
+            emit!($indices $words, "k16.f32.bf16.bf16", $($rest)*)
         }
     };
-    ($indices:tt $words:ident, $descriptors:ident, $form:literal) => {
-        emit!(
-            $indices $words, $descriptors, $form, ", 1, 1, {turn_a}, {turn_b}"
-            turn_a = const P::TRANSPOSED[0] as u8, turn_b = const P::TRANSPOSED[1] as u8,
-        )
+}
+
+/// Calls `$emit!` with the indices of the sums, and the sums as an array.
+macro_rules! by_size {
+    ($emit:ident!($words:ident, $($rest:tt)*)) => {
+        by_size!(16: [x x x x], $emit, $words, $($rest)*);
+        by_size!(32: [x x x x x], $emit, $words, $($rest)*);
+        by_size!(64: [x x x x x x], $emit, $words, $($rest)*);
+        by_size!(128: [x x x x x x x], $emit, $words, $($rest)*);
+    };
+    ($length:literal: $doublings:tt, $emit:ident, $words:ident, $($rest:tt)*) => {
+        if const { N::VALUE == $length } {
+            // SAFETY: the fragment is that many words. The launch vouches for the descriptors' memory, and that the
+            // whole warpgroup gets here. An `Accumulator` lets nothing read the words before the wait.
+            unsafe {
+                let $words = &mut *$words.as_mut_ptr().cast::<[u32; $length]>();
+                with_indices!($doublings [0] $emit!($words, $($rest)*));
+            }
+        }
     };
 }
 
 #[inline(always)]
-pub fn issue<P: Product, N: Extent>(words: &mut Fragment<u32, N>, descriptors: [u64; 2]) {
-    macro_rules! sizes {
-        ($($length:literal: $doublings:tt),*) => {$(
-            if const { N::VALUE == $length } {
-                // SAFETY: the fragment is that many words. The launch vouches for the descriptors' memory, and that the
-                // whole warpgroup gets here. An `Accumulator` lets nothing read the words before the wait.
-                unsafe {
-                    let words = &mut *words.as_mut_ptr().cast::<[u32; $length]>();
-                    with_indices!($doublings [0] by_format!(words, descriptors));
-                }
-            }
-        )*};
+pub fn from_shared<P: Product, N: Extent, const ADDS: bool>(words: &mut Fragment<u32, N>, [a, b]: [u64; 2]) {
+    if const { matches!(P::FORMAT, Format::I8) } {
+        by_size!(emit!(
+            words, "k32.s32.s8.s8", "{a}, {b}, {adds}",
+            a = in(reg64) a, b = in(reg64) b, adds = const ADDS as u8,
+        ));
+    } else {
+        by_size!(emit_floats!(
+            words, "{a}, {b}, {adds}, 1, 1, {turn_a}, {turn_b}",
+            a = in(reg64) a, b = in(reg64) b, adds = const ADDS as u8,
+            turn_a = const P::TRANSPOSED[0] as u8, turn_b = const P::TRANSPOSED[1] as u8,
+        ));
     }
-    sizes!(16: [x x x x], 32: [x x x x x], 64: [x x x x x x], 128: [x x x x x x x]);
+}
+
+#[inline(always)]
+pub fn from_registers<P: Product, N: Extent>(words: &mut Fragment<u32, N>, a: [u32; 4], b: u64) {
+    by_size!(emit_floats!(
+        words, "{{{a0}, {a1}, {a2}, {a3}}}, {b}, 1, 1, 1, {turn_b}",
+        a0 = in(reg32) a[0], a1 = in(reg32) a[1], a2 = in(reg32) a[2], a3 = in(reg32) a[3],
+        b = in(reg64) b, turn_b = const P::TRANSPOSED[1] as u8,
+    ));
 }

@@ -10,9 +10,9 @@ use crate::backend::sim::FindingKind;
 use crate::backend::sim::memory::Spot;
 use crate::backend::sim::run::SimThread;
 use crate::backend::sim::teams::Team;
-use crate::backend::{Backend, Dim3, arithmetic};
+use crate::backend::{Backend, Dim3, Shared, arithmetic, reduce};
 use crate::shape::{Count, Extent};
-use crate::tensor::{Fragment, Scalar, ScalarKind};
+use crate::tensor::{Element, Fragment, Scalar, ScalarKind};
 
 impl Sealed for SimThread<'_> {}
 
@@ -67,6 +67,10 @@ impl<'launch> Backend for SimThread<'launch> {
             let message = format!("the kernel requires that {requirement}");
             self.0.fail(FindingKind::Requirement, message, site, "found otherwise");
         }
+    }
+
+    fn reduce<T: Element>(self, team: u32, value: T, scratch: Shared<Self, T>, combine: impl Fn(T, T) -> T) -> T {
+        reduce::teams(self, team, value, scratch, &combine)
     }
 
     fn multiply_add<T: Scalar, N: Extent>(

@@ -7,8 +7,7 @@ use crate::backend::{Ampere, BulkTile, TensorCoreElement};
 use crate::kernel::GemmElement;
 use crate::layout::{MmaMap, RowMajor, SimtC, SimtPolicy, Stripmined, TensorOpC, ThreadMap};
 use crate::shape::{Extent, GemmShape, MatrixShape, PitchLinearShape};
-use crate::tensor::Fragment;
-use crate::unroll;
+use crate::tensor::{Float, Fragment};
 
 /// A lane's part of a patch, as the bits of D.
 pub type Packed = Fragment<u32, U16>;
@@ -59,8 +58,6 @@ elements! {
 }
 
 #[inline(always)]
-fn round<B: Ampere, T: TensorCoreElement>(thread: B, sums: Fragment<f32, U32>) -> Packed {
-    let mut packed = Packed::zero();
-    unroll!(B, U16, |word| packed[word] = thread.round_pair::<T>([sums[2 * word], sums[2 * word + 1]]));
-    packed
+fn round<B: Ampere, T: Float>(thread: B, sums: Fragment<f32, U32>) -> Packed {
+    thread.round_to::<T, _>(sums).recast()
 }

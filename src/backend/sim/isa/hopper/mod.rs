@@ -8,7 +8,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::panic::Location;
 
 use super::memory::SimAddress;
-use crate::backend::hopper::{Product, check_registers};
+use crate::backend::hopper::check_registers;
+use crate::backend::products::Product;
 use crate::backend::sim::check::{Access, Checker};
 use crate::backend::sim::memory::Spot;
 use crate::backend::sim::run::{Collective, Context, Pause, SimThread};
@@ -123,12 +124,31 @@ impl<'launch> Hopper for SimThread<'launch> {
 
     fn open_group(self) {}
 
-    fn close_group(self, _: Site) {
-        self.0.product_groups.update(|groups| groups + 1);
+    fn close_group(self, _: Site) -> u64 {
+        self.0.product_groups.replace(self.0.product_groups.get() + 1)
     }
 
-    fn wgmma<P: Product, N: Extent>(self, site: Site, words: &mut Fragment<u32, N>, descriptors: [u64; 2]) {
-        products::multiply(site, self.0, P::FORMAT, P::TRANSPOSED, descriptors, words);
+    fn check_finished(self, site: Site, group: Option<u64>, pending: usize) {
+        if group.is_some_and(|group| group + pending as u64 >= self.0.product_groups.get()) {
+            let message = format!("one of the {pending} latest groups of products, which go on, adds to these sums");
+            self.0.fail(FindingKind::CopyInFlight, message, site, "takes them back");
+        }
+    }
+
+    fn wgmma<P: Product, N: Extent, const ADDS: bool>(
+        self,
+        site: Site,
+        words: &mut Fragment<u32, N>,
+        descriptors: [u64; 2],
+    ) {
+        if !ADDS {
+            words.fill(0);
+        }
+        products::multiply(site, self.0, P::FORMAT, P::TRANSPOSED, descriptors, None, words);
+    }
+
+    fn wgmma_held<P: Product, N: Extent>(self, site: Site, words: &mut Fragment<u32, N>, a: [u32; 4], b: u64) {
+        products::multiply(site, self.0, P::FORMAT, P::TRANSPOSED, [0, b], Some(a), words);
     }
 
     fn bulk_load(

@@ -25,6 +25,8 @@ pub struct TensorCores {
     done: u64,
     /// The rows of A and the columns of B in the last product.
     operands: [Vec<Line>; 2],
+    /// The rows of an A in registers, which the threads bring to the next product.
+    held: Vec<Line>,
     /// The reads in flight, oldest first, each with its group.
     reads: VecDeque<(u64, Access)>,
 }
@@ -41,20 +43,26 @@ fn meet(site: Site, context: &Context<'_>, name: &str, collective: Collective) -
     (leader, std::mem::replace(done, own) != own)
 }
 
+/// If A is `held`, these are this thread's registers of it, and its descriptor means nothing.
 pub fn multiply(
     site: Site,
     context: &Context<'_>,
     format: Format,
     transposed: [bool; 2],
     descriptors: [u64; 2],
+    held: Option<[u32; 4]>,
     sums: &mut [u32],
 ) {
+    if let Some(words) = held {
+        bring(context, format, words);
+    }
     let (leader, is_first) = meet(site, context, "wgmma", Collective::Product { descriptors });
     if is_first {
         let (extents, mut reads) = ([ROWS, 2 * sums.len()], Vec::new());
-        let operands = [0, 1].map(|operand| {
+        let mut read = |operand: usize| {
             read_operand(site, context, format, transposed[operand], descriptors[operand], extents[operand], &mut reads)
-        });
+        };
+        let (a, b) = (held.is_none().then(|| read(0)), read(1));
         let State { checker, engines, .. } = &mut *context.machine.state.borrow_mut();
         // Each warp starts its own quarter, so each must be in order with whatever wrote the operands.
         for thread in context.machine.shape.members(Team::Warpgroup, leader).step_by(LANES) {
@@ -64,7 +72,7 @@ pub fn multiply(
             }
         }
         let cores = engines.products.entry(leader).or_default();
-        cores.operands = operands;
+        cores.operands = [a.unwrap_or_else(|| std::mem::take(&mut cores.held)), b];
         cores.reads.extend(reads.into_iter().map(|read| (context.product_groups.get(), read)));
     }
 
@@ -77,6 +85,18 @@ pub fn multiply(
         if let Some((a, b)) = a.get(row).zip(b.get(column)) {
             *sum = format.accumulate(*sum, a, b);
         }
+    }
+}
+
+/// Puts this thread's part of a 64 x 16 A in its place.
+fn bring(context: &Context<'_>, format: Format, words: [u32; 4]) {
+    let leader = context.machine.shape.members(Team::Warpgroup, context.index).start;
+    let (warp, lane) = ((context.index - leader) / LANES, context.lane());
+    let engines = &mut context.machine.state.borrow_mut().engines;
+    let rows = &mut engines.products.entry(leader).or_default().held;
+    rows.resize(ROWS, Line::default());
+    for (index, element) in format.decode(bytemuck::bytes_of(&words)).enumerate() {
+        rows[16 * warp + lane / 4 + 8 * (index / 2 % 2)][8 * (index / 4) + 2 * (lane % 4) + index % 2] = element;
     }
 }
 

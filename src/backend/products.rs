@@ -1,0 +1,134 @@
+//! A warpgroup's products, as the instructions that make them up.
+
+use core::marker::PhantomData;
+
+use typenum::{U2, U4, U8};
+
+use super::ampere::Format;
+use super::{Backend, Hopper, Pointer, Shared, Site, TensorCoreElement};
+use crate::layout::{Layout, RowMajor};
+use crate::rule::rule;
+use crate::shape::{Count, Extent, MatrixCoord, Times};
+use crate::tensor::{Fragment, View};
+use crate::unroll;
+
+/// Sums that the tensor cores may be changing. Only [`finish_products`](Hopper::finish_products) gives them back, so
+/// code that touches them too early does not compile.
+#[must_use = "the sums come back only from `finish_products`"]
+pub struct Accumulator<T, N: Extent> {
+    pub(super) words: Fragment<u32, N>,
+    /// The latest group of products that adds to them.
+    pub(super) last_group: Option<u64>,
+    element: PhantomData<T>,
+}
+
+impl<T, N: Extent> Accumulator<T, N> {
+    #[inline(always)]
+    pub(super) fn new(words: Fragment<u32, N>) -> Self {
+        const { rule!(matches!(N::VALUE, 16 | 32 | 64 | 128), "a thread holds 16, 32, 64 or 128 sums, not {}", N::VALUE) }
+        Self { words, last_group: None, element: PhantomData }
+    }
+}
+
+/// Keeps the compiler from moving work on these registers to where the tensor cores have them.
+#[inline(always)]
+pub(super) fn pin<B: Backend, N: Extent>(thread: B, mut words: Fragment<u32, N>) -> Fragment<u32, N> {
+    unroll!(B, N, |index| words[index] = thread.pin(words[index]));
+    words
+}
+
+/// The constant operands of a `wgmma`.
+pub trait Product {
+    const FORMAT: Format;
+    /// Whether the lines of A, and of B, run along M or N.
+    const TRANSPOSED: [bool; 2];
+}
+
+/// The instructions that cover a depth of `K`.
+struct Steps<K, T, Left, Right>(PhantomData<(K, T, Left, Right)>);
+
+impl<K, T: TensorCoreElement, Left: Layout, Right: Layout> Product for Steps<K, T, Left, Right> {
+    const FORMAT: Format = T::FORMAT;
+    const TRANSPOSED: [bool; 2] = [!Left::STRIDED_FIRST, Right::STRIDED_FIRST];
+}
+
+impl<K: Extent, T: TensorCoreElement, Left: Layout, Right: Layout> Count for Steps<K, T, Left, Right> {
+    const COUNT: usize = {
+        let (bytes, [a, b]) = (size_of::<T>(), Self::TRANSPOSED);
+        rule!(bytes == 2 || !(a || b), "a warpgroup's product needs the lines of 8-bit operands to run along K");
+        rule!(
+            K::VALUE > 0 && K::VALUE * bytes % 32 == 0,
+            "a depth of {} is not a multiple of {}",
+            K::VALUE,
+            32 / bytes
+        );
+        K::VALUE * bytes / 32
+    };
+}
+
+#[inline(always)]
+pub(super) fn multiply<B: Hopper, K: Extent, T: TensorCoreElement, N: Extent, Left, Right, const ADDS: bool>(
+    site: Site,
+    sums: &mut Accumulator<T, N>,
+    a: View<Shared<B, T>, Left>,
+    b: View<Shared<B, T>, Right>,
+) where
+    Left: Layout<Coord = MatrixCoord>,
+    Right: Layout<Coord = MatrixCoord>,
+{
+    let (thread, first) = (a.pointer.thread(), [descriptor(a), descriptor(b)]);
+    thread.open_group();
+    unroll!(B, Steps<K, T, Left, Right>, |step| {
+        let k = (32 * step / size_of::<T>()) as i32;
+        let descriptors =
+            [moved(first[0], a, MatrixCoord::new(0, k)), moved(first[1], b, MatrixCoord::new(k, 0))];
+        if !ADDS && step == 0 {
+            thread.wgmma::<Steps<K, T, Left, Right>, N, ADDS>(site, &mut sums.words, descriptors);
+        } else {
+            thread.wgmma::<Steps<K, T, Left, Right>, N, true>(site, &mut sums.words, descriptors);
+        }
+    });
+    sums.last_group = Some(thread.close_group(site));
+}
+
+#[inline(always)]
+pub(super) fn multiply_held<
+    B: Hopper,
+    T: TensorCoreElement,
+    M: Extent,
+    N: Extent,
+    Right: Layout<Coord = MatrixCoord>,
+>(
+    site: Site,
+    sums: &mut Accumulator<T, N>,
+    mut a: Fragment<T, M>,
+    b: View<Shared<B, T>, Right>,
+) {
+    type Held<M, T, Right> = Steps<Times<U2, M>, T, RowMajor, Right>;
+    let (thread, first) = (b.pointer.thread(), descriptor(b));
+    let words = |a: &Fragment<T, M>, step: usize| a.part::<U8>(step).recast::<u32, U4>();
+    unroll!(B, Held<M, T, Right>, |step| a.set_part::<U8>(step, pin(thread, words(&a, step)).recast()));
+    thread.open_group();
+    unroll!(B, Held<M, T, Right>, |step| {
+        let (a, b) = (words(&a, step), moved(first, b, MatrixCoord::new(16 * step as i32, 0)));
+        thread.wgmma_held::<Held<M, T, Right>, N>(site, &mut sums.words, [a[0], a[1], a[2], a[3]], b);
+    });
+    sums.last_group = Some(thread.close_group(site));
+}
+
+/// The descriptor of the part of `view` from `origin` on.
+#[inline(always)]
+fn moved<P: Pointer, L: Layout>([low, high]: [u32; 2], view: View<P, L>, origin: L::Coord) -> u64 {
+    let distance = view.layout.offset(origin) as usize * size_of::<P::Element>() / 16;
+    u64::from(high) << 32 | u64::from(low + distance as u32)
+}
+
+/// The two words of a matrix descriptor. It counts in 16 bytes: where the view starts, how far it is to the next panel,
+/// and how far to the next eight lines.
+#[inline(always)]
+fn descriptor<B: Hopper, T: TensorCoreElement, L: Layout>(view: View<Shared<B, T>, L>) -> [u32; 2] {
+    let panel = const { L::VALUE.panel_bytes(size_of::<T>()) as u32 };
+    let start = view.pointer.thread().shared_offset(view.pointer.address()) % (1 << 18) / 16;
+    let swizzle = 8 - panel.ilog2();
+    [start | (view.layout.stride() as u32 * panel / 16) << 16, (8 * panel / 16) | swizzle << 30]
+}

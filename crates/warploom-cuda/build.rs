@@ -5,9 +5,12 @@ use std::{env, fs};
 
 /// The oldest architecture that each module runs on.
 const MODULES: [(&str, &[&str]); 3] = [
-    ("sm_70", &["simt_f32", "volta_f16", "dp4a_i8", "pass_f32", "pass_f16", "pass_i8"]),
-    ("sm_80", &["ampere_f16", "ampere_bf16", "ampere_i8", "pass_bf16"]),
-    ("sm_90a", &["hopper_f16", "hopper_bf16", "hopper_i8"]),
+    (
+        "sm_70",
+        &["simt_f32", "volta_f16", "dp4a_i8", "pass_f32", "pass_f16", "pass_i8", "transpose", "rows_f32", "rows_f16"],
+    ),
+    ("sm_80", &["ampere_f16", "ampere_bf16", "ampere_i8", "pass_bf16", "rows_bf16", "attention_ampere"]),
+    ("sm_90a", &["hopper_f16", "hopper_bf16", "hopper_i8", "attention_hopper"]),
 ];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {

@@ -1,0 +1,3 @@
+//! The entry points of the transpose.
+
+warploom::__ready_entries!(transpose);

@@ -1,0 +1,64 @@
+//! How much of a row each thread holds.
+
+use core::marker::PhantomData;
+
+use typenum::{U1, U8, U32, U128, U192, U256, U512};
+
+use crate::iterator::{Aligned, Alignment, AnyAlignment};
+use crate::layout::{Stripmined, ThreadMap};
+use crate::shape::{Extent, PitchLinearCoord, PitchLinearShape};
+use crate::tensor::Float;
+
+/// A row is cut into tiles. Each goes to one *group* of threads, and a *team* of groups takes the row.
+pub trait Config<T>: 'static {
+    const NAME: &'static str;
+    const THREADS: u32;
+
+    /// Whether a row may have more tiles than a team has groups. That takes registers which a large tile needs.
+    const LONG_ROWS: bool;
+
+    /// A group's tile, one line high.
+    type Tile: ThreadMap<Coord = PitchLinearCoord>;
+
+    /// The elements in each of its accesses.
+    type Access: Extent;
+
+    /// The elements that a thread works on together: whole accesses.
+    type Batch: Extent;
+
+    type Alignment: Alignment;
+}
+
+/// For a GPU, where every row is aligned. A group of eight threads accesses whole cache lines, and `Width` elements.
+pub struct AlignedRows<Width>(PhantomData<Width>);
+
+/// For a GPU, with any rows.
+pub struct AnyRows;
+
+/// For a CPU.
+#[cfg(feature = "std")]
+pub struct OneThread;
+
+macro_rules! configs {
+    ($($config:ty = $name:literal: $threads:literal threads, long rows $long:literal, $width:ty, $group:ty, $access:ty, $batch:ty, $alignment:ty;)*) => {$(
+        impl<T: Float> Config<T> for $config {
+            const NAME: &'static str = $name;
+            const THREADS: u32 = $threads;
+            const LONG_ROWS: bool = $long;
+            type Tile = Stripmined<PitchLinearShape<$width, U1>, $group, $access>;
+            type Access = $access;
+            type Batch = $batch;
+            type Alignment = $alignment;
+        }
+    )*};
+}
+
+configs! {
+    AlignedRows<U128> = "128": 512 threads, long rows true, U128, U8, T::PerVector, U8, Aligned;
+    AlignedRows<U192> = "192": 512 threads, long rows false, U192, U8, T::PerVector, U8, Aligned;
+    AlignedRows<U256> = "256": 512 threads, long rows false, U256, U8, T::PerVector, U8, Aligned;
+    AnyRows = "any": 512 threads, long rows true, U512, U32, U1, typenum::U16, AnyAlignment;
+}
+
+#[cfg(feature = "std")]
+configs!(OneThread = "cpu": 1 threads, long rows true, typenum::U64, U1, typenum::U16, typenum::U16, AnyAlignment;);

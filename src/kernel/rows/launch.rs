@@ -1,0 +1,91 @@
+//! Chooses a variant of the kernel, and the size of its teams.
+
+use typenum::{U128, U192, U256};
+
+use super::config::{AlignedRows, AnyRows, Config, OneThread};
+use super::kernel::Normalise;
+use super::statistics::Statistic;
+use crate::backend::{Cpu, Device, Gpu, Launch};
+use crate::kernel::KernelError;
+use crate::kernel::arguments::{Pass, grid};
+use crate::kernel::device::Launched;
+use crate::layout::ThreadMap;
+use crate::tensor::{Float, FloatKind};
+
+/// A pass over rows that is safe to launch: the weight and the bias are as long as a row.
+pub struct Job<'a, D: Device, T: Float> {
+    pub(super) pass: Pass<'a, D, T>,
+    pub(super) weight: Option<&'a D::Buffer<T>>,
+    pub(super) bias: Option<&'a D::Buffer<T>>,
+    pub(super) parameter: f32,
+}
+
+pub fn on_cpu<T: Float, S: Statistic>(cpu: &Cpu, job: Job<'_, Cpu, T>) -> Launched<Cpu> {
+    launch::<Cpu, T, S, OneThread>(&job.pass.share_of(cpu), job)
+}
+
+pub fn on_gpu<D: Gpu, T: Float, S: Statistic>(gpu: &D, job: Job<'_, D, T>) -> Launched<D> {
+    let capability = gpu.capability().map_err(KernelError::Device)?;
+    if matches!(T::KIND, FloatKind::Bf16) && capability < 80 {
+        return Err(KernelError::Unsupported(format!("bf16 needs sm_80 or later, and the GPU is sm_{capability}")));
+    }
+    let mut vectors = job.weight.into_iter().chain(job.bias);
+    if !(job.pass.is_aligned() && vectors.all(|vector| gpu.misalignment::<T>(vector) == 0)) {
+        return launch::<D, T, S, AnyRows>(gpu, job);
+    }
+    // The tile that leaves the least of a team idle, and then the widest.
+    let length = job.pass.source.extent.column as u32;
+    let reaches = [
+        reach::<T, AlignedRows<U256>>(length),
+        reach::<T, AlignedRows<U192>>(length),
+        reach::<T, AlignedRows<U128>>(length),
+    ];
+    match (0..3).filter(|&index| reaches[index] >= length).min_by_key(|&index| reaches[index]) {
+        Some(0) => launch::<D, T, S, AlignedRows<U256>>(gpu, job),
+        Some(1) => launch::<D, T, S, AlignedRows<U192>>(gpu, job),
+        _ => launch::<D, T, S, AlignedRows<U128>>(gpu, job),
+    }
+}
+
+/// The groups in a team, for rows of this length.
+fn groups<T, C: Config<T>>(length: u32) -> u32 {
+    length.div_ceil(C::Tile::tile().contiguous as u32).next_power_of_two().min(C::THREADS / C::Tile::THREADS)
+}
+
+/// The elements that such a team holds.
+fn reach<T, C: Config<T>>(length: u32) -> u32 {
+    groups::<T, C>(length) * C::Tile::tile().contiguous as u32
+}
+
+/// The team must reach to the end of a row, unless `C` takes long rows.
+fn launch<D: Launch<Normalise<T, S, C>>, T: Float, S: Statistic, C: Config<T>>(
+    device: &D,
+    Job { pass: Pass { x, y, source, destination }, weight, bias, parameter }: Job<'_, D, T>,
+) -> Launched<D> {
+    let length = source.extent.column as u32;
+    let team_size = groups::<T, C>(length) * C::Tile::THREADS;
+    let blocks = grid(&[source.extent.row as u32, source.batches, length.min(1)])?.div_ceil(C::THREADS / team_size);
+    if blocks == 0 {
+        return Ok(D::Report::default());
+    }
+    let lengths = [weight, bias].map(|vector| if vector.is_some() { source.extent.column } else { 0 });
+    let [weight, bias] = [weight, bias].map(|vector| vector.unwrap_or(x));
+    // SAFETY: the matrices and the vectors lie within their buffers, and predicated iterators keep to them. They are
+    // aligned if `C` needs that, each element of `y` belongs to one thread, and teams divide the block.
+    unsafe {
+        Normalise::<T, S, C>::launch(
+            device,
+            blocks,
+            x,
+            y,
+            weight,
+            bias,
+            lengths,
+            source,
+            destination,
+            team_size,
+            parameter,
+        )
+    }
+    .map_err(KernelError::Device)
+}

@@ -1,0 +1,83 @@
+//! The safe way to ask for a transpose.
+
+use std::borrow::{Borrow, BorrowMut};
+
+use typenum::{U2, U4, U8, U16};
+
+use super::kernel::{ByElement, ByVector, Config, OneThread, TransposeTile, tile_counts};
+use crate::backend::{Cpu, Device, Gpu, Launch};
+use crate::kernel::arguments::{Pass, grid};
+use crate::kernel::device::Launched;
+use crate::kernel::{KernelError, ReadyDevice};
+use crate::tensor::{Element, Matrix};
+
+/// Copies a matrix, or a batch of them, to its transpose, on any device and for any element.
+///
+/// A GPU is fastest if every line of both matrices starts and ends at a multiple of 16 bytes.
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::kernel::Transpose;
+/// use warploom::tensor::Matrix;
+///
+/// let (x, mut y) = ([1u8, 2, 3, 4, 5, 6], [0; 6]);
+/// Transpose::new(&Cpu::new(), Matrix::row_major(&x, 2, 3)).store(Matrix::row_major(&mut y, 3, 2))?;
+/// assert_eq!(y, [1, 4, 2, 5, 3, 6]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "nothing is computed until `store`"]
+pub struct Transpose<'a, D: Device, T: Element> {
+    device: &'a D,
+    x: Matrix<&'a D::Buffer<T>>,
+}
+
+impl<'a, D: ReadyDevice, T: Element> Transpose<'a, D, T> {
+    /// The transpose of `x`.
+    pub fn new(device: &'a D, x: Matrix<&'a (impl Borrow<D::Buffer<T>> + ?Sized)>) -> Self {
+        Self { device, x: x.map(Borrow::borrow) }
+    }
+
+    /// Writes it to `y`, which has the same [order](Matrix::order) as `x`. On a card it returns once that is queued.
+    pub fn store(
+        self,
+        y: Matrix<&mut (impl BorrowMut<D::Buffer<T>> + ?Sized)>,
+    ) -> Result<D::Report, KernelError<D::Error>> {
+        let shape = (self.x.columns(), self.x.rows());
+        let pass = Pass::check(self.device, self.x, y.map(BorrowMut::borrow_mut), shape, self.x.order())?;
+        self.device.transpose::<T>(pass)
+    }
+}
+
+pub fn on_cpu<T: Element>(cpu: &Cpu, pass: Pass<'_, Cpu, T>) -> Launched<Cpu> {
+    launch::<Cpu, T, OneThread>(&pass.share_of(cpu), pass)
+}
+
+pub fn on_gpu<D: Gpu, T: Element>(gpu: &D, pass: Pass<'_, D, T>) -> Launched<D> {
+    // A tile of vectors of bytes takes 68 KiB of shared memory, and sm_75 has only 64.
+    let fits = size_of::<T>() > 1 || gpu.capability().map_err(KernelError::Device)? != 75;
+    if !(fits && pass.is_aligned()) {
+        launch::<D, T, ByElement>(gpu, pass)
+    } else if const { size_of::<T>() == 1 } {
+        launch::<D, T, ByVector<U16>>(gpu, pass)
+    } else if const { size_of::<T>() == 2 } {
+        launch::<D, T, ByVector<U8>>(gpu, pass)
+    } else if const { size_of::<T>() == 4 } {
+        launch::<D, T, ByVector<U4>>(gpu, pass)
+    } else {
+        launch::<D, T, ByVector<U2>>(gpu, pass)
+    }
+}
+
+fn launch<D: Launch<TransposeTile<T, C>>, T: Element, C: Config>(
+    device: &D,
+    Pass { x, y, source, destination }: Pass<'_, D, T>,
+) -> Launched<D> {
+    let [along, across] = tile_counts::<C>(source.extent);
+    let blocks = grid(&[along, across, source.batches])?;
+    if blocks == 0 {
+        return Ok(D::Report::default());
+    }
+    // SAFETY: the matrices lie within their buffers, and predicated iterators keep to them. The lines are aligned if
+    // `C` needs that, and each element of `y` belongs to one thread.
+    unsafe { TransposeTile::<T, C>::launch(device, blocks, x, y, source, destination) }.map_err(KernelError::Device)
+}

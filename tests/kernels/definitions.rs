@@ -1,0 +1,60 @@
+//! What softmax, layer norm and attention mean, in `f64`, and how near a kernel must come.
+
+use warploom::tensor::Element;
+
+/// One element of a result.
+#[derive(Clone, Copy)]
+pub struct Expected {
+    value: f64,
+    /// The sum of the sizes of all that is rounded to the element type on the way.
+    rounded: f64,
+    /// What sums in `f32` may lose by cancelling.
+    slack: f64,
+}
+
+pub fn softmax(row: &[f64], scale: f64) -> Vec<Expected> {
+    let greatest = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let exponentials = Vec::from_iter(row.iter().map(|value| (scale * (value - greatest)).exp()));
+    let total: f64 = exponentials.iter().sum();
+    exponentials.iter().map(|term| Expected { value: term / total, rounded: term / total, slack: 0.0 }).collect()
+}
+
+pub fn layer_norm(row: &[f64], weights: Option<&[f64]>, biases: Option<&[f64]>) -> Vec<Expected> {
+    let mean = row.iter().sum::<f64>() / row.len() as f64;
+    let variance = row.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / row.len() as f64;
+    let element = |place: usize| {
+        let (weight, bias) = (weights.map_or(1.0, |all| all[place]), biases.map_or(0.0, |all| all[place]));
+        let value = (row[place] - mean) / (variance + 1e-5).sqrt() * weight + bias;
+        Expected { value, rounded: value.abs(), slack: 1e-5 }
+    };
+    (0..row.len()).map(element).collect()
+}
+
+pub fn attend(query: &[f64], keys: &[Vec<f64>], values: &[Vec<f64>], scale: f64) -> Vec<Expected> {
+    let scores = Vec::from_iter(keys.iter().map(|key| key.iter().zip(query).map(|(a, b)| a * b).sum::<f64>()));
+    let weights = softmax(&scores, scale);
+    let element = |column: usize| {
+        let terms = weights.iter().zip(values).map(|(weight, value)| weight.value * value[column]);
+        let value: f64 = terms.clone().sum();
+        // A score is only as precise as `f32`, and its error goes into an exponent.
+        Expected { value, rounded: value.abs() + terms.map(f64::abs).sum::<f64>(), slack: 1e-4 * scale }
+    };
+    (0..query.len()).map(element).collect()
+}
+
+pub fn compare<T: Element>(results: &[f64], expected: &[Expected]) -> Result<(), String> {
+    // Half the distance between neighbouring values, from 1 up and at 0. For `f32` it is what exponentials lose.
+    let (precision, least) = match T::NAME {
+        "f16" => (2f64.powi(-11), 2f64.powi(-25)),
+        "bf16" => (2f64.powi(-8), 0.0),
+        _ => (2e-6, 0.0),
+    };
+    assert_eq!(results.len(), expected.len());
+    for (place, (result, Expected { value, rounded, slack })) in results.iter().zip(expected).enumerate() {
+        let close = (result - value).abs() <= 1.01 * (precision * rounded + least) + slack;
+        if !(close || result.is_nan() && value.is_nan()) {
+            return Err(format!("in {}, element {place} is {result}, not {value}", T::NAME));
+        }
+    }
+    Ok(())
+}

@@ -1,11 +1,16 @@
 //! Runs each GPU kernel beside the peers of its kind, checks every result, and prints a table.
 //!
-//! With arguments, such as `hopper` or `ampere:f16`, it runs only those kernels.
+//! With arguments, such as `hopper`, `ampere:f16` or `softmax`, it runs only those kernels.
 
+#[path = "../../../../../tests/kernels/definitions.rs"]
+mod definitions;
+mod others;
 mod peers;
+mod pytorch;
 
 use std::env;
 use std::ffi::c_void;
+use std::time::Duration;
 
 use anyhow::Result;
 use cudarc::driver::{CudaSlice, DevicePtr};
@@ -74,7 +79,20 @@ fn main() -> Result<()> {
     bench.rows::<i8>("ampere", &SHAPES[..1])?;
     bench.rows::<f32>("simt", &SHAPES[..6])?;
     bench.rows::<f16>("volta", &SHAPES[..3])?;
-    bench.rows::<i8>("dp4a", &SHAPES[..5])
+    bench.rows::<i8>("dp4a", &SHAPES[..5])?;
+    others::run(&mut bench)
+}
+
+fn is_wanted(label: &str) -> bool {
+    env::args().len() == 1 || env::args().skip(1).any(|word| label.starts_with(&word))
+}
+
+/// The time of `work`, with a cold L2 cache.
+fn time(cuda: &Cuda, flush: &mut CudaSlice<u8>, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
+    // This also keeps the card busy while the host queues the launch.
+    cuda.stream().memset_zeros(flush)?;
+    let (result, time) = cuda.time(work)?;
+    result.map(|()| time)
 }
 
 impl Bench {
@@ -82,8 +100,8 @@ impl Bench {
     where
         Cuda: Multiply<T>,
     {
-        let (label, wanted) = (format!("{kernel}:{}", T::NAME), Vec::from_iter(env::args().skip(1)));
-        if !wanted.is_empty() && !wanted.iter().any(|word| label.starts_with(word)) {
+        let label = format!("{kernel}:{}", T::NAME);
+        if !is_wanted(&label) {
             return Ok(());
         }
         // A result is rounded once, and may be a few times the typical size.
@@ -138,12 +156,8 @@ impl Bench {
             product.check(&format!("{rival:?}'s {kernel}"), &cuda.download::<T::Destination>(&d)?, tolerance)?;
         }
         let mut d = cuda.upload(&zeros)?;
-        let seconds = median_seconds(rivals.len(), ROUNDS, |index| {
-            // This also keeps the card busy while the host queues the launch.
-            cuda.stream().memset_zeros(&mut self.flush)?;
-            let (result, time) = cuda.time(|| run(rivals[index], &mut d))?;
-            result.map(|()| time)
-        })?;
+        let seconds =
+            median_seconds(rivals.len(), ROUNDS, |index| time(cuda, &mut self.flush, || run(rivals[index], &mut d)))?;
 
         let speed = |index: usize| shape.operations() / seconds[index] / 1e12;
         let [cutlass, cublas] = [Rival::Cutlass, Rival::Cublas].map(|peer| {

@@ -16,7 +16,7 @@ const MODULES: [(&str, &[&str]); 3] = [
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-env-changed=DOCS_RS");
     let mut table = String::new();
-    for (architecture, modules) in MODULES {
+    for (architecture, modules) in MODULES.into_iter().filter(|_| cfg!(feature = "ready-kernels")) {
         for module in modules {
             let ptx = warploom_build::Kernels::new(format!("src/kernels/{module}.rs"))
                 .architecture(architecture)

@@ -6,7 +6,7 @@ use std::fmt;
 use cudarc::driver::DriverError;
 use cudarc::driver::sys::CUresult;
 
-use crate::modules::FUSED;
+use crate::modules::{FUSED, RESERVED};
 
 /// Why a [`Cuda`](crate::Cuda) refused or failed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -39,6 +39,12 @@ impl fmt::Display for CudaError {
         match self {
             Self::NoDriver => formatter.write_str("no NVIDIA driver is installed: its library, libcuda, was not found"),
             Self::NoDevice(ordinal) => write!(formatter, "the NVIDIA driver has no GPU number {ordinal}"),
+            Self::MissingKernel(symbol) if symbol.starts_with(RESERVED) && !symbol.starts_with(FUSED) => {
+                write!(
+                    formatter,
+                    "no module has the kernel `{symbol}`: turn on warploom-cuda's feature `ready-kernels`"
+                )
+            }
             Self::MissingKernel(symbol) => {
                 let method = if symbol.starts_with(FUSED) { "with_epilogues" } else { "with_module" };
                 write!(formatter, "no module has the kernel `{symbol}`: give its PTX to `Cuda::{method}`")

@@ -4,6 +4,9 @@
 //! synchronises, and a product allocates only if it needs a workspace and was given none. The driver is loaded at run
 //! time, so building needs no CUDA toolkit: only `rustup component add rust-src`.
 //!
+//! The default feature `ready-kernels` compiles GEMM and the other ready kernels, which takes some minutes once. Turn
+//! it off if you launch only kernels of your own.
+//!
 //! ```no_run
 //! use warploom::backend::Device;
 //! use warploom::kernel::Gemm;

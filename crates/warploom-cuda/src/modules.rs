@@ -12,6 +12,9 @@ use crate::CudaError;
 /// The PTX of each ready kernel, and how the names of its entry points begin.
 const READY: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/ready.rs"));
 
+/// How the names of all the ready kernels begin.
+pub const RESERVED: &str = "warploom_";
+
 /// How the names begin of the ready kernels that have a user's epilogue.
 pub const FUSED: &str = "warploom_fused_";
 
@@ -62,6 +65,7 @@ impl Modules {
                 self.ready[index].as_slice()
             }
             None if symbol.starts_with(FUSED) => &self.epilogues,
+            None if symbol.starts_with(RESERVED) => &[][..],
             None => &self.added,
         };
         for module in modules {

@@ -1,1 +1,0 @@
-pub const VALUE: u32 = 12345;

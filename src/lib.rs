@@ -47,6 +47,7 @@ pub mod backend;
 pub mod iterator;
 pub mod kernel;
 pub mod layout;
+pub mod prelude;
 mod rule;
 pub mod shape;
 pub mod tensor;
@@ -70,8 +71,8 @@ pub mod tensor;
 /// then the kernel's own parameters, with a borrowed buffer for each pointer. A kernel with further generic parameters
 /// needs [`instantiate!`] before a GPU can launch it.
 ///
-/// Mark the functions that a kernel calls `#[inline(always)]`, as this does the kernel. On a CPU, one that is not
-/// inlined loses the vector instructions.
+/// Mark the functions that a kernel calls `#[inline(always)]`, as this does the kernel and the closures that it
+/// passes to calls. On a CPU, one that is not inlined loses the vector instructions.
 ///
 /// ```
 /// use warploom::backend::{Backend, Global, GlobalMut, Pointer, PointerMut, Simulator};

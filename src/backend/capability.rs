@@ -38,6 +38,8 @@ impl From<[u32; 3]> for Dim3 {
 }
 
 /// A handle to one thread of a launch, with the operations that every back end has. Only a launch can make one.
+///
+/// [`#[kernel]`](macro@crate::kernel) has an example.
 pub trait Backend: Sealed + Copy {
     /// The size of the widest single access: 16 on a GPU, and that of a vector register on a CPU.
     const VECTOR_BYTES: usize;
@@ -68,6 +70,12 @@ pub trait Backend: Sealed + Copy {
     fn pin(self, word: u32) -> u32 {
         word
     }
+
+    /// Has the simulator report a block that is too small for a thread map of this many threads.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    fn expect_threads(self, _threads: u32) {}
 
     /// This thread's index in its block.
     #[doc(alias = "threadIdx")]
@@ -201,6 +209,21 @@ pub trait Backend: Sealed + Copy {
 }
 
 /// A back end whose threads come in warps of 32 lanes. All the lanes of a warp must reach the same call together.
+///
+/// ```
+/// use warploom::backend::{GlobalMut, Pointer, PointerMut, Simulator, Warp};
+///
+/// #[warploom::kernel(threads = 32)]
+/// fn neighbours<B: Warp>(thread: B, out: GlobalMut<B, u32>) {
+///     let lane = thread.thread_index();
+///     let sum_of_four = thread.reduce_lanes(4, lane, |a, b| a + b);
+///     out.offset(lane.into()).write(thread.shuffle(sum_of_four, lane + 4));
+/// }
+///
+/// let mut out = [0; 32];
+/// assert!(Neighbours::simulate(&Simulator::new(), 1, &mut out).is_clean());
+/// assert_eq!(out[0], 4 + 5 + 6 + 7);
+/// ```
 pub trait Warp: Backend {
     /// Waits for the other lanes of the warp. Their earlier accesses precede their later ones.
     #[doc(alias = "__syncwarp")]

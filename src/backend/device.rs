@@ -119,6 +119,7 @@ pub trait Gpu: Device {
     ) -> Result<Self::Report, Self::Error>;
 }
 
+#[diagnostic::do_not_recommend]
 impl<D: Gpu, K: Entry> Launch<K> for D {
     unsafe fn launch(&self, grid: Dim3, arguments: K::Arguments, loans: D::Loans<'_>) -> Result<D::Report, D::Error> {
         // SAFETY: the caller makes the same promise.

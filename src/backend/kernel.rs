@@ -32,7 +32,10 @@ pub trait Kernel: 'static {
 }
 
 /// A kernel whose bounds the back end `B` meets.
-#[diagnostic::on_unimplemented(message = "the kernel `{Self}` needs instructions that this device does not have")]
+#[diagnostic::on_unimplemented(
+    message = "the kernel `{Self}` needs instructions that this device does not have",
+    note = "a CPU runs only kernels whose back end is bounded by `Backend`. Run any other in the `Simulator`"
+)]
 pub trait RunsOn<B: Backend>: Kernel {
     /// Calls the function.
     fn run(thread: B, arguments: Self::Arguments);
@@ -43,9 +46,18 @@ pub trait RunsOn<B: Backend>: Kernel {
 #[repr(C)]
 pub struct Arguments<First, Rest>(pub First, pub Rest);
 
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take a `{Self}`, since not every pattern of bits is one",
+    note = "pass a number, such as a `u32` for a `bool` or an enum, or a `#[repr(C)]` struct that derives `Pod`"
+)]
+pub trait PlainData {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Pod> PlainData for T {}
+
 /// Admits an argument only if its bits mean the same on the device.
 #[inline(always)]
-pub const fn by_value<T: Pod>(value: T) -> T {
+pub const fn by_value<T: PlainData>(value: T) -> T {
     const { rule!(align_of::<T>() <= 16, "a kernel's argument is aligned to {} bytes: the limit is 16", align_of::<T>()) }
     value
 }

@@ -24,8 +24,8 @@ mod hopper;
 mod kernel;
 mod pointer;
 mod products;
-#[cfg(target_arch = "nvptx64")]
-mod ptx;
+#[cfg(any(doc, target_arch = "nvptx64"))]
+pub mod ptx;
 mod reduce;
 #[cfg(feature = "std")]
 pub mod sim;

@@ -16,6 +16,21 @@ use crate::{Sealed, unroll};
 ///
 /// Its methods are safe because the launch answers for them. The simulator checks each access; whoever launches
 /// natively vouches that each is in bounds, aligned and free of races.
+///
+/// ```
+/// use warploom::backend::{Backend, Global, GlobalMut, Pointer, PointerMut, Simulator};
+/// use warploom::typenum::U4;
+///
+/// #[warploom::kernel(threads = 2)]
+/// fn negate<B: Backend>(thread: B, from: Global<B, i32>, to: GlobalMut<B, i32>) {
+///     let first = 4 * i64::from(thread.thread_index());
+///     to.offset(first).store(from.offset(first).load::<U4>().map(i32::wrapping_neg));
+/// }
+///
+/// let mut to = [0; 8];
+/// assert!(Negate::simulate(&Simulator::new(), 1, &[7; 8], &mut to).is_clean());
+/// assert_eq!(to, [-7; 8]);
+/// ```
 pub trait Pointer: Sealed + Copy {
     /// The back end whose memory it points into.
     type Backend: Backend;
@@ -75,6 +90,10 @@ pub trait Pointer: Sealed + Copy {
 }
 
 /// A [`Pointer`] that can also write: [`GlobalMut`] or [`Shared`].
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` can only read",
+    note = "to write through a kernel's parameter, make it a `GlobalMut`, and pass `&mut` to it"
+)]
 pub trait PointerMut: Pointer {
     /// Sets the element here.
     #[inline(always)]
@@ -207,6 +226,22 @@ pointer! {
 
 impl<B: Backend, T: Element> PointerMut for GlobalMut<B, T> {}
 impl<B: Backend, T: Element> PointerMut for Shared<B, T> {}
+
+/// No call of these compiles. They are here so that the error is [`PointerMut`]'s, and not that there is no such method.
+#[doc(hidden)]
+impl<B: Backend, T: Element> Global<B, T> {
+    pub fn write<Value>(self, _: Value)
+    where
+        Self: PointerMut,
+    {
+    }
+
+    pub fn store<Values>(self, _: Values)
+    where
+        Self: PointerMut,
+    {
+    }
+}
 
 impl<B: Backend, T: Element> GlobalMut<B, T> {
     /// The same address, for reading only.

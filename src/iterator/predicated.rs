@@ -240,6 +240,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>, V: Alignmen
 
     #[inline(always)]
     fn new(view: View<P, L>, thread: u32, origin: L::Coord) -> Self {
+        view.pointer.thread().expect_threads(M::THREADS);
         let extent = L::to_pitch_linear(view.extent);
         let extent = PitchLinearCoord::new(extent.contiguous.max(0), extent.strided.max(0));
         let ahead = (extent.ranks()[Self::AXIS] - origin.ranks()[A::RANK]).max(0);

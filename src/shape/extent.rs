@@ -11,6 +11,10 @@ use crate::Sealed;
 ///
 /// This one bound is all that generic code needs to hold a [`Fragment`](crate::tensor::Fragment) of the length or to
 /// [`unroll!`](crate::unroll) a loop over it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an extent",
+    note = "write a typenum integer, such as `U64` from `warploom::typenum`, or bound a parameter by `Extent`"
+)]
 pub trait Extent: Sealed + Copy + Default + Send + Sync + 'static {
     /// The length.
     const VALUE: usize;

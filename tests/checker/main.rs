@@ -6,6 +6,7 @@ mod hangs;
 mod hopper;
 mod instructions;
 mod launches;
+mod mistakes;
 mod mutations;
 mod ordering;
 mod printing;

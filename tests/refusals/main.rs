@@ -6,6 +6,9 @@ use std::fs;
 
 #[test]
 fn invalid_configurations_do_not_compile() {
+    // trybuild builds the library again, and optimising it would take a minute.
+    // SAFETY: no other thread of this program reads the environment but through `std`, which locks it.
+    unsafe { std::env::set_var("CARGO_PROFILE_DEV_OPT_LEVEL", "0") };
     let cases = trybuild::TestCases::new();
     // A passing case also makes trybuild build, where it would only check, which skips rules in generic functions.
     cases.pass("tests/refusals/accepted/*.rs");

@@ -66,7 +66,9 @@ impl fmt::Display for Error {
             Cause::Cargo(messages) => write!(formatter, "cargo could not set up the kernels' build\n\n{messages}"),
             Cause::Compiler(messages) => write!(
                 formatter,
-                "the kernels do not compile for the GPU, where they can use only `core` and `warploom`\n\n{messages}"
+                "the kernels do not compile for the GPU, where they can use only `core` and `warploom`\n  \
+                 keep host code in another module, and for `exp` and `sqrt` call `thread.exp2` and `thread.rsqrt`\n\n\
+                 {messages}"
             ),
             Cause::Refused { source, ptx, faults } => {
                 writeln!(formatter, "the PTX of {} is refused", source.display())?;

@@ -17,8 +17,6 @@ pub fn kernel(bounds: &LaunchBounds, function: &ItemFn) -> Result<TokenStream> {
     let (visibility, name) = (&function.vis, &function.sig.ident);
     let launcher = format_ident!("{}", name.to_string().to_upper_camel_case(), span = name.span());
     let summary = format!("Launches the kernel [`{name}`].");
-    let inline = (!function.attrs.iter().any(|attribute| attribute.path().is_ident("inline")))
-        .then(|| quote!(#[inline(always)]));
 
     let (generics, generic_arguments, where_clause) = configuration.split_for_impl();
     let (all_generics, _, whole_where_clause) = function.sig.generics.split_for_impl();
@@ -42,7 +40,6 @@ pub fn kernel(bounds: &LaunchBounds, function: &ItemFn) -> Result<TokenStream> {
     let entry = configuration.params.is_empty().then(|| quote!(::warploom::instantiate!(#name = #launcher);));
 
     Ok(quote! {
-        #inline
         #function
 
         #[doc = #summary]

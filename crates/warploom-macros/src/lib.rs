@@ -1,6 +1,7 @@
 //! The `#[kernel]` attribute. Use it through the crate `warploom`, which documents it.
 
 mod expand;
+mod inline;
 mod signature;
 
 use proc_macro::TokenStream;
@@ -34,6 +35,6 @@ pub fn kernel(arguments: TokenStream, function: TokenStream) -> TokenStream {
         Ok(())
     });
     parse_macro_input!(arguments with parser);
-    let function = parse_macro_input!(function as ItemFn);
+    let function = inline::inlined(parse_macro_input!(function as ItemFn));
     expand::kernel(&bounds, &function).unwrap_or_else(syn::Error::into_compile_error).into()
 }

@@ -1,6 +1,8 @@
 //! Thread indices, the block barrier and arithmetic.
 
-use core::arch::{asm, nvptx};
+use core::arch::asm;
+#[cfg(target_arch = "nvptx64")]
+use core::arch::nvptx;
 
 use bytemuck::{cast, cast_slice_mut};
 use typenum::{U1, U4};
@@ -12,6 +14,7 @@ use crate::shape::Extent;
 use crate::tensor::{Element, Float, FloatKind, Fragment, Scalar};
 use crate::{Sealed, unroll};
 
+#[cfg(target_arch = "nvptx64")]
 unsafe extern "C" {
     #[link_name = "llvm.fma.f32"]
     safe fn fuse_f32(a: f32, b: f32, c: f32) -> f32;

@@ -1,4 +1,20 @@
-//! The GPU back end: inline PTX.
+//! The GPU back end: inline PTX. It exists only while `warploom-build` compiles kernels for `nvptx64-nvidia-cuda`.
+//!
+//! A kernel never names it. The entry point that [`#[kernel]`](macro@crate::kernel) writes calls the kernel with a
+//! [`PtxThread`], and `warploom-cuda` launches that. Each method is inlined, as the instruction here:
+//!
+//! | trait | method | PTX |
+//! |---|---|---|
+//! | [`Pointer`](super::Pointer), [`PointerMut`](super::PointerMut) | `load`, `store`, atomics | `ld`, `st`, up to `.v4.b32`; `atom` |
+//! | [`Backend`](super::Backend) | `barrier`, `require` | `bar.sync`, `trap` |
+//! | | `fma`, `dot4`, `permute_bytes` | `fma.rn`, `dp4a`, `prmt` |
+//! | | `to_f32`, `round_to` | `cvt` |
+//! | | `exp2`, `rsqrt`, `reciprocal` | `ex2`, `rsqrt`, `rcp`, each `.approx.ftz` |
+//! | [`Warp`](super::Warp) | `shuffle`, `warp_barrier` | `shfl.sync.idx`, `bar.warp.sync` |
+//! | [`Volta`](super::Volta) | `mma_m8n8k4` | `mma.sync.aligned.m8n8k4` |
+//! | [`Ampere`](super::Ampere) | `copy_async`, `load_matrices`, `mma_m16n8` | `cp.async`, `ldmatrix`, `mma.sync.aligned.m16n8` |
+//! | [`Hopper`](super::Hopper) | phase barriers, products | `mbarrier`, `wgmma` |
+//! | [`BulkTileIterator`](crate::iterator::BulkTileIterator) | `load`, `store` | `cp.async.bulk.tensor` |
 
 /// `asm!` for an instruction that a whole warp must reach together.
 ///
@@ -18,11 +34,12 @@ mod memory;
 mod warp;
 mod wgmma;
 
-use core::arch::{asm, global_asm};
+use core::arch::asm;
 use core::marker::PhantomData;
 
 use super::kernel::RunsOn;
 
+#[cfg(target_arch = "nvptx64")]
 unsafe extern "C" {
     #[link_name = "llvm.nvvm.activemask"]
     safe fn active_mask() -> u32;
@@ -37,6 +54,7 @@ pub struct PtxThread(PhantomData<*const ()>);
 /// # Safety
 ///
 /// The launch must have vouched for the kernel's accesses.
+#[doc(hidden)]
 #[inline(always)]
 pub unsafe fn enter<K: RunsOn<PtxThread>>(arguments: K::Arguments) {
     // SAFETY: it is only a comment. Rust has no attribute for launch bounds, so warploom-build makes them from this.
@@ -50,8 +68,10 @@ pub unsafe fn enter<K: RunsOn<PtxThread>>(arguments: K::Arguments) {
     K::run(PtxThread(PhantomData), arguments);
 }
 
-global_asm!(".extern .shared .align 1024 .b8 warploom_shared[];");
+#[cfg(target_arch = "nvptx64")]
+core::arch::global_asm!(".extern .shared .align 1024 .b8 warploom_shared[];");
 
+#[cfg(target_arch = "nvptx64")]
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __ptx_entries {

@@ -20,6 +20,9 @@ pub enum Stray {
     ReadOnly,
 }
 
+const SAME_STORE: &str = "give each thread its own elements: move each block's origin by `block_index`, and launch \
+                          just a map's threads, with `threads = Map::THREADS`. To share one, use an atomic";
+
 /// What makes two faults the same finding. A pair of calls is one finding whichever of them ran first.
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
@@ -71,12 +74,13 @@ impl Diagnoses {
                 Stray::OutOfBounds { size } => {
                     let length = size / label.element_bytes(form.element_bytes.into());
                     let message = format!("the {what} at {place} does not fit in {length} elements ({size} bytes)");
-                    let finding = Finding::new(kind, message);
-                    if form.operation == Operation::AsyncCopy && form.shared {
-                        finding.with_help("a copy that is not enabled still writes zeros: to skip it, use `if`")
-                    } else {
-                        finding
-                    }
+                    Finding::new(kind, message).with_help(match (form.shared, form.operation) {
+                        (true, Operation::AsyncCopy) => {
+                            "a copy that is not enabled still writes zeros: to skip it, use `if`"
+                        }
+                        (true, _) => "if the place is right, raise `shared_bytes` in `#[kernel(..)]`. It counts bytes",
+                        (false, _) => "keep to the buffer's length with an `if`, or with a `PredicatedTileIterator`",
+                    })
                 }
                 Stray::Misaligned => {
                     let excess = spot.byte % i64::from(form.bytes);
@@ -115,6 +119,7 @@ impl Diagnoses {
             let finding = match hazard {
                 Hazard::Unwritten => {
                     Finding::new(FindingKind::UnwrittenRead, format!("{place} is read, but nothing has written it"))
+                        .with_help("it holds no value at first, not even zero: write it before this")
                 }
                 Hazard::CopyInFlight(copy) => {
                     let form = instructions[copy.instruction()].form;
@@ -131,7 +136,13 @@ impl Diagnoses {
                         .with_help("call `fence_stores` in the thread that stores, before the barrier")
                 }
                 Hazard::Race(other) => {
-                    race(place, reach, instructions[other.instruction()].form, access.form).seen_by([witness(other)])
+                    let earlier = instructions[other.instruction()];
+                    let finding = race(place, reach, earlier.form, access.form).seen_by([witness(other)]);
+                    if earlier.site == site && earlier.form.operation == Operation::Store && !earlier.form.shared {
+                        finding.with_help(SAME_STORE)
+                    } else {
+                        finding
+                    }
                 }
             };
             finding.at(place).seen_by([witness(access.stamp)])

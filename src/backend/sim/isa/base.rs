@@ -39,6 +39,18 @@ impl<'launch> Backend for SimThread<'launch> {
         }
     }
 
+    fn expect_threads(self, threads: u32) {
+        // One thread alone may take each of a map's places in turn, as on a CPU.
+        let given = self.0.machine.shape.threads;
+        if given > 1 && given < threads as usize {
+            let message = format!(
+                "a block of {given} threads would miss part of a tile that a map shares among {threads}: \
+                 write `threads = Map::THREADS`"
+            );
+            self.0.fail(FindingKind::Requirement, message, Location::caller(), "starts an iterator");
+        }
+    }
+
     fn thread_index(self) -> u32 {
         self.0.step();
         (self.0.index % self.0.machine.shape.threads) as u32

@@ -2,6 +2,7 @@
 
 mod bench;
 mod command;
+mod package;
 mod ptx;
 mod simd;
 mod test;
@@ -13,6 +14,7 @@ use std::process::ExitCode;
 const USAGE: &str = "\
 usage: cargo xtask test                        run every test that needs no GPU, and assemble the kernels
        cargo xtask ptx                         print each kernel's registers, stack and spills
+       cargo xtask package                     check the packages, and the template from them and from git
        cargo xtask bench [cpu|gpu|simulator]   run the benchmarks, or one of them with further arguments";
 
 fn main() -> ExitCode {
@@ -20,6 +22,7 @@ fn main() -> ExitCode {
     let result = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["test"] => test::run(),
         ["ptx"] => ptx::run(),
+        ["package"] => package::run(),
         ["bench"] => bench::run_all(),
         ["bench", name, ref rest @ ..] if bench::NAMES.contains(&name) => bench::run(name, rest),
         ["help" | "--help" | "-h"] => {

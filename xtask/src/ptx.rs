@@ -14,7 +14,15 @@ use crate::tools::{self, Tool};
 const TUNED: &str = "sm_90a";
 
 /// The modules that are assembled for their oldest architecture too.
-const OLDEST: [(&str, &str); 2] = [("volta_f16", "sm_70"), ("ampere_f16", "sm_80")];
+const OLDEST: [(&str, &str); 7] = [
+    ("simt_f32", "sm_70"),
+    ("volta_f16", "sm_70"),
+    ("dp4a_i8", "sm_70"),
+    ("transpose", "sm_70"),
+    ("rows_f16", "sm_70"),
+    ("ampere_f16", "sm_80"),
+    ("attention_ampere", "sm_80"),
+];
 
 /// What one kernel takes on one architecture.
 #[derive(Debug, PartialEq)]

@@ -1,98 +1,118 @@
-//! Builds the crate in `tests/user`, which gets warploom as a user would: not from this workspace.
+//! Builds the template as a user would: outside this checkout, on packaged crates or on a git URL.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const CRATES: [&str; 3] = ["warploom", "warploom-build", "warploom-macros"];
+const CRATES: [&str; 5] = ["warploom", "warploom-build", "warploom-cli", "warploom-cuda", "warploom-macros"];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn workspace() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
 }
 
-/// An empty folder. The space in its path is part of the test.
-fn scratch(name: &str) -> PathBuf {
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("a dependant").join(name);
-    if folder.exists() {
-        fs::remove_dir_all(&folder).unwrap();
-    }
-    fs::create_dir_all(&folder).unwrap();
-    folder
+/// The space in its path is part of the test.
+fn scratch() -> tempfile::TempDir {
+    tempfile::Builder::new().prefix("a dependant ").tempdir().unwrap()
 }
 
 fn run(command: &mut Command, folder: &Path) -> String {
     let output = command.current_dir(folder).output().unwrap();
-    assert!(output.status.success(), "{command:?}\n{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
+    assert!(output.status.success(), "{command:?}\n{stdout}{stderr}");
+    stdout
 }
 
-fn copy(files: &[&str], from: &Path, to: &Path) {
-    for file in files {
+/// Unoptimised, since these builds start from nothing.
+fn cargo(words: &str, scratch: &Path) -> Command {
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo
+        .args(words.split(' '))
+        .env("CARGO_TARGET_DIR", scratch.join("target"))
+        .env("CARGO_PROFILE_DEV_DEBUG", "false");
+    cargo.args(["--config", "profile.dev.opt-level=0", "--config", "profile.dev.package.warploom.opt-level=0"]);
+    cargo
+}
+
+/// Copies the files under `from` that git has, or would add.
+fn copy(from: &Path, to: &Path) {
+    let listing = run(Command::new("git").args("ls-files -z --cached --others --exclude-standard".split(' ')), from);
+    for file in listing.split('\0').filter(|file| from.join(file).is_file()) {
         fs::create_dir_all(to.join(file).parent().unwrap()).unwrap();
         fs::copy(from.join(file), to.join(file)).unwrap();
     }
 }
 
-/// The user's crate, whose two dependencies come from `source`.
-fn user_crate(name: &str, source: &str, patches: &str) -> PathBuf {
-    let folder = scratch(name);
-    let files = ["build.rs", "src/main.rs", "src/kernels.rs", "src/kernels/constants.rs"];
-    copy(&files, &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/user"), &folder);
-    copy(&["Cargo.lock"], workspace(), &folder);
-    let manifest = format!(
-        "[package]\nname = '{name}'\nedition = '2024'\n[dependencies]\nwarploom = {source}\n\
-         [build-dependencies]\nwarploom-build = {source}\n[profile.dev]\ndebug = false\n[workspace]\n{patches}"
-    );
-    fs::write(folder.join("Cargo.toml"), manifest).unwrap();
-    folder
+fn edit(file: PathBuf, old: &str, new: &str) {
+    let text = fs::read_to_string(&file).unwrap();
+    assert!(text.contains(old), "{} has no {old}", file.display());
+    fs::write(file, text.replace(old, new)).unwrap();
 }
 
-#[track_caller]
-fn assert_writes(user: &Path, value: u32) {
-    let output = run(Command::new(env!("CARGO")).args(["run", "--target-dir", "../target"]), user);
-    let (simulated, ptx) = output.split_once('\n').unwrap();
-    assert_eq!(simulated, value.to_string());
-    for text in [".target sm_70", ".entry fill(", ".maxntid 32, 1, 1", &format!(" {value};")] {
-        assert!(ptx.contains(text), "{ptx}");
+/// `source` takes the place of each path in its manifest. `settings` are further arguments to cargo.
+fn check_template(scratch: &Path, source: &str, settings: &[String]) {
+    let folder = scratch.join("template");
+    copy(&workspace().join("template"), &folder);
+    fs::copy(workspace().join("Cargo.lock"), folder.join("Cargo.lock")).unwrap();
+    for path in ["..", "../crates/warploom-cuda", "../crates/warploom-build"] {
+        edit(folder.join("Cargo.toml"), &format!("path = \"{path}\""), source);
     }
-}
+    assert!(run(cargo("test", scratch).args(settings), &folder).contains("1 passed"));
 
-#[test]
-#[ignore = "slow: `cargo xtask test` runs it"]
-fn kernels_build_against_packaged_crates_and_follow_an_edit() {
-    let packages = scratch("packages");
-    let mut package = Command::new(env!("CARGO"));
-    package.args(["package", "--no-verify", "--allow-dirty", "--target-dir"]).arg(&packages);
-    run(package.args(CRATES.map(|name| format!("--package={name}"))), workspace());
-
-    let mut patches = "[patch.crates-io]\n".to_owned();
-    for name in CRATES {
-        // With new times, or cargo would take these sources for those of the last run.
-        run(Command::new("tar").args(["-xmzf", &format!("package/{name}-{VERSION}.crate")]), &packages);
-        patches += &format!("{name} = {{ path = '../packages/{name}-{VERSION}' }}\n");
-    }
-    let user = user_crate("from-packages", &format!("'{VERSION}'"), &patches);
-    assert_writes(&user, 12345);
-
-    fs::write(user.join("src/kernels/constants.rs"), "pub const VALUE: u32 = 54321;").unwrap();
-    assert_writes(&user, 54321);
-}
-
-#[test]
-#[ignore = "slow: `cargo xtask test` runs it"]
-fn kernels_build_against_a_git_dependency() {
-    let git = |words: &str, folder: &Path| {
-        let identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
-        run(Command::new("git").args(identity.split(' ')).args(words.split(' ')), folder)
+    let ptx = || {
+        let messages = run(cargo("build --features cuda --message-format=json", scratch).args(settings), &folder);
+        let script = messages.lines().find(|line| line.contains("\"out_dir\"") && line.contains("my-kernel")).unwrap();
+        let out_dir = script.split_once("\"out_dir\":\"").unwrap().1.split('"').next().unwrap();
+        fs::read_to_string(Path::new(out_dir).join("kernels.ptx")).unwrap()
     };
-    // A copy, so that changes which are not yet committed are tested too.
-    let repository = scratch("repository");
-    let listing = git("ls-files -z --cached --others --exclude-standard", workspace());
-    let files: Vec<_> = listing.split('\0').filter(|file| workspace().join(file).is_file()).collect();
-    copy(&files, workspace(), &repository);
-    for words in ["init", "add --all", "commit --message=Copy"] {
-        git(words, &repository);
+    let first = ptx();
+    for text in [".target sm_70", ".entry rms_norm(", ".maxntid 128, 1, 1", "ld.global.v4.b32", "0f358637BD"] {
+        assert!(first.contains(text), "{text} is not in {first}");
     }
-    assert_writes(&user_crate("from-git", &format!("{{ git = 'file://{}' }}", repository.display()), ""), 12345);
+    edit(folder.join("src/kernels.rs"), "1e-6", "0.25");
+    assert!(ptx().contains("0f3E800000"), "the PTX does not follow an edit");
+}
+
+/// `install` names the command's crate to `cargo install`.
+fn check_command(scratch: &Path, install: &[String]) {
+    run(cargo("install --debug --locked", scratch).args(install).arg("--root").arg(scratch), scratch);
+    let offsets = run(Command::new(scratch.join("bin/warploom")).args(["offsets", "(2,3):(3,1)"]), scratch);
+    assert_eq!(Vec::from_iter(offsets.split_whitespace()), ["0", "3", "1", "4", "2", "5"]);
+}
+
+#[test]
+#[ignore = "slow: `cargo xtask test` runs it"]
+fn the_template_and_the_command_work_from_packaged_crates() {
+    let scratch = scratch();
+    let (scratch, packages) = (scratch.path(), scratch.path().join("target/package"));
+    run(
+        cargo("package --no-verify --allow-dirty", scratch).args(CRATES.map(|name| format!("--package={name}"))),
+        workspace(),
+    );
+
+    let folder = |name: &str| packages.join(format!("{name}-{VERSION}"));
+    let mut patches = Vec::new();
+    for name in CRATES {
+        run(Command::new("tar").args(["-xzf", &format!("{name}-{VERSION}.crate")]), &packages);
+        assert!(["LICENSE-MIT", "LICENSE-APACHE"].iter().all(|file| folder(name).join(file).is_file()), "{name}");
+        patches.push(format!("--config=patch.crates-io.{name}.path='{}'", folder(name).display()));
+    }
+    patches.retain(|patch| !patch.contains("io.warploom-cli"));
+    check_template(scratch, &format!("version = \"{VERSION}\""), &patches);
+    check_command(scratch, &[patches, vec![format!("--path={}", folder("warploom-cli").display())]].concat());
+}
+
+#[test]
+#[ignore = "slow: `cargo xtask package` runs it"]
+fn the_template_and_the_command_work_from_a_git_url() {
+    // A copy, so that changes which are not yet committed are tested too.
+    let (scratch, repository) = (scratch(), tempfile::tempdir().unwrap());
+    copy(workspace(), repository.path());
+    for words in ["init", "add --all", "commit --message=Copy"] {
+        let identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
+        run(Command::new("git").args(identity.split(' ')).args(words.split(' ')), repository.path());
+    }
+    let url = format!("file://{}", repository.path().display());
+    check_template(scratch.path(), &format!("git = \"{url}\""), &[]);
+    check_command(scratch.path(), &[format!("--git={url}"), "warploom-cli".into()]);
 }

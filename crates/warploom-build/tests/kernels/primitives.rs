@@ -50,7 +50,11 @@ fn every_atomic<P: PointerMut<Element: AtomicElement>>(pointer: P, value: P::Ele
 fn arithmetic<B: Backend>(thread: B, factor: f16, data: GlobalMut<B, u32>, extra: Option<Global<B, u32>>) {
     let (block, grid) = (thread.block_index(), thread.grid());
     thread.require(block.x + block.y + block.z < grid.x + grid.y + grid.z, "the block is in the grid");
-    let sums = thread.multiply_add::<f32, U4>(thread.to_f32::<f16, U1>([factor].into())[0], data.cast().load(), data.cast().offset(4).load());
+    let sums = thread.multiply_add::<f32, U4>(
+        thread.to_f32::<f16, U1>([factor].into())[0],
+        data.cast().load(),
+        data.cast().offset(4).load(),
+    );
     data.cast().store(sums);
     data.cast().store(thread.round_to::<f16, U4>(sums));
     let dot = thread.dot4(data.cast().load(), data.cast().offset(4).load(), 1);

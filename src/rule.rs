@@ -13,40 +13,63 @@ macro_rules! rule {
 }
 pub(crate) use rule;
 
-/// `format!` is not `const`, so this fills in the numbers itself.
 #[track_caller]
 pub(crate) const fn refuse(template: &str, numbers: &[i64]) -> ! {
-    let template = template.as_bytes();
-    let mut text = [0; 512];
-    let (mut read, mut written, mut used) = (0, 0, 0);
-    while read < template.len() {
-        if template[read] == b'{' {
-            written += write_decimal(text.split_at_mut(written).1, numbers[used]);
-            (read, used) = (read + 2, used + 1);
-        } else {
-            text[written] = template[read];
-            (read, written) = (read + 1, written + 1);
-        }
-    }
-    match str::from_utf8(text.split_at(written).0) {
-        Ok(message) => panic!("{}", message),
-        Err(_) => unreachable!(),
-    }
+    panic!("{}", Message::new(template, numbers).as_str())
 }
 
-/// Returns the number of bytes written.
-const fn write_decimal(text: &mut [u8], number: i64) -> usize {
-    let sign = (number < 0) as usize;
-    let mut rest = number.unsigned_abs();
-    let length = sign + if rest == 0 { 1 } else { rest.ilog10() as usize + 1 };
-    text[0] = b'-';
-    let mut place = length;
-    while place > sign {
-        place -= 1;
-        text[place] = b'0' + (rest % 10) as u8;
-        rest /= 10;
+/// Text that is put together in a `const fn`, where `format!` is not available.
+pub(crate) struct Message {
+    bytes: [u8; 512],
+    length: usize,
+}
+
+impl Message {
+    /// Each `{}` in `template` takes the next number.
+    pub(crate) const fn new(template: &str, numbers: &[i64]) -> Self {
+        let (template, mut message) = (template.as_bytes(), Self { bytes: [0; 512], length: 0 });
+        let (mut read, mut used) = (0, 0);
+        while read < template.len() {
+            if template[read] == b'{' {
+                message.push_decimal(numbers[used]);
+                (read, used) = (read + 2, used + 1);
+            } else {
+                message.push(&[template[read]]);
+                read += 1;
+            }
+        }
+        message
     }
-    length
+
+    /// Adds as much of `bytes` as there is room for.
+    pub(crate) const fn push(&mut self, mut bytes: &[u8]) {
+        while let [byte, rest @ ..] = bytes
+            && self.length < self.bytes.len()
+        {
+            self.bytes[self.length] = *byte;
+            (self.length, bytes) = (self.length + 1, rest);
+        }
+    }
+
+    const fn push_decimal(&mut self, number: i64) {
+        if number < 0 {
+            self.push(b"-");
+        }
+        if number / 10 != 0 {
+            self.push_decimal((number / 10).abs());
+        }
+        self.push(&[b'0' + (number % 10).unsigned_abs() as u8]);
+    }
+
+    pub(crate) const fn as_str(&self) -> &str {
+        match str::from_utf8(self.bytes.split_at(self.length).0) {
+            Ok(text) => text,
+            Err(cut_short) => match str::from_utf8(self.bytes.split_at(cut_short.valid_up_to()).0) {
+                Ok(text) => text,
+                Err(_) => unreachable!(),
+            },
+        }
+    }
 }
 
 #[cfg(test)]

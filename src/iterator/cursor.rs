@@ -59,7 +59,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap> Cursor<P, L, M> {
     pub fn new(pointer: P, layout: L, thread: u32, origin: L::Coord) -> Self {
         const { L::VALUE.check_element_bytes(size_of::<P::Element>()) }
         let start = L::to_pitch_linear(origin) + PitchLinearCoord::from_ranks(Self::PARTITION.threads.offset(thread));
-        let pointer = pointer.offset(L::VALUE.offset(start, layout.stride()));
+        let pointer = pointer.offset(L::FORMULA.offset(start, layout.stride()));
         let zero = PitchLinearCoord::default();
         Self { pointer, layout, start, travelled: zero, phase: zero, map: PhantomData }
     }
@@ -86,7 +86,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap> Cursor<P, L, M> {
     pub fn pointer(&self, offset: PitchLinearCoord) -> P {
         let (periods, phase) = Self::split(self.phase + offset);
         let swizzled = self.offset_of(self.start + phase) - self.offset_of(self.start);
-        self.pointer.offset(swizzled).offset(self.offset_of(periods))
+        self.pointer.offset(swizzled).offset(self.distance(periods))
     }
 
     /// Moves the tile by `offset` elements along each axis.
@@ -94,7 +94,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap> Cursor<P, L, M> {
     pub fn move_by(&mut self, offset: PitchLinearCoord) {
         let periods;
         (periods, self.phase) = Self::split(self.phase + offset);
-        self.pointer = self.pointer.offset(self.offset_of(periods));
+        self.pointer = self.pointer.offset(self.distance(periods));
         self.travelled = self.travelled + offset;
     }
 
@@ -113,13 +113,18 @@ impl<P: Pointer, L: Layout, M: ThreadMap> Cursor<P, L, M> {
 
     #[inline]
     fn offset_of(&self, coord: PitchLinearCoord) -> i64 {
-        L::VALUE.offset(coord, self.layout.stride())
+        L::FORMULA.offset(coord, self.layout.stride())
+    }
+
+    #[inline]
+    fn distance(&self, periods: PitchLinearCoord) -> i64 {
+        L::FORMULA.distance(periods, self.layout.stride())
     }
 
     /// Whole periods, and the rest.
     #[inline]
     fn split(offset: PitchLinearCoord) -> (PitchLinearCoord, PitchLinearCoord) {
-        let period = const { L::VALUE.period() };
+        let period = const { L::FORMULA.period };
         let phase =
             PitchLinearCoord::new(floor_rem(offset.contiguous, period[0]), floor_rem(offset.strided, period[1]));
         (offset - phase, phase)
@@ -132,7 +137,7 @@ pub(super) struct Vectors<P, L, M, const ONE_LINE: bool>(PhantomData<(P, L, M)>)
 
 impl<P: Pointer, L: Layout, M: ThreadMap, const ONE_LINE: bool> Vectors<P, L, M, ONE_LINE> {
     pub const LENGTH: usize = {
-        let adjacent = Cursor::<P, L, M>::PARTITION.adjacent_elements(&L::VALUE, ONE_LINE);
+        let adjacent = Cursor::<P, L, M>::PARTITION.adjacent_elements(&L::FORMULA, ONE_LINE);
         let widest = P::Backend::VECTOR_BYTES / size_of::<P::Element>();
         if adjacent < widest { adjacent } else { widest }
     };

@@ -15,8 +15,9 @@ use crate::{Sealed, unroll};
 /// Walks whole tiles, in any layout, with the widest accesses that the layout allows. It suits shared memory.
 ///
 /// The thread map `M` gives the tile, and `A` is the axis that steps follow. The view's extent is not checked. The
-/// tile must be made of whole [atoms](crate::layout::LayoutValue::atom) of the layout. On a GPU, the view's address,
-/// its stride and the origin must be multiples of the access. A CPU needs that only of the origin, in a swizzle.
+/// tile must be made of whole [atoms](crate::layout::LayoutValue::atom) of the layout, or lie within a layout that has
+/// an extent of its own. On a GPU, the view's address, its stride and the origin must be multiples of the access. A CPU
+/// needs that only of the origin, in a swizzle.
 #[doc(alias = "RegularTileAccessIterator", alias = "RegularTileIterator2dThreadTile")]
 pub struct RegularTileIterator<P, L, M, A> {
     cursor: Cursor<P, L, M>,

@@ -1,26 +1,55 @@
 //! Where things are: layouts take a coordinate to an offset, and thread maps share a tile out among threads.
 //!
 //! Offsets and strides count elements, never bytes.
+//!
+//! | to | use |
+//! |---|---|
+//! | store a tile in a ready layout | [`RowMajor`], [`TensorOpMultiplicand`], [`Swizzled`] and the other [`Layout`]s |
+//! | share it out with a ready map | [`Stripmined`], [`WarpRaked`] and the other [`ThreadMap`]s |
+//! | write your own of either | [`LayoutValue`] and its algebra, then [`LayoutOf`] or [`ThreadMapOf`] |
+//! | count bank conflicts at compile time | [`Analysis`] |
+//! | find a swizzle, or draw any of these | `Solution` and `Picture`, with the feature `std` |
 
+mod algebra;
+mod analysis;
+mod custom;
+mod error;
+mod formula;
 mod order;
+mod parse;
 mod partition;
+#[cfg(feature = "std")]
+mod picture;
 mod plain;
+#[cfg(feature = "std")]
+mod solver;
+mod swizzle;
 mod tensor_op;
 mod thread_map;
 mod value;
 mod volta;
 
+pub use algebra::Tiler;
+pub use analysis::{Analysis, Collision, Coverage, Pattern, Transfer};
+pub use custom::{ConstLayout, LayoutOf};
+pub use error::{LayoutError, or_refuse};
+pub(crate) use formula::{Formula, floor_rem};
 pub use order::{AsColumnMajor, AsRowMajor};
 pub(crate) use partition::{Modes, Partition};
+#[cfg(feature = "std")]
+pub use picture::Picture;
 pub use plain::{ColumnMajor, ColumnMajorInterleaved, Interleaved, PitchLinear, RowMajor, RowMajorInterleaved};
+#[cfg(feature = "std")]
+pub use solver::Solution;
+pub use swizzle::Swizzle;
 pub use tensor_op::{Swizzled, Swizzled32, Swizzled64, Swizzled128, TensorOpMultiplicand};
 pub(crate) use thread_map::MatrixLines;
 pub use thread_map::{
     MmaMap, SimtA, SimtB, SimtC, SimtPolicy, StridedFirst, Stripmined, TensorOpA, TensorOpB, TensorOpC,
-    TensorOpOperand, ThreadMap, ThreadTile2d, Transposed, VoltaA, VoltaB, VoltaC, WARP_SIZE, WarpRaked, WarpStriped,
+    TensorOpOperand, ThreadMap, ThreadMapOf, ThreadTile2d, Transposed, VoltaA, VoltaB, VoltaC, WARP_SIZE, WarpRaked,
+    WarpStriped,
 };
 pub use value::LayoutValue;
-pub(crate) use value::floor_rem;
 pub use volta::*;
 
 use crate::Sealed;
@@ -44,6 +73,9 @@ pub trait Layout: Sealed + Copy + Send + Sync + 'static {
     /// The function itself, over (contiguous, strided).
     const VALUE: LayoutValue;
 
+    #[doc(hidden)]
+    const FORMULA: Formula = or_refuse(Formula::of(&Self::VALUE));
+
     /// Whether rank 0 of a coordinate is the strided axis, as a row-major matrix's rows are.
     const STRIDED_FIRST: bool = false;
 
@@ -56,24 +88,24 @@ pub trait Layout: Sealed + Copy + Send + Sync + 'static {
     /// The layout that stores `extent` with no padding.
     #[inline(always)]
     fn packed(extent: Self::Coord) -> Self {
-        Self::new(Self::VALUE.packed_stride(Self::to_pitch_linear(extent)))
+        Self::new(Self::FORMULA.packed_stride(Self::to_pitch_linear(extent)))
     }
 
     /// The offset of the element at `coord`.
     #[inline(always)]
     fn offset(self, coord: Self::Coord) -> i64 {
-        Self::VALUE.offset(Self::to_pitch_linear(coord), self.stride())
+        Self::FORMULA.offset(Self::to_pitch_linear(coord), self.stride())
     }
 
     /// The coordinate, with no negative component, whose element is at `offset`. See [`LayoutValue::inverse`].
     fn inverse(self, offset: i64) -> Option<Self::Coord> {
-        Self::VALUE.inverse(offset, self.stride()).map(Self::from_pitch_linear)
+        Self::FORMULA.inverse(offset, self.stride()).map(Self::from_pitch_linear)
     }
 
     /// How many elements to allocate for `extent`. See [`LayoutValue::capacity`].
     #[inline(always)]
     fn capacity(self, extent: Self::Coord) -> i64 {
-        Self::VALUE.capacity(Self::to_pitch_linear(extent), self.stride())
+        Self::FORMULA.capacity(Self::to_pitch_linear(extent), self.stride())
     }
 
     /// `coord` as (contiguous, strided).
@@ -94,6 +126,12 @@ pub trait Layout: Sealed + Copy + Send + Sync + 'static {
 /// The index of each axis in a (contiguous, strided) pair.
 pub(crate) const CONTIGUOUS: usize = 0;
 pub(crate) const STRIDED: usize = 1;
+
+/// The bytes in one row of all the banks of shared memory.
+const BANK_ROW_BYTES: usize = 128;
+
+/// The bytes in a GPU's widest access.
+const VECTOR_BYTES: usize = 16;
 
 /// Defines a layout over (contiguous, strided) from its value. It may take an element type `T`, and then an extent.
 macro_rules! pitch_linear_layout {
@@ -131,10 +169,31 @@ macro_rules! pitch_linear_layout {
 }
 use pitch_linear_layout;
 
+/// `for`, which a `const fn` cannot use.
+macro_rules! each {
+    ($index:ident, $range:expr, $body:block) => {{
+        let mut left = $range;
+        while left.start < left.end {
+            let $index = left.start;
+            left.start += 1;
+            $body
+        }
+    }};
+}
+use each;
+
 pub(crate) const fn gcd(a: i32, b: i32) -> i32 {
-    if b == 0 { a } else { gcd(b, a % b) }
+    wide_gcd(a as i64, b as i64) as i32
+}
+
+const fn wide_gcd(a: i64, b: i64) -> i64 {
+    if b == 0 { a } else { wide_gcd(b, a % b) }
 }
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/layouts.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/algebra.md")]
+struct AlgebraManual;

@@ -26,6 +26,15 @@ macro_rules! matrix_order {
             fn stride(self) -> i64 {
                 self.0.stride()
             }
+
+            fn inverse(self, offset: i64) -> Option<MatrixCoord> {
+                self.0.inverse(offset).map(Self::from_pitch_linear)
+            }
+
+            #[inline(always)]
+            fn capacity(self, extent: MatrixCoord) -> i64 {
+                self.0.capacity(Self::to_pitch_linear(extent))
+            }
         }
     };
 }

@@ -1,25 +1,24 @@
 //! Layouts with no swizzle.
 
-use super::value::{elements, lines};
-use super::{AsColumnMajor, AsRowMajor, CONTIGUOUS, LayoutValue, STRIDED, pitch_linear_layout};
-use crate::rule::rule;
+use super::error::ensure;
+use super::value::{REST, elements, lines};
+use super::{AsColumnMajor, AsRowMajor, LayoutError, LayoutValue, or_refuse, pitch_linear_layout};
 
 pitch_linear_layout! {
     /// Lines of adjacent elements, `stride` apart: the offset is `contiguous + strided * stride`.
-    PitchLinear = LayoutValue::EMPTY.rest(CONTIGUOUS, elements(1)).rest(STRIDED, lines(1))
+    PitchLinear = LayoutValue::open(&[elements(REST, 1)], &[lines(REST, 1)])
 }
 
 pitch_linear_layout! {
     /// Groups of `N` lines woven into one, element by element. The groups are `stride` apart.
     ///
     /// With `N` = 2, lines `a` and `b` are stored as `a0 b0 a1 b1 a2 b2`.
-    Interleaved<N> = {
-        rule!(N::VALUE > 0, "a layout cannot interleave {} lines", N::VALUE);
-        LayoutValue::EMPTY
-            .rest(CONTIGUOUS, elements(N::VALUE as i64))
-            .mode(STRIDED, N::VALUE as i32, elements(1))
-            .rest(STRIDED, lines(1))
-    }
+    Interleaved<N> = or_refuse(interleaved(N::VALUE as i64))
+}
+
+pub(super) const fn interleaved(count: i64) -> Result<LayoutValue, LayoutError> {
+    ensure!(0 < count && count <= i32::MAX as i64, "a layout cannot interleave {} lines", count);
+    Ok(LayoutValue::open(&[elements(REST, count)], &[elements(count, 1), lines(REST, 1)]))
 }
 
 /// Each row is a line: the offset is `row * stride + column`.

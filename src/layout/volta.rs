@@ -5,25 +5,21 @@
 
 use typenum::U32;
 
-use super::value::{elements, lines};
-use super::{AsColumnMajor, AsRowMajor, CONTIGUOUS, LayoutValue, STRIDED, pitch_linear_layout};
-use crate::rule::rule;
-
-const SIXTEEN_BITS: LayoutValue = LayoutValue::EMPTY.for_element_bytes(2);
+use super::error::ensure;
+use super::value::{REST, elements, lines};
+use super::{AsColumnMajor, AsRowMajor, CONTIGUOUS, LayoutError, LayoutValue, STRIDED, or_refuse, pitch_linear_layout};
 
 pitch_linear_layout! {
     /// Volta's layout for an A operand whose lines run along M. Its atom is 64 x 4.
     ///
     /// It is `s ^= (c >> 4) & 3`, then `((8,2,4,C/64),(4,S/4)):((1,32,stride,64),(8,4*stride))`.
     #[doc(alias = "VoltaTensorOpMultiplicandCongruous")]
-    VoltaCongruous = SIXTEEN_BITS
-        .xor((CONTIGUOUS, 4), (STRIDED, 0), 2)
-        .mode(CONTIGUOUS, 8, elements(1))
-        .mode(CONTIGUOUS, 2, elements(32))
-        .mode(CONTIGUOUS, 4, lines(1))
-        .rest(CONTIGUOUS, elements(64))
-        .mode(STRIDED, 4, elements(8))
-        .rest(STRIDED, lines(4))
+    VoltaCongruous = LayoutValue::open(
+        &[elements(8, 1), elements(2, 32), lines(4, 1), elements(REST, 64)],
+        &[elements(4, 8), lines(REST, 4)],
+    )
+    .xor((CONTIGUOUS, 4), (STRIDED, 0), 2)
+    .for_element_bytes(2)
 }
 
 pitch_linear_layout! {
@@ -31,13 +27,12 @@ pitch_linear_layout! {
     ///
     /// It is `s ^= (c >> 3) & 3`, then `((8,4,C/32),(4,S/4)):((1,stride,32),(8,4*stride))`.
     #[doc(alias = "VoltaTensorOpMultiplicandBCongruous")]
-    VoltaBCongruous = SIXTEEN_BITS
-        .xor((CONTIGUOUS, 3), (STRIDED, 0), 2)
-        .mode(CONTIGUOUS, 8, elements(1))
-        .mode(CONTIGUOUS, 4, lines(1))
-        .rest(CONTIGUOUS, elements(32))
-        .mode(STRIDED, 4, elements(8))
-        .rest(STRIDED, lines(4))
+    VoltaBCongruous = LayoutValue::open(
+        &[elements(8, 1), lines(4, 1), elements(REST, 32)],
+        &[elements(4, 8), lines(REST, 4)],
+    )
+    .xor((CONTIGUOUS, 3), (STRIDED, 0), 2)
+    .for_element_bytes(2)
 }
 
 pitch_linear_layout! {
@@ -46,17 +41,15 @@ pitch_linear_layout! {
     /// It is `s ^= ((s >> 4) & 1) << 3 ^ ((c >> 3) & 3) << 2`, then `((4,C/4),(4,4,S/16)):((1,4*stride),(16,4,64))`.
     /// So its packed stride is the *strided* extent. `KBlock`, the K extent of one stage, changes no offset.
     #[doc(alias = "VoltaTensorOpMultiplicandCrosswise")]
-    VoltaCrosswise<KBlock> = {
-        rule!(KBlock::VALUE > 0 && KBlock::VALUE % 4 == 0, "a K block of {} is not a multiple of 4", KBlock::VALUE);
-        SIXTEEN_BITS
-            .xor((STRIDED, 4), (STRIDED, 3), 1)
-            .xor((CONTIGUOUS, 3), (STRIDED, 2), 2)
-            .mode(CONTIGUOUS, 4, elements(1))
-            .rest(CONTIGUOUS, lines(4))
-            .mode(STRIDED, 4, elements(16))
-            .mode(STRIDED, 4, elements(4))
-            .rest(STRIDED, elements(64))
-    }
+    VoltaCrosswise<KBlock> = or_refuse(volta_crosswise(KBlock::VALUE as i64))
+}
+
+pub(super) const fn volta_crosswise(k_block: i64) -> Result<LayoutValue, LayoutError> {
+    ensure!(k_block > 0 && k_block % 4 == 0, "a K block of {} is not a multiple of 4", k_block);
+    Ok(LayoutValue::open(&[elements(4, 1), lines(REST, 4)], &[elements(4, 16), elements(4, 4), elements(REST, 64)])
+        .xor((STRIDED, 4), (STRIDED, 3), 1)
+        .xor((CONTIGUOUS, 3), (STRIDED, 2), 2)
+        .for_element_bytes(2))
 }
 
 /// [`VoltaCongruous`] with columns as lines.

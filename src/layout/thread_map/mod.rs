@@ -1,5 +1,6 @@
 //! Thread maps: which thread holds which elements of a tile.
 
+mod custom;
 mod simt;
 mod stripmined;
 mod tensor_op;
@@ -7,6 +8,7 @@ mod transposed;
 mod volta;
 mod warp;
 
+pub use custom::ThreadMapOf;
 pub use simt::{SimtA, SimtB, SimtC, SimtPolicy};
 pub use stripmined::{Stripmined, ThreadTile2d};
 pub(crate) use tensor_op::MatrixLines;

@@ -99,7 +99,7 @@ struct Lanes {
 impl Lanes {
     #[track_caller]
     const fn of<P: Policy>() -> Self {
-        let (layout, strided_first) = (P::LaneLayout::VALUE, P::LaneLayout::STRIDED_FIRST);
+        let (layout, strided_first) = (P::LaneLayout::FORMULA, P::LaneLayout::STRIDED_FIRST);
         let grid = [P::Rows::VALUE as i32, P::Columns::VALUE as i32];
         let extent = if strided_first { [grid[1], grid[0]] } else { grid };
         let (mut digits, mut place) = (Modes::NONE, 0);
@@ -108,7 +108,7 @@ impl Lanes {
             place += 1;
         }
         rule!(
-            digits.count() as i32 == grid[0] * grid[1] && digits.count() > 0 && layout.element_bytes().is_none(),
+            digits.count() as i32 == grid[0] * grid[1] && digits.count() > 0 && P::LaneLayout::VALUE.is_plain_lines(),
             "the lane layout does not number a warp of {} x {} lanes",
             grid[0],
             grid[1],

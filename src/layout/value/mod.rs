@@ -1,15 +1,43 @@
-//! The one engine behind every layout type.
+//! The one value behind every layout type.
 
-mod structure;
+mod cosize;
+mod digits;
+mod over;
+mod print;
+mod tile;
+mod tree;
 
-use super::{CONTIGUOUS, STRIDED};
-use crate::shape::PitchLinearCoord;
+pub(super) use digits::{Digit, Digits};
+pub(super) use tree::{Leaf, MAX_DEPTH, MAX_LEAVES, REST, Tree, elements, lines};
 
-/// A layout as a plain value, with `const fn` operations. Every [`Layout`](super::Layout) type has one.
+use super::error::{attempt, ensure, narrow};
+use super::{LayoutError, Swizzle, each, or_refuse};
+
+/// A layout as a plain value, on which every operation is a `const fn`. Each [`Layout`](super::Layout) type has one.
 ///
-/// It first swizzles the coordinate, by XOR of some of its bits into others. It then splits each axis into digits,
-/// its *modes*, and sums each digit times that mode's stride. A mode's stride is `a + b * stride`, where `stride`
-/// is the layout's run-time leading dimension.
+/// It is written `shape:stride`, as in CuTe. Each entry of the shape is a *mode*, which may be made of further modes.
+/// An index is split into one digit for each, first mode fastest, and its offset is the sum of the digits times their
+/// strides. `swizzle o origin o shape:stride` adds `origin` to that sum, and then [swizzles](Swizzle) it.
+///
+/// ```
+/// use warploom::layout::{LayoutValue, Tiler};
+///
+/// const MATRIX: LayoutValue = LayoutValue::of("Sw<3,3,3> o (8,64):(64,1)");
+/// assert_eq!(MATRIX.at(1), Some(72));
+///
+/// let row = MATRIX.slice(&[Some(1), None])?;
+/// let vectors = row.logical_divide(&Tiler::whole(&LayoutValue::of("8:1"))?)?;
+/// assert_eq!(vectors.to_string(), "Sw<3,3,3> o 64 o (8,8):(1,8)");
+/// # Ok::<(), warploom::layout::LayoutError>(())
+/// ```
+///
+/// Each operation states its law, and obeys it at every index or returns a [`LayoutError`]. A layout has at most 64
+/// modes, nested at most 16 deep. Each has at least one place, and sizes and offsets fit an `i64`.
+///
+/// # Open layouts
+///
+/// The values of the library's own types are *open*: they leave the extent and one stride to run time, as in
+/// `(?,?):(1,ld)`, and may swizzle the coordinate before all else. [`over`](Self::over) closes one for the algebra.
 ///
 /// ```
 /// use warploom::layout::{Layout, VoltaCongruous};
@@ -17,244 +45,163 @@ use crate::shape::PitchLinearCoord;
 ///
 /// const OFFSET: i64 = VoltaCongruous::VALUE.offset(PitchLinearCoord::new(16, 0), 64);
 /// assert_eq!(OFFSET, 72);
+/// assert_eq!(VoltaCongruous::VALUE.over(PitchLinearCoord::new(64, 8), 64)?.at(16), Some(72));
+/// # Ok::<(), warploom::layout::LayoutError>(())
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct LayoutValue {
-    modes: [Mode; MAX_MODES],
-    mode_count: usize,
-    swizzles: [Xor; MAX_SWIZZLES],
-    swizzle_count: usize,
-    /// Along each axis, the product of the sizes of the bounded modes.
-    atom: [i32; 2],
+    pub(super) xors: [Xor; 2],
+    pub(super) xor_count: usize,
+    pub(super) tree: Tree,
+    pub(super) origin: i64,
+    pub(super) swizzle: Swizzle,
     /// The only element size that the layout is meant for, if it has one.
-    element_bytes: Option<usize>,
+    pub(super) element_bytes: Option<usize>,
     /// The width of a panel, if this is one of the layouts that Hopper's hardware knows.
-    panel_bytes: Option<usize>,
-}
-
-const MAX_MODES: usize = 8;
-const MAX_SWIZZLES: usize = 2;
-
-/// The digit `coordinate[axis] / weight % size`. The last digit of an axis has no size.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Mode {
-    axis: usize,
-    weight: i32,
-    size: Option<i32>,
-    stride: Stride,
-}
-
-/// `elements + lines * stride`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Stride {
-    elements: i64,
-    lines: i64,
-}
-
-pub(crate) const fn elements(elements: i64) -> Stride {
-    Stride { elements, lines: 0 }
-}
-
-pub(crate) const fn lines(lines: i64) -> Stride {
-    Stride { elements: 0, lines }
+    pub(super) panel_bytes: Option<usize>,
 }
 
 /// XORs `bits` bits of the coordinate into others. No bit is both read and changed, so it is its own inverse.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Xor {
-    from: Bit,
-    into: Bit,
-    bits: u32,
+pub(super) struct Xor {
+    pub from: Bit,
+    pub into: Bit,
+    pub bits: u32,
 }
 
 /// An axis, and a bit of the coordinate along it.
 type Bit = (usize, u32);
 
-impl Stride {
-    #[inline(always)]
-    const fn at(self, stride: i64) -> i64 {
-        self.elements + self.lines * stride
-    }
-}
-
 impl LayoutValue {
-    pub(crate) const EMPTY: Self = Self {
-        modes: [Mode { axis: 0, weight: 1, size: None, stride: elements(0) }; MAX_MODES],
-        mode_count: 0,
-        swizzles: [Xor { from: (0, 0), into: (0, 0), bits: 0 }; MAX_SWIZZLES],
-        swizzle_count: 0,
-        atom: [1, 1],
+    /// `1:0`.
+    const POINT: Self = Self {
+        xors: [Xor { from: (0, 0), into: (0, 0), bits: 0 }; 2],
+        xor_count: 0,
+        tree: Tree::POINT,
+        origin: 0,
+        swizzle: Swizzle::IDENTITY,
         element_bytes: None,
         panel_bytes: None,
     };
 
-    /// Adds the next digit of an axis.
-    pub(crate) const fn mode(mut self, axis: usize, size: i32, stride: Stride) -> Self {
-        self = self.rest(axis, stride);
-        self.modes[self.mode_count - 1].size = Some(size);
-        self.atom[axis] *= size;
-        self
+    /// The layout with one mode for each size. [`nest`](Self::nest) makes deeper ones.
+    pub const fn new(shape: &[i64], stride: &[i64]) -> Result<Self, LayoutError> {
+        ensure!(shape.len() == stride.len(), "a shape of {} modes has {} strides", shape.len(), stride.len());
+        let mut list = Tree::EMPTY;
+        each!(index, 0..shape.len(), { attempt!(list.push(elements(shape[index], stride[index]))) });
+        Self::plain(Ok(list.into_mode()))
     }
 
-    /// Adds the last digit of an axis, which takes all that remains.
-    pub(crate) const fn rest(mut self, axis: usize, stride: Stride) -> Self {
-        self.modes[self.mode_count] = Mode { axis, weight: self.atom[axis], size: None, stride };
-        self.mode_count += 1;
-        self
+    /// The layout that has `modes` as its modes. None may have a swizzle or an origin.
+    #[doc(alias = "make_layout")]
+    pub const fn nest(modes: &[Self]) -> Result<Self, LayoutError> {
+        let mut list = Tree::EMPTY;
+        each!(index, 0..modes.len(), { attempt!(list.append(attempt!(modes[index].as_plain()))) });
+        Self::plain(list.enclosed())
     }
 
-    pub(crate) const fn xor(mut self, from: Bit, into: Bit, bits: u32) -> Self {
-        self.swizzles[self.swizzle_count] = Xor { from, into, bits };
-        self.swizzle_count += 1;
-        self
+    /// `swizzle o self`. **Law:** `result(i) == swizzle.apply(self(i))`.
+    pub const fn swizzled(&self, swizzle: &Swizzle) -> Result<Self, LayoutError> {
+        attempt!(self.as_closed());
+        Ok(Self { swizzle: swizzle.after(&self.swizzle), ..*self })
     }
 
-    pub(crate) const fn for_element_bytes(mut self, bytes: usize) -> Self {
-        self.element_bytes = Some(bytes);
-        self
+    /// How many modes it has, not counting those within others.
+    pub const fn rank(&self) -> usize {
+        self.tree.rank()
     }
 
-    pub(crate) const fn in_panels(mut self, bytes: usize) -> Self {
-        self.panel_bytes = Some(bytes);
-        self
+    /// How many indices it has. `None` if it is open.
+    pub const fn size(&self) -> Option<i64> {
+        if self.is_open() { None } else { Some(self.tree.size()) }
     }
 
-    pub(crate) const fn element_bytes(&self) -> Option<usize> {
-        self.element_bytes
-    }
-
-    /// The offset of the element at `coord`.
-    #[inline(always)]
-    pub const fn offset(&self, coord: PitchLinearCoord, stride: i64) -> i64 {
-        let coord = self.swizzle([coord.contiguous, coord.strided]);
-        let (mut offset, mut index) = (0, 0);
-        while index < self.mode_count {
-            let mode = self.modes[index];
-            let mut digit = floor_div(coord[mode.axis], mode.weight);
-            if let Some(size) = mode.size {
-                digit = floor_rem(digit, size);
-            }
-            offset += digit as i64 * mode.stride.at(stride);
-            index += 1;
-        }
-        offset
-    }
-
-    /// The coordinate, with no negative component, whose element is at `offset`.
-    ///
-    /// It is `None` if there is none, or if `stride` is not positive. Padding at the end of a line counts as part of
-    /// the line, since a layout does not know where its lines end.
-    pub const fn inverse(&self, offset: i64, stride: i64) -> Option<PitchLinearCoord> {
-        if offset < 0 || stride <= 0 {
+    /// The offset of `index`. `None` if that is not in `0..size`.
+    pub const fn at(&self, mut index: i64) -> Option<i64> {
+        if !matches!(self.size(), Some(size) if 0 <= index && index < size) {
             return None;
         }
-        let order = self.slowest_first();
-        let (mut rest, mut coord, mut index) = (offset as i128, [0; 2], 0);
-        while index < self.mode_count {
-            let mode = self.modes[order[index]];
-            let distance = mode.stride.elements as i128 + mode.stride.lines as i128 * stride as i128;
-            let digit = rest / distance;
-            if matches!(mode.size, Some(size) if digit >= size as i128) {
-                return None;
-            }
-            rest %= distance;
-            coord[mode.axis] += digit * mode.weight as i128;
-            index += 1;
+        if self.xor_count > 0 {
+            let width = self.tree.mode(0).size();
+            let coord = Xor::apply_all(&self.xors, self.xor_count, [(index % width) as i32, (index / width) as i32]);
+            index = coord[0] as i64 + coord[1] as i64 * width;
         }
-        if coord[0] > i32::MAX as i128 || coord[1] > i32::MAX as i128 {
-            return None;
-        }
-        let [contiguous, strided] = self.swizzle([coord[0] as i32, coord[1] as i32]);
-        Some(PitchLinearCoord::new(contiguous, strided))
+        Some(self.swizzle.apply(self.origin + self.tree.offset(index) as i64))
     }
 
-    /// How many elements to allocate for `extent`: whole lines, for `extent` rounded up to whole [atoms](Self::atom).
-    ///
-    /// With a negative stride it is as many, but they start before offset 0.
+    pub(super) const fn is_open(&self) -> bool {
+        self.tree.leaves[self.tree.length - 1].size == REST
+    }
+
+    /// The layout that is just `tree`.
+    pub(super) const fn plain(tree: Result<Tree, LayoutError>) -> Result<Self, LayoutError> {
+        Self::POINT.with(tree, 0)
+    }
+
+    /// Another tree and origin under the same swizzle. Every closed value is checked here.
+    pub(super) const fn with(&self, tree: Result<Tree, LayoutError>, origin: i128) -> Result<Self, LayoutError> {
+        let tree = attempt!(tree);
+        each!(index, 0..tree.length, {
+            ensure!(tree.leaves[index].size > 0, "a mode has at least 1 place, not {}", tree.leaves[index].size)
+        });
+        let [least, greatest] = attempt!(tree.bounds());
+        attempt!(narrow(origin + least as i128));
+        attempt!(narrow(origin + greatest as i128));
+        Ok(Self { tree, origin: origin as i64, panel_bytes: None, ..*self })
+    }
+
+    pub(super) const fn require_extent(&self) -> Result<(), LayoutError> {
+        ensure!(!self.is_open(), "this layout leaves its extent to run time: give it one with `over`");
+        Ok(())
+    }
+
+    /// The tree, if the algebra can work on it under the swizzle.
+    pub(super) const fn as_closed(&self) -> Result<&Tree, LayoutError> {
+        attempt!(self.require_extent());
+        ensure!(
+            self.xor_count == 0,
+            "at this stride the layout swizzles its coordinate, which the algebra cannot split"
+        );
+        Ok(&self.tree)
+    }
+
+    /// The tree, if there is no more to the layout.
+    pub(super) const fn as_plain(&self) -> Result<&Tree, LayoutError> {
+        ensure!(self.swizzle.is_identity(), "this operand cannot have a swizzle: apply it to the result");
+        ensure!(self.origin == 0, "this operand must start at offset 0, not {}", self.origin);
+        self.as_closed()
+    }
+
+    /// An open layout, from the leaves of each axis. The last of each has the size [`REST`].
+    pub(super) const fn open(contiguous: &[Leaf], strided: &[Leaf]) -> Self {
+        let tree = Tree::pair(&Tree::list(contiguous).into_mode(), &Tree::list(strided).into_mode());
+        Self { tree: or_refuse(tree), ..Self::POINT }
+    }
+
+    pub(super) const fn xor(mut self, from: Bit, into: Bit, bits: u32) -> Self {
+        self.xors[self.xor_count] = Xor { from, into, bits };
+        self.xor_count += 1;
+        self
+    }
+
+    pub(super) const fn for_element_bytes(self, bytes: usize) -> Self {
+        Self { element_bytes: Some(bytes), ..self }
+    }
+
+    pub(super) const fn in_panels(self, bytes: usize) -> Self {
+        Self { panel_bytes: Some(bytes), ..self }
+    }
+}
+
+impl Xor {
     #[inline(always)]
-    pub const fn capacity(&self, extent: PitchLinearCoord, stride: i64) -> i64 {
-        if extent.contiguous <= 0 || extent.strided <= 0 {
-            return 0;
-        }
-        let overhang = self.span(extent, false, 0) - self.lines_per_run() * stride.abs();
-        self.span(extent, true, stride.abs()) + if overhang > 0 { overhang } else { 0 }
-    }
-
-    /// The smallest stride at which no two elements of `extent` share an offset.
-    #[inline(always)]
-    pub const fn packed_stride(&self, extent: PitchLinearCoord) -> i64 {
-        self.span(extent, false, 0) / self.lines_per_run()
-    }
-
-    /// The smallest tile that the layout stores with no gaps. A tile must be made of whole atoms.
-    pub const fn atom(&self) -> PitchLinearCoord {
-        PitchLinearCoord::new(self.atom[CONTIGUOUS], self.atom[STRIDED])
-    }
-
-    #[inline(always)]
-    const fn swizzle(&self, mut coord: [i32; 2]) -> [i32; 2] {
+    pub const fn apply_all(xors: &[Self; 2], count: usize, mut coord: [i32; 2]) -> [i32; 2] {
         let mut index = 0;
-        while index < self.swizzle_count {
-            let Xor { from, into, bits } = self.swizzles[index];
+        while index < count {
+            let Self { from, into, bits } = xors[index];
             coord[into.0] ^= ((coord[from.0] >> from.1) & ((1 << bits) - 1)) << into.1;
             index += 1;
         }
         coord
     }
-
-    /// How many strides apart the runs of adjacent elements start.
-    #[inline(always)]
-    const fn lines_per_run(&self) -> i64 {
-        let (mut fewest, mut index) = (i64::MAX, 0);
-        while index < self.mode_count {
-            let lines = self.modes[index].stride.lines;
-            if lines > 0 && lines < fewest {
-                fewest = lines;
-            }
-            index += 1;
-        }
-        fewest
-    }
-
-    /// How far the modes that move across lines, or those that move within one, reach over `extent`.
-    #[inline(always)]
-    const fn span(&self, extent: PitchLinearCoord, across_lines: bool, stride: i64) -> i64 {
-        let extent = [extent.contiguous as i64, extent.strided as i64];
-        let (mut span, mut index) = (0, 0);
-        while index < self.mode_count {
-            let mode = self.modes[index];
-            if mode.size.is_none() && (mode.stride.lines != 0) == across_lines && extent[mode.axis] > 0 {
-                span += (extent[mode.axis] + mode.weight as i64 - 1) / mode.weight as i64 * mode.stride.at(stride);
-            }
-            index += 1;
-        }
-        span
-    }
-
-    /// The modes' indices, by falling stride when lines are long.
-    const fn slowest_first(&self) -> [usize; MAX_MODES] {
-        const LONG: i64 = 1 << 32;
-        let (mut order, mut sorted) = ([0; MAX_MODES], 0);
-        while sorted < self.mode_count {
-            let mut place = sorted;
-            while place > 0 && self.modes[order[place - 1]].stride.at(LONG) < self.modes[sorted].stride.at(LONG) {
-                order[place] = order[place - 1];
-                place -= 1;
-            }
-            order[place] = sorted;
-            sorted += 1;
-        }
-        order
-    }
-}
-
-/// Spelled as a shift where it can be: the optimiser does not find one in `div_euclid`.
-#[inline(always)]
-const fn floor_div(value: i32, divisor: i32) -> i32 {
-    if divisor.count_ones() == 1 { value >> divisor.trailing_zeros() } else { value.div_euclid(divisor) }
-}
-
-#[inline(always)]
-pub(crate) const fn floor_rem(value: i32, divisor: i32) -> i32 {
-    if divisor.count_ones() == 1 { value & (divisor - 1) } else { value.rem_euclid(divisor) }
 }

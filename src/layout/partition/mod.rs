@@ -1,6 +1,8 @@
 //! The one engine behind every thread map.
 
-use super::{CONTIGUOUS, LayoutValue, gcd};
+mod thread_value;
+
+use super::{CONTIGUOUS, Formula, gcd};
 
 /// Element `e` of thread `t` lies at `threads.offset(t) + elements.offset(e)` in the tile.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +19,7 @@ pub struct Partition {
 /// The digits of an index, fastest first. Each moves along one axis of the tile.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Modes {
-    list: [Mode; 8],
+    list: [Mode; Self::CAPACITY],
     length: usize,
 }
 
@@ -29,7 +31,8 @@ struct Mode {
 }
 
 impl Modes {
-    pub(crate) const NONE: Self = Self { list: [Mode { axis: 0, count: 1, step: 0 }; 8], length: 0 };
+    const CAPACITY: usize = 16;
+    pub(crate) const NONE: Self = Self { list: [Mode { axis: 0, count: 1, step: 0 }; Self::CAPACITY], length: 0 };
 
     /// Adds a slower digit: `count` places, `step` apart along `axis`.
     pub(crate) const fn then(mut self, axis: usize, count: i32, step: i32) -> Self {
@@ -137,9 +140,9 @@ impl Partition {
         if self.by_matrix && strided_first { self.transposed() } else { self }
     }
 
-    /// The largest power of two `n` such that `layout` keeps every `n` elements of an access side by side.
-    /// With `one_line`, they must also lie in one line.
-    pub(crate) const fn adjacent_elements(&self, layout: &LayoutValue, one_line: bool) -> usize {
+    /// The largest power of two `n` such that `layout` keeps every `n` elements of an access side by side and
+    /// aligned. With `one_line`, they must also lie in one line.
+    pub(crate) const fn adjacent_elements(&self, layout: &Formula, one_line: bool) -> usize {
         let (mut run, mut covered, mut place) = (1, [1; 2], 0);
         while place < self.access_modes {
             let Mode { axis, count, step } = self.elements.list[place];
@@ -157,6 +160,6 @@ impl Partition {
                 break;
             }
         }
-        1 << run.trailing_zeros()
+        1 << (run | layout.alignment(covered)).trailing_zeros()
     }
 }

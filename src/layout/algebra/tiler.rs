@@ -1,0 +1,129 @@
+//! Operations mode by mode.
+
+use core::fmt;
+
+use crate::layout::error::{attempt, ensure};
+use crate::layout::value::{MAX_LEAVES, REST, Tree, elements};
+use crate::layout::{LayoutError, LayoutValue, each};
+
+/// What a layout is divided or multiplied by: one layout for the whole of it, or a tiler for each mode.
+///
+/// The second kind is written `<4:1,8:2>`, or `<4,8>` for strides of 1. Modes past its last are kept as they are.
+///
+/// ```
+/// use warploom::layout::{LayoutValue, Tiler};
+///
+/// let [four, eight] = ["4:1", "8:1"].map(|text| Tiler::whole(&LayoutValue::of(text)));
+/// let tiles = LayoutValue::of("(12,32):(1,12)").zipped_divide(&Tiler::by_mode(&[four?, eight?])?)?;
+/// assert_eq!(tiles.to_string(), "((4,8),(3,4)):((1,12),(4,96))");
+/// assert_eq!(tiles, LayoutValue::of("zipped_divide((12,32):(1,12), <4,8>)"));
+/// # Ok::<(), warploom::layout::LayoutError>(())
+/// ```
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Tiler {
+    tree: Tree,
+    /// For each leaf, how many of the outermost brackets around it mean "by mode".
+    levels: [u8; MAX_LEAVES],
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Operation {
+    Compose,
+    Divide,
+    Multiply,
+}
+
+impl Tiler {
+    /// Keeps its mode as it is. It is written `_`.
+    pub const KEEP: Self = Self { tree: Tree::list(&[elements(REST, 0)]), levels: [0; MAX_LEAVES] };
+
+    /// Applies `layout`, which can have no swizzle or origin, to all modes as one.
+    pub const fn whole(layout: &LayoutValue) -> Result<Self, LayoutError> {
+        Ok(Self { tree: *attempt!(layout.as_plain()), ..Self::KEEP })
+    }
+
+    /// Applies each of `parts` to its own mode.
+    pub const fn by_mode(parts: &[Self]) -> Result<Self, LayoutError> {
+        let mut list = Self::NO_PARTS;
+        each!(index, 0..parts.len(), { attempt!(list.push(&parts[index])) });
+        list.enclosed()
+    }
+
+    pub(in crate::layout) const NO_PARTS: Self = Self { tree: Tree::EMPTY, ..Self::KEEP };
+
+    pub(in crate::layout) const fn push(&mut self, part: &Self) -> Result<(), LayoutError> {
+        let first = self.tree.length;
+        attempt!(self.tree.append(&part.tree));
+        each!(leaf, 0..part.tree.length, { self.levels[first + leaf] = part.levels[leaf] + 1 });
+        Ok(())
+    }
+
+    pub(in crate::layout) const fn enclosed(self) -> Result<Self, LayoutError> {
+        if self.tree.length == 0 { Ok(Self::KEEP) } else { Ok(Self { tree: attempt!(self.tree.enclosed()), ..self }) }
+    }
+
+    pub(super) const fn apply(&self, operation: Operation, tree: &Tree) -> Result<Tree, LayoutError> {
+        if self.keeps() {
+            return Ok(*tree);
+        }
+        if self.is_whole() {
+            return match operation {
+                Operation::Compose => tree.compose(&self.tree),
+                Operation::Divide => tree.divide(&self.tree),
+                Operation::Multiply => tree.multiply(&self.tree),
+            };
+        }
+        let mut modes = Tree::EMPTY;
+        each!(mode, 0..attempt!(self.modes_of(tree)), {
+            attempt!(modes.append(&attempt!(self.part(mode).apply(operation, &tree.mode(mode)))))
+        });
+        modes.enclosed()
+    }
+
+    pub(super) const fn keeps(&self) -> bool {
+        self.is_whole() && self.tree.leaves[0].size == REST
+    }
+
+    pub(super) const fn is_whole(&self) -> bool {
+        self.levels[0] == 0
+    }
+
+    pub(super) const fn parts(&self) -> usize {
+        self.tree.rank()
+    }
+
+    /// The rank of `tree`, if that is enough for the parts.
+    pub(super) const fn modes_of(&self, tree: &Tree) -> Result<usize, LayoutError> {
+        ensure!(
+            self.parts() <= tree.rank(),
+            "a tiler of {} modes does not fit a layout of {}",
+            self.parts(),
+            tree.rank()
+        );
+        Ok(tree.rank())
+    }
+
+    pub(super) const fn part(&self, mode: usize) -> Self {
+        if mode >= self.parts() {
+            return Self::KEEP;
+        }
+        let (mut part, first) = (Self { tree: self.tree.mode(mode), ..Self::KEEP }, self.tree.leaves_of(mode).start);
+        each!(leaf, 0..part.tree.length, { part.levels[leaf] = self.levels[first + leaf] - 1 });
+        part
+    }
+}
+
+impl fmt::Debug for Tiler {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.keeps() {
+            return formatter.write_str("_");
+        }
+        if self.is_whole() {
+            return write!(formatter, "{}", LayoutValue::plain(Ok(self.tree)).expect("it came from a layout"));
+        }
+        for mode in 0..self.parts() {
+            write!(formatter, "{}{:?}", if mode == 0 { "<" } else { "," }, self.part(mode))?;
+        }
+        formatter.write_str(">")
+    }
+}

@@ -1,0 +1,184 @@
+//! The operations by name, and their arguments.
+
+use super::scanner::{Entries, Scanner};
+use crate::layout::error::{attempt, ensure, refusal};
+use crate::layout::value::{MAX_LEAVES, Tree};
+use crate::layout::{LayoutError, LayoutValue, Tiler, each};
+use crate::shape::PitchLinearCoord;
+
+#[derive(Clone, Copy)]
+enum Function {
+    Coalesce,
+    Complement,
+    Compose,
+    LeftInverse,
+    RightInverse,
+    LogicalDivide,
+    ZippedDivide,
+    TiledDivide,
+    LogicalProduct,
+    BlockedProduct,
+    RakedProduct,
+    Slice,
+    Select,
+    Nest,
+    Recast,
+    Over,
+}
+
+impl Function {
+    const fn named(name: &[u8]) -> Result<Self, LayoutError> {
+        Ok(match name {
+            b"coalesce" => Self::Coalesce,
+            b"complement" => Self::Complement,
+            b"compose" | b"composition" => Self::Compose,
+            b"left_inverse" => Self::LeftInverse,
+            b"right_inverse" => Self::RightInverse,
+            b"logical_divide" => Self::LogicalDivide,
+            b"zipped_divide" => Self::ZippedDivide,
+            b"tiled_divide" => Self::TiledDivide,
+            b"logical_product" => Self::LogicalProduct,
+            b"blocked_product" => Self::BlockedProduct,
+            b"raked_product" => Self::RakedProduct,
+            b"slice" => Self::Slice,
+            b"select" => Self::Select,
+            b"nest" | b"make_layout" => Self::Nest,
+            b"recast" => Self::Recast,
+            b"over" => Self::Over,
+            _ => {
+                return Err(refusal!(
+                    "unknown operation: there are coalesce, compose, complement, left_inverse, right_inverse, \
+                     logical_divide, zipped_divide, tiled_divide, logical_product, blocked_product, raked_product, \
+                     slice, select, nest, recast and over"
+                ));
+            }
+        })
+    }
+}
+
+impl Scanner<'_> {
+    pub(super) const fn call(&mut self, start: usize, name: &[u8]) -> Result<LayoutValue, LayoutError> {
+        let function = attempt!(self.since(start, Function::named(name)));
+        self.take("(");
+        let layout = attempt!(self.expression());
+        if !matches!(
+            function,
+            Function::Coalesce | Function::LeftInverse | Function::RightInverse | Function::Complement | Function::Nest
+        ) {
+            attempt!(self.comma());
+        }
+        // An error in an argument returns with its own place. That of the operation is blamed on the whole call.
+        let result = match function {
+            Function::Coalesce => layout.coalesce(),
+            Function::LeftInverse => layout.left_inverse(),
+            Function::RightInverse => layout.right_inverse(),
+            Function::Complement => layout.complement(if self.take(",") { attempt!(self.number()) } else { 1 }),
+            Function::Compose if self.is_by_mode() => layout.compose_by_mode(&attempt!(self.tiler())),
+            Function::Compose => layout.compose(&attempt!(self.expression())),
+            Function::LogicalDivide => layout.logical_divide(&attempt!(self.tiler())),
+            Function::ZippedDivide => layout.zipped_divide(&attempt!(self.tiler())),
+            Function::TiledDivide => layout.tiled_divide(&attempt!(self.tiler())),
+            Function::LogicalProduct => layout.logical_product(&attempt!(self.tiler())),
+            Function::BlockedProduct => layout.blocked_product(&attempt!(self.expression())),
+            Function::RakedProduct => layout.raked_product(&attempt!(self.expression())),
+            Function::Slice => layout.slice_at(&attempt!(self.tuple(Entries::NumbersOrKept))),
+            Function::Recast => {
+                let from_bits = attempt!(self.number());
+                attempt!(self.comma());
+                layout.recast(from_bits, attempt!(self.number()))
+            }
+            Function::Over => {
+                let extent = attempt!(self.tuple(Entries::Numbers));
+                over(&layout, &extent, if self.take(",") { Some(attempt!(self.number())) } else { None })
+            }
+            Function::Select => {
+                let modes = attempt!(self.numbers(")", "expected `,` or `)`"));
+                return self.since(start, select(&layout, &modes));
+            }
+            Function::Nest => return self.nested(start, layout),
+        };
+        attempt!(self.expect(")", "expected `)`"));
+        self.since(start, result)
+    }
+
+    /// `outer o ...`, after the `o`.
+    pub(super) const fn composed(&mut self, start: usize, outer: &LayoutValue) -> Result<LayoutValue, LayoutError> {
+        let result = if self.is_by_mode() {
+            outer.compose_by_mode(&attempt!(self.tiler()))
+        } else {
+            outer.compose(&attempt!(self.expression()))
+        };
+        self.since(start, result)
+    }
+
+    const fn nested(&mut self, start: usize, mut mode: LayoutValue) -> Result<LayoutValue, LayoutError> {
+        let mut modes = Tree::EMPTY;
+        loop {
+            let tree = attempt!(self.since(start, mode.as_plain()));
+            attempt!(self.since(start, modes.append(tree)));
+            if attempt!(self.list_ends(")", "expected `,` or `)`")) {
+                return self.since(start, LayoutValue::plain(modes.enclosed()));
+            }
+            mode = attempt!(self.expression());
+        }
+    }
+
+    const fn comma(&mut self) -> Result<(), LayoutError> {
+        self.expect(",", "expected `,` and another argument")
+    }
+
+    /// Whether a tiler by mode is next. As in CuTe, a tuple with no strides is one.
+    const fn is_by_mode(&self) -> bool {
+        let mut ahead = *self;
+        match self.rest() {
+            [b'(', ..] => !(ahead.tuple(Entries::Numbers).is_ok() && (ahead.take(":") || ahead.take_composition())),
+            rest => matches!(rest, [b'<', ..]) || ahead.take_kept(),
+        }
+    }
+
+    const fn tiler(&mut self) -> Result<Tiler, LayoutError> {
+        let start = self.start();
+        if self.take_kept() {
+            return Ok(Tiler::KEEP);
+        }
+        if !self.is_by_mode() {
+            let layout = attempt!(self.expression());
+            return self.since(start, Tiler::whole(&layout));
+        }
+        attempt!(self.enter());
+        let (open, close, complaint) = match self.rest() {
+            [b'(', ..] => ("(", ")", "expected `,` or `)`"),
+            _ => ("<", ">", "expected `,` or `>`"),
+        };
+        self.take(open);
+        let mut parts = Tiler::NO_PARTS;
+        loop {
+            let part = attempt!(self.tiler());
+            attempt!(self.since(start, parts.push(&part)));
+            if attempt!(self.list_ends(close, complaint)) {
+                self.leave();
+                return self.since(start, parts.enclosed());
+            }
+        }
+    }
+}
+
+const fn select(layout: &LayoutValue, numbers: &Tree) -> Result<LayoutValue, LayoutError> {
+    let mut modes = [0; MAX_LEAVES];
+    each!(index, 0..numbers.length, { modes[index] = numbers.leaves[index].size as usize });
+    layout.select(modes.split_at(numbers.length).0)
+}
+
+const fn over(layout: &LayoutValue, extent: &Tree, stride: Option<i64>) -> Result<LayoutValue, LayoutError> {
+    ensure!(extent.length == 2, "an extent is (contiguous, strided), not {} numbers", extent.length);
+    let [width, height] = [extent.leaves[0].size, extent.leaves[1].size];
+    ensure!(
+        (width | height) >> 31 == 0,
+        "an extent of {} x {} is negative or too large for 32-bit coordinates",
+        width,
+        height
+    );
+    ensure!(layout.is_open(), "this layout has an extent and strides of its own");
+    let extent = PitchLinearCoord::new(width as i32, height as i32);
+    layout.over(extent, if let Some(stride) = stride { stride } else { layout.packed_stride(extent) })
+}

@@ -3,16 +3,7 @@
 use std::num::NonZero;
 use std::path::PathBuf;
 
-use clap::{Args, Parser, ValueEnum};
-
-/// Runs warploom's ready kernels on matrices in files.
-#[derive(Parser)]
-#[command(name = "warploom", version)]
-pub enum Command {
-    /// Computes alpha * A * B + beta * C
-    #[command(after_help = "A matrix is a .npy file, or FILE.safetensors:TENSOR.")]
-    Matmul(Matmul),
-}
+use clap::{Args, ValueEnum};
 
 #[derive(Args)]
 pub struct Matmul {

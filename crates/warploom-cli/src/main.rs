@@ -2,6 +2,7 @@
 
 mod arguments;
 mod file;
+mod layout;
 mod machine;
 mod matmul;
 mod number;
@@ -11,15 +12,25 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-use arguments::Command;
+/// Runs warploom's ready kernels on matrices in files, and answers questions about layouts.
+#[derive(Parser)]
+#[command(name = "warploom", version)]
+enum Command {
+    /// Computes alpha * A * B + beta * C
+    #[command(after_help = "A matrix is a .npy file, or FILE.safetensors:TENSOR.")]
+    Matmul(arguments::Matmul),
+
+    #[command(flatten)]
+    Layout(layout::Command),
+}
 
 fn main() -> ExitCode {
-    let Command::Matmul(arguments) = Command::parse();
-    match matmul::run(&arguments).and_then(|summary| print::summary(&summary, &arguments)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            print::error(&error, &arguments);
-            ExitCode::FAILURE
-        }
-    }
+    let succeeded = match Command::parse() {
+        Command::Matmul(arguments) => matmul::run(&arguments)
+            .and_then(|summary| print::summary(&summary, &arguments))
+            .inspect_err(|error| print::error(error, &arguments))
+            .is_ok(),
+        Command::Layout(command) => command.run(),
+    };
+    if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -1,0 +1,75 @@
+//! A layout on the command line.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::Args;
+use warploom::layout::LayoutValue;
+use warploom::shape::PitchLinearCoord;
+
+pub const HELP: &str = "\
+EXPR is a layout, as CuTe prints it, or an operation on layouts:
+  (8,(4,2)):(1,(16,-8))         a shape and its strides
+  Sw<3,3,3> o 0 o A             a swizzle, and an origin inside it. Linear<1,2,5> is any bit-linear one
+  compose(A, B)                 also coalesce(A), complement(A, N), left_inverse(A), right_inverse(A)
+  zipped_divide(A, <4,8:2,_>)   also logical_divide, tiled_divide and logical_product, by a layout or by mode
+  blocked_product(A, B)         also raked_product
+  slice(A, (1,_))               also select(A, 1, 0), nest(A, B), recast(A, FROM_BITS, TO_BITS)
+  TensorOpMultiplicandCrosswise<16,64>   a CUTLASS layout, with --extent or in over(A, (C,S))
+A layout has at most 64 modes, nested 16 deep, with sizes and offsets of 64 bits.";
+
+/// How much of a long expression to quote on each side of a fault.
+const CONTEXT: usize = 60;
+
+#[derive(Args)]
+pub struct Expression {
+    /// The layout
+    #[arg(value_name = "EXPR", allow_hyphen_values = true)]
+    text: String,
+
+    /// The extent of a CUTLASS layout: contiguous x strided
+    #[arg(long, value_name = "CxS", value_parser = extent)]
+    pub extent: Option<PitchLinearCoord>,
+
+    /// Its leading dimension [default: packed]
+    #[arg(long, value_name = "N", requires = "extent", allow_negative_numbers = true)]
+    stride: Option<i64>,
+}
+
+impl Expression {
+    /// The layout, which is closed.
+    pub fn evaluate(&self) -> Result<LayoutValue> {
+        let layout = parse(&self.text)?;
+        if layout.size().is_some() {
+            ensure!(self.extent.is_none(), "--extent is for a CUTLASS layout, but {layout} has a shape of its own");
+            return Ok(layout);
+        }
+        let extent = self.extent.context("this layout needs --extent, as in --extent 64x32 (contiguous x strided)")?;
+        Ok(layout.over(extent, self.stride.unwrap_or_else(|| layout.packed_stride(extent)))?)
+    }
+}
+
+/// An error quotes the text, and underlines the fault.
+pub fn parse(text: &str) -> Result<LayoutValue> {
+    LayoutValue::parse(text).map_err(|error| {
+        let place = error.place().unwrap_or(0..text.len());
+        let [before, fault, after] = [&text[..place.start], &text[place.clone()], &text[place.end..]].map(shorten);
+        let (indent, width) = (before.chars().count(), fault.chars().count().max(1));
+        anyhow!("{error}\n  {before}{fault}{after}\n  {:indent$}{:^<width$}", "", "")
+    })
+}
+
+/// One line, without the middle of a long text.
+fn shorten(text: &str) -> String {
+    let mut letters: Vec<_> = text.chars().map(|letter| if letter.is_control() { ' ' } else { letter }).collect();
+    if letters.len() > 2 * CONTEXT {
+        letters.splice(CONTEXT..letters.len() - CONTEXT, "...".chars());
+    }
+    letters.into_iter().collect()
+}
+
+pub fn extent(text: &str) -> Result<PitchLinearCoord> {
+    let positive = |number: &str| number.trim().parse().ok().filter(|&number| number > 0);
+    let numbers =
+        text.split_once(['x', 'X', '×', ',']).and_then(|(first, second)| positive(first).zip(positive(second)));
+    let (contiguous, strided) = numbers.context("expected two numbers from 1 to 2147483647, as in 64x32")?;
+    Ok(PitchLinearCoord::new(contiguous, strided))
+}

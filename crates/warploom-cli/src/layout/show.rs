@@ -1,0 +1,118 @@
+//! `warploom show`.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+use serde_json::json;
+use warploom::layout::{LayoutValue, Picture, Transfer};
+
+use super::expression::Expression;
+use super::pattern::Tile;
+
+pub const EXAMPLES: &str = "\
+Examples:
+  warploom show 'raked_product((2,2):(1,2), (2,3):(1,2))'
+  warploom show 'Sw<3,3,3> o (8,64):(64,1)' --by bank --bytes 2 --svg banks.svg
+  warploom show RowMajor --extent 16x8 --by thread --threads 4x8:4
+Mode 0 runs down the page, as in CuTe. With --extent, lines run across it.";
+
+#[derive(Args)]
+pub struct Show {
+    #[command(flatten)]
+    expression: Expression,
+
+    /// What labels and colours each element [default: thread with --threads, and otherwise offset]
+    #[arg(long, value_enum, visible_aliases = ["colour", "color"])]
+    by: Option<By>,
+
+    /// The bytes in one element, for banks
+    #[arg(long, value_name = "N", default_value = "4", visible_alias = "element-bytes")]
+    bytes: usize,
+
+    /// Which elements each thread takes
+    #[arg(long, value_name = "PATTERN", required_if_eq("by", "thread"))]
+    threads: Option<String>,
+
+    /// Exchange the picture's rows and columns
+    #[arg(long)]
+    transpose: bool,
+
+    /// Draw the picture in this file, and not as text
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+
+    /// Print one JSON object, with the layout, its rank, its size and its cosize
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum By {
+    Offset,
+    Thread,
+    Bank,
+}
+
+impl Show {
+    pub fn run(&self, out: &mut impl Write) -> Result<()> {
+        let layout = self.expression.evaluate()?;
+        let size = layout.size().expect("it is closed");
+        let cosize = layout.cosize().context("overflow: the layout's cosize does not fit in 64 bits")?;
+        // A layout that is too large to draw can still be printed.
+        let picture = match Picture::new(&layout) {
+            Ok(picture) => Ok(self.style(picture, &layout)?),
+            Err(too_large) => Err(too_large),
+        };
+        if let Some(path) = &self.svg {
+            replace(path, &picture.as_ref().map_err(|&error| error)?.to_svg())
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        if self.json {
+            let object = json!({ "layout": layout.to_string(), "rank": layout.rank(), "size": size, "cosize": cosize });
+            return Ok(writeln!(out, "{object}")?);
+        }
+        writeln!(out, "{layout}\nsize {size}, cosize {cosize}")?;
+        match picture {
+            Ok(_) if self.svg.is_some() => {}
+            Ok(picture) => write!(out, "\n{}", picture.to_ansi())?,
+            Err(too_large) => writeln!(out, "no grid: {too_large}")?,
+        }
+        Ok(())
+    }
+
+    fn style(&self, picture: Picture, layout: &LayoutValue) -> Result<Picture> {
+        let picture = match (self.by, &self.threads) {
+            (Some(By::Bank), _) => picture.by_bank(self.bytes)?,
+            (Some(By::Thread) | None, Some(text)) => {
+                picture.by_thread(&Tile::of(layout)?.pattern(text, Transfer::Load, self.bytes).context("--threads")?)?
+            }
+            _ => picture,
+        };
+        Ok(if self.transpose != self.expression.extent.is_some() { picture.transposed() } else { picture })
+    }
+}
+
+/// The file appears whole or not at all. A link is followed, and a pipe or a device is written to and never replaced.
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let old = fs::metadata(path)
+        .map(Some)
+        .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(None) } else { Err(error) })?;
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    match &old {
+        Some(old) if !old.is_file() => return fs::write(path, text),
+        Some(old) if old.permissions().readonly() => return Err(io::Error::other("it is read-only")),
+        _ if path.is_symlink() => return replace(&folder.join(path.read_link()?), text),
+        _ => {}
+    }
+    let mut draft = tempfile::Builder::new().prefix(".warploom-").make_in(folder, |draft| File::create_new(draft))?;
+    if let Some(old) = old {
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.write_all(text.as_bytes())?;
+    draft.as_file().sync_data()?;
+    draft.persist(path)?;
+    Ok(())
+}

@@ -70,6 +70,20 @@ fn a_packed_layout_is_a_bijection_on_whole_atoms() {
 }
 
 #[test]
+fn an_open_layout_is_the_same_function_once_it_is_closed() {
+    seeded(300, (any_layout(), 1..5, 1..5, -3..3i64, -1..3i64), |(layout, across, down, scale, padding)| {
+        let extent = PitchLinearCoord::new(across * layout.atom().contiguous, down * layout.atom().strided);
+        let stride = layout.packed_stride(extent) * scale + 4 * padding;
+        let closed = layout.over(extent, stride).unwrap();
+        for (index, coord) in (0..).zip(coords(extent)) {
+            prop_assert_eq!(closed.at(index), Some(layout.offset(coord, stride)), "{} at {}", closed, index);
+            prop_assert!(layout.offset(coord, stride) < closed.cosize().unwrap());
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn inverse_finds_each_element_within_the_capacity_of_any_extent() {
     seeded(100, (any_layout(), 1..200, 1..40, 0..20i64), |(layout, width, height, padding)| {
         let extent = PitchLinearCoord::new(width, height);

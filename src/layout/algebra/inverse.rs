@@ -22,11 +22,15 @@ impl LayoutValue {
 
     /// The index of each offset.
     ///
-    /// **Law:** `result(self(i)) == i`. What it gives for other offsets is not specified.
+    /// **Law:** `result(self(i)) == i`. If `self` has a [`complement`](Self::complement), the result is a permutation,
+    /// which numbers the offsets in the gaps from `self.size()` on.
     ///
     /// Taken in rising order, each stride must be a multiple of the one before, and clear of that mode's offsets.
     pub const fn left_inverse(&self) -> Result<Self, LayoutError> {
-        let (digits, mut inverse) = (Digits::of(&attempt!(self.as_plain()).coalesced()), Tree::EMPTY);
+        let tree = attempt!(self.as_plain()).coalesced();
+        let filled = if let Ok(gaps) = tree.complement(1) { attempt!(Tree::pair(&tree, &gaps)) } else { tree };
+        attempt!(filled.bounds());
+        let (digits, mut inverse) = (Digits::of(&filled), Tree::EMPTY);
         let mut below = Digit { size: 1, stride: 1, weight: 0 };
         each!(place, 0..digits.length, {
             let digit = digits.list[place];

@@ -16,6 +16,7 @@ impl Formula {
             shifts: [Shift { mask: 0, left: 0, right: 0 }; MAX_SHIFTS],
             shift_count: 0,
             block: [1; 2],
+            lines_per_run: 0,
             period: [1; 2],
         };
         let mut axes = value.tree.axes();
@@ -55,6 +56,9 @@ impl Formula {
             let stride = Stride { elements: leaf.stride, lines: leaf.lines as i64 };
             self.modes[self.mode_count] = Mode { axis, weight: self.block[axis], size, stride };
             self.mode_count += 1;
+            if stride.lines > 0 && (self.lines_per_run == 0 || stride.lines < self.lines_per_run) {
+                self.lines_per_run = stride.lines;
+            }
             if let Some(size) = size {
                 self.block[axis] *= size;
             }

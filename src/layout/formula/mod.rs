@@ -21,6 +21,8 @@ pub struct Formula {
     shift_count: usize,
     /// Along each axis, the product of the sizes of all modes but the last.
     pub(super) block: [i32; 2],
+    /// How many strides apart the runs of adjacent elements start. It is 0 if the layout takes no stride.
+    lines_per_run: i64,
     /// A move by a multiple of this changes every element's offset by the same amount.
     pub(crate) period: [i32; 2],
 }
@@ -121,36 +123,19 @@ impl Formula {
         if extent.contiguous <= 0 || extent.strided <= 0 {
             return 0;
         }
-        let overhang = self.span(extent, false, 0) - self.lines_per_run() * stride.abs();
+        let overhang = self.span(extent, false, 0) - self.lines_per_run * stride.abs();
         self.span(extent, true, stride.abs()) + if overhang > 0 { overhang } else { 0 }
     }
 
     #[inline(always)]
     pub(crate) const fn packed_stride(&self, extent: PitchLinearCoord) -> i64 {
-        match self.lines_per_run() {
-            i64::MAX => 0,
-            lines => self.span(extent, false, 0) / lines,
-        }
+        if self.lines_per_run == 0 { 0 } else { self.span(extent, false, 0) / self.lines_per_run }
     }
 
     /// The swizzle of the coordinate, which is its own inverse.
     #[inline(always)]
     const fn swizzle(&self, coord: [i32; 2]) -> [i32; 2] {
         Xor::apply_all(&self.xors, self.xor_count, coord)
-    }
-
-    /// How many strides apart the runs of adjacent elements start. `i64::MAX` if the layout takes no stride.
-    #[inline(always)]
-    const fn lines_per_run(&self) -> i64 {
-        let (mut fewest, mut index) = (i64::MAX, 0);
-        while index < self.mode_count {
-            let lines = self.modes[index].stride.lines;
-            if lines > 0 && lines < fewest {
-                fewest = lines;
-            }
-            index += 1;
-        }
-        fewest
     }
 
     /// How far the modes that move across lines, or those that move within one, reach over `extent`.

@@ -8,7 +8,7 @@ use serde_json::json;
 use warploom::layout::{Analysis, Picture};
 
 use super::expression::Expression;
-use super::pattern::{Patterns, Tile};
+use super::pattern::{MATRIX_LOAD, Patterns, Tile};
 
 pub const EXAMPLES: &str = "\
 Examples:
@@ -48,7 +48,9 @@ impl Banks {
         for (analysis, named) in &costs {
             writeln!(out)?;
             named.describe(analysis, out)?;
-            writeln!(out, "  in global memory it would use {:.0}% of each sector", 100.0 * analysis.efficiency())?;
+            if !named.name.contains(MATRIX_LOAD) {
+                writeln!(out, "  in global memory it would use {:.0}% of each sector", 100.0 * analysis.efficiency())?;
+            }
             writeln!(out, "  the lane that each bank (across) serves in each wavefront (down) of its worst request:")?;
             write!(out, "{}", Picture::of_wavefronts(&layout, &named.pattern, bytes)?.to_ansi())?;
         }

@@ -17,6 +17,8 @@ PATTERN says which elements each thread takes:
   ldmatrix                      ldmatrix, plain or transposed: 16 bytes of each of 8 lines at a time
   ((8,4),8):((8,64),1)          any thread-value layout: from (thread, value) to an index in the tile";
 
+pub const MATRIX_LOAD: &str = "ldmatrix";
+
 #[derive(Args)]
 pub struct Patterns {
     /// The bytes in one element
@@ -69,7 +71,7 @@ impl Tile {
     }
 
     pub fn pattern(self, text: &str, transfer: Transfer, element_bytes: usize) -> Result<Pattern> {
-        if text.trim() == "ldmatrix" {
+        if text.trim() == MATRIX_LOAD {
             ensure!(transfer == Transfer::Load, "ldmatrix only reads");
             ensure!(matches!(element_bytes, 1 | 2 | 4 | 8 | 16), "ldmatrix needs --bytes of 1, 2, 4, 8 or 16");
             return self.grid(Transfer::MatrixLoad, PitchLinearCoord::new(1, 8), 16 / element_bytes as i32);
@@ -105,7 +107,7 @@ fn first_mode_size(layout: &LayoutValue) -> i64 {
 impl Named {
     pub fn describe(&self, analysis: &Analysis, out: &mut impl Write) -> io::Result<()> {
         let Analysis { access_bytes, wavefronts, ideal_wavefronts, .. } = analysis;
-        write!(out, "{}: accesses of {access_bytes} bytes, ", self.name)?;
+        write!(out, "{}: {access_bytes}-byte accesses, ", self.name)?;
         match analysis.worst_collision {
             None => writeln!(out, "no bank conflict")?,
             Some(worst) => {

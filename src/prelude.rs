@@ -2,7 +2,7 @@
 
 pub use crate::backend::{Backend, Global, GlobalMut, Pointer, PointerMut, Shared};
 pub use crate::iterator::{
-    Aligned, InOrder, Masked, PredicatedTileIterator, RegularTileIterator, TileIterator, TileIteratorMut,
+    Aligned, Masked, PredicatedTileIterator, RegularTileIterator, TileIterator, TileIteratorMut,
 };
 pub use crate::layout::{ColumnMajor, Layout, RowMajor, Stripmined, ThreadMap};
 pub use crate::shape::{Columns, Extent, MatrixCoord, PitchLinearShape, Rows};

@@ -5,7 +5,7 @@ use core::panic::Location;
 
 use super::cursor::{Cursor, Vectors, along};
 use super::traits::Walk;
-use super::{Alignment, AnyAlignment, Masked, Predicates, ResidueFirst, TileIterator, TileIteratorMut, TileOrder};
+use super::{Alignment, AnyAlignment, InOrder, Masked, Predicates, TileIterator, TileIteratorMut, TileOrder};
 use crate::backend::{Address, Backend, Pointer, PointerMut, Site, Window};
 use crate::layout::{CONTIGUOUS, Layout, STRIDED, ThreadMap};
 use crate::rule::rule;
@@ -17,7 +17,8 @@ use crate::{Sealed, unroll};
 ///
 /// The thread map `M` gives the tile, and `A` is the axis that steps follow. An element outside the view loads as
 /// zero and is never stored, on any side and at any position, so a loop may run ahead of the last tile. See
-/// [`Aligned`](super::Aligned) for vector accesses on a GPU, and [`InOrder`](super::InOrder) for the other order.
+/// [`Aligned`](super::Aligned) for vector accesses on a GPU, and [`ResidueFirst`](super::ResidueFirst) for an order with
+/// fewer checks.
 ///
 /// ```
 /// use warploom::backend::{Backend, Global, GlobalMut, Simulator};
@@ -45,7 +46,7 @@ use crate::{Sealed, unroll};
 /// assert_eq!(to, from);
 /// ```
 #[doc(alias = "PredicatedTileAccessIterator", alias = "PredicatedTileIterator2dThreadTile")]
-pub struct PredicatedTileIterator<P, L, M, A, V = AnyAlignment, O = ResidueFirst> {
+pub struct PredicatedTileIterator<P, L, M, A, V = AnyAlignment, O = InOrder> {
     cursor: Cursor<P, L, M>,
     extent: PitchLinearCoord,
     position: i32,

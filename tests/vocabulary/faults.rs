@@ -1,7 +1,7 @@
 //! Faults that CUTLASS and other tile libraries have shipped. Each test has the right answer, worked out by hand.
 
 use warploom::backend::{Backend, Global, GlobalMut, Ordering, Pointer, PointerMut, Simulator};
-use warploom::iterator::{Masked, PredicatedTileIterator, TileIterator, Zip};
+use warploom::iterator::{AnyAlignment, Masked, PredicatedTileIterator, ResidueFirst, TileIterator, Zip};
 use warploom::layout::{Layout, PitchLinear};
 use warploom::shape::{PitchLinearCoord, Strided};
 use warploom::tensor::View;
@@ -127,7 +127,7 @@ fn odd_sizes_and_a_base_off_by_one_element_take_narrower_accesses() {
 /// Each vector is a start and a stride in `memory`, and a length. It is the first column of tiles that have two.
 #[warploom::kernel(threads = 32)]
 fn dot<B: Backend>(thread: B, memory: Global<B, f32>, vectors: [[i32; 3]; 2], sum: GlobalMut<B, f32>) {
-    type Column<P> = PredicatedTileIterator<P, PitchLinear, Strips<U2, U32, U32>, Strided>;
+    type Column<P> = PredicatedTileIterator<P, PitchLinear, Strips<U2, U32, U32>, Strided, AnyAlignment, ResidueFirst>;
     let [a, b] = vectors.map(|[start, stride, length]| {
         View::new(memory.offset(start.into()), PitchLinear::new(stride.into()), PitchLinearCoord::new(1, length))
     });

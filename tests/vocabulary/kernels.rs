@@ -75,7 +75,7 @@ impl<L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>, V: Alignment, O: TileOr
 
 impl<L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>, V: Alignment> Case for Transposes<L, M, A, V> {
     type Coord = L::Coord;
-    type Tiles<P: PointerMut> = Transposing<PredicatedTileIterator<P, L, M, A, V>>;
+    type Tiles<P: PointerMut> = Transposing<PredicatedTileIterator<P, L, M, A, V, ResidueFirst>>;
 
     #[inline(always)]
     fn adjust<P: PointerMut>(tiles: &mut Self::Tiles<P>, _index: i32, mask: Predicates) {

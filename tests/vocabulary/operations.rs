@@ -106,7 +106,9 @@ simulated_test!(accesses_and_parts_lie_under_a_load, |memory| {
 
 simulated_test!(a_transposing_iterator_knows_where_its_elements_lie, |memory| {
     let view = View::new(memory, ColumnMajor::new(10), MatrixCoord::new(8, 4));
-    let tiles = Transposing::<PredicatedTileIterator<_, _, Squares<U8, U4, U1>, Rows>>::new(view, 0, ORIGIN);
+    let tiles = Transposing::<PredicatedTileIterator<_, _, Squares<U8, U4, U1>, Rows, AnyAlignment, ResidueFirst>>::new(
+        view, 0, ORIGIN,
+    );
     let tile = tiles.load();
     assert_eq!(tile[..6], [0, 10, 20, 30, 1, 11]);
     assert!((0..32).all(|index| view.layout.offset(tiles.coordinate(index)) == i64::from(tile[index])));

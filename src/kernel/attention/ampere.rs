@@ -8,9 +8,7 @@ use super::head::{Half, Head};
 use super::weights::{Sums, Weights};
 use super::work::Problem;
 use crate::backend::{Ampere, Global, GlobalMut, Pointer, Shared};
-use crate::iterator::{
-    Aligned, InOrder, MatrixLoadIterator, PredicatedTileIterator, RegularTileIterator, TileIterator,
-};
+use crate::iterator::{Aligned, MatrixLoadIterator, PredicatedTileIterator, RegularTileIterator, TileIterator};
 use crate::layout::{
     AsColumnMajor, AsRowMajor, RowMajor, TensorOpA, TensorOpB, TensorOpC, TensorOpMultiplicand, ThreadMap, WARP_SIZE,
 };
@@ -79,8 +77,7 @@ fn copy<B: Ampere, T: Half, H: Head>(
     to: View<Shared<B, T>, AsRowMajor<Staged<T>>>,
 ) {
     let (thread, origin) = (from.pointer.thread(), MatrixCoord::new(first_row, 0));
-    let from =
-        PredicatedTileIterator::<_, _, H::Copy, Rows, Aligned, InOrder>::new(from, thread.thread_index(), origin);
+    let from = PredicatedTileIterator::<_, _, H::Copy, Rows, Aligned>::new(from, thread.thread_index(), origin);
     RegularTileIterator::<_, _, H::Copy, Rows>::new(to, thread.thread_index(), MatrixCoord::default())
         .copy_async(&from);
     thread.commit_copies();

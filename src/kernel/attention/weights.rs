@@ -5,7 +5,7 @@ use typenum::U2;
 use super::head::{Half, Head};
 use super::work::{Problem, Work};
 use crate::backend::{Ampere, GlobalMut};
-use crate::iterator::{Aligned, InOrder, PredicatedTileIterator, TileIterator, TileIteratorMut};
+use crate::iterator::{Aligned, PredicatedTileIterator, TileIterator, TileIteratorMut};
 use crate::layout::{MmaMap, RowMajor, ThreadMap};
 use crate::shape::{MatrixCoord, Rows};
 use crate::tensor::Fragment;
@@ -75,7 +75,7 @@ impl<'a, B: Ampere> Weights<'a, B> {
         let thread = self.thread;
         let factors = self.total.map(|own| thread.reciprocal(thread.reduce_lanes(LANES_IN_ROW, own, |a, b| a + b)));
         let (o, origin) = (self.problem.o.view(o, work.head), MatrixCoord::new(self.first_query, 0));
-        PredicatedTileIterator::<_, RowMajor, H::Output, Rows, Aligned, InOrder>::new(o, thread.thread_index(), origin)
+        PredicatedTileIterator::<_, RowMajor, H::Output, Rows, Aligned>::new(o, thread.thread_index(), origin)
             .store(thread.to_operand(scale_rows::<H::Output>(output, factors)));
     }
 }

@@ -7,7 +7,7 @@ use typenum::U1;
 use super::config::Config;
 use super::statistics::{Part, Statistic, Team};
 use crate::backend::{Backend, Global, GlobalMut, Pointer};
-use crate::iterator::{InOrder, PredicatedTileIterator, TileIterator};
+use crate::iterator::{PredicatedTileIterator, TileIterator};
 use crate::kernel::lines::{Lines, divide};
 use crate::layout::{RowMajor, ThreadMap, WARP_SIZE};
 use crate::shape::{Columns, Count, Extent, MatrixCoord};
@@ -80,8 +80,7 @@ pub fn normalise<B: Backend, T: Float, S: Statistic, C: Config<T>>(
     }
 }
 
-type Tiles<P, T, C> =
-    PredicatedTileIterator<P, RowMajor, <C as Config<T>>::Tile, Columns, <C as Config<T>>::Alignment, InOrder>;
+type Tiles<P, T, C> = PredicatedTileIterator<P, RowMajor, <C as Config<T>>::Tile, Columns, <C as Config<T>>::Alignment>;
 
 /// One thread's view of a row.
 struct Row<T, C> {

@@ -7,8 +7,7 @@ use typenum::{U1, U16, U64, U256};
 use super::patch::transpose_patch;
 use crate::backend::{Backend, Global, GlobalMut};
 use crate::iterator::{
-    Aligned, Alignment, AnyAlignment, InOrder, PredicatedTileIterator, RegularTileIterator, TileIterator,
-    TileIteratorMut,
+    Aligned, Alignment, AnyAlignment, PredicatedTileIterator, RegularTileIterator, TileIterator, TileIteratorMut,
 };
 use crate::kernel::lines::{Lines, divide};
 use crate::layout::{RowMajor, Stripmined, ThreadMap};
@@ -68,7 +67,7 @@ const fn pitch<T, C: Config>() -> usize {
     C::WIDTH * C::SIDE + if C::SIDE > word { C::SIDE } else { word }
 }
 
-type Patch<P, C> = PredicatedTileIterator<P, RowMajor, <C as Config>::Patch, Rows, <C as Config>::Alignment, InOrder>;
+type Patch<P, C> = PredicatedTileIterator<P, RowMajor, <C as Config>::Patch, Rows, <C as Config>::Alignment>;
 
 /// Patches change places through shared memory, so that a warp both reads and writes along lines.
 #[warploom::kernel(threads = C::Patches::THREADS, shared_bytes = C::SIDE * C::WIDTH * pitch::<T, C>() * size_of::<T>())]

@@ -47,6 +47,39 @@ tensor_core_elements! {
 }
 
 /// A back end with Ampere's asynchronous copies, matrix loads and tensor cores.
+///
+/// One warp squares a 16 x 16 matrix:
+///
+/// ```
+/// use warploom::backend::{Ampere, Simulator};
+/// use warploom::half::f16;
+/// use warploom::iterator::{MatrixLoadIterator, MmaTileIterator};
+/// use warploom::layout::{TensorOpA, TensorOpB, TensorOpC};
+/// use warploom::prelude::*;
+/// use warploom::typenum::{U0, U2, U8, U16};
+///
+/// #[warploom::kernel(threads = 32, shared_bytes = 512)]
+/// fn square<B: Ampere>(thread: B, x: Global<B, f16>, y: GlobalMut<B, f32>) {
+///     let (lane, corner, extent) = (thread.thread_index(), MatrixCoord::default(), MatrixCoord::new(16, 16));
+///     let (tile, own) = (View::<_, RowMajor>::packed(thread.shared(), extent), 8 * i64::from(lane));
+///     thread.copy_async::<f16, U8>(tile.pointer.offset(own), x.offset(own), true);
+///     thread.commit_copies();
+///     thread.wait_for_copies::<U0>();
+///     thread.barrier();
+///
+///     let a = MatrixLoadIterator::<B, f16, _, TensorOpA<U16, U16>>::new(tile, lane, corner).load();
+///     let b = MatrixLoadIterator::<B, f16, _, TensorOpB<U16, U16>>::new(tile, lane, corner).load();
+///     let mut sums = Fragment::zero();
+///     unroll!(B, U2, |half| {
+///         sums.set_part(half, thread.mma_m16n8::<f16>(a.recast(), b.part(half), Fragment::zero()));
+///     });
+///     MmaTileIterator::<_, RowMajor, TensorOpC<U16, U16>>::new(View::packed(y, extent), lane, corner).store(sums);
+/// }
+///
+/// let mut y = [0.0; 256];
+/// assert!(Square::simulate(&Simulator::new(), 1, &[f16::ONE; 256], &mut y).is_clean());
+/// assert_eq!(y, [16.0; 256]);
+/// ```
 pub trait Ampere: Volta {
     /// Starts a copy of `N` elements, which must be 4, 8 or 16 bytes and aligned to that size at both ends.
     ///

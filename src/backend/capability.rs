@@ -39,7 +39,23 @@ impl From<[u32; 3]> for Dim3 {
 
 /// A handle to one thread of a launch, with the operations that every back end has. Only a launch can make one.
 ///
-/// [`#[kernel]`](macro@crate::kernel) has an example.
+/// ```
+/// use warploom::backend::Simulator;
+/// use warploom::half::f16;
+/// use warploom::prelude::*;
+/// use warploom::typenum::U8;
+///
+/// #[warploom::kernel(threads = 32)]
+/// fn sigmoid<B: Backend>(thread: B, values: GlobalMut<B, f16>) {
+///     let own = values.offset(8 * i64::from(thread.thread_index()));
+///     let powers = thread.to_f32(own.load::<U8>()).map(|x| thread.exp2(-x * core::f32::consts::LOG2_E));
+///     own.store(thread.round_to(powers.map(|power| thread.reciprocal(1.0 + power))));
+/// }
+///
+/// let mut values = [f16::ZERO; 256];
+/// assert!(Sigmoid::simulate(&Simulator::new(), 1, &mut values).is_clean());
+/// assert_eq!(values[0].to_f32(), 0.5);
+/// ```
 pub trait Backend: Sealed + Copy {
     /// The size of the widest single access: 16 on a GPU, and that of a vector register on a CPU.
     const VECTOR_BYTES: usize;

@@ -10,6 +10,27 @@ use crate::tensor::Element;
 
 /// Somewhere to run kernels: a [`Simulator`](super::Simulator), a [`Cpu`](super::Cpu), or `warploom_cuda::Cuda`.
 ///
+/// ```
+/// use warploom::backend::{Cpu, Launch, Simulator};
+/// use warploom::prelude::*;
+///
+/// #[warploom::kernel(threads = 1)]
+/// fn number<B: Backend>(thread: B, out: GlobalMut<B, u32>) {
+///     out.offset(thread.block_index().x.into()).write(thread.block_index().x);
+/// }
+///
+/// fn numbers<D: Launch<Number>>(device: &D) -> Result<Vec<u32>, D::Error> {
+///     let mut out = device.upload(&[0u32; 3])?;
+///     // SAFETY: each of the three blocks writes its own element.
+///     unsafe { Number::launch(device, 3, &mut *out) }?;
+///     device.download(&out)
+/// }
+///
+/// assert_eq!(numbers(&Cpu::new())?, [0, 1, 2]);
+/// assert_eq!(numbers(&Simulator::new())?, [0, 1, 2]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
 /// # Safety
 ///
 /// Only warploom's own crates implement this trait and its subtraits, whose hidden items may change. The safe

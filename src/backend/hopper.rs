@@ -18,6 +18,34 @@ pub const WARPGROUP_SIZE: u32 = 128;
 /// the bytes that they said to expect. The next phase then begins, with the other parity. What a thread did before it
 /// arrived precedes what another does after waiting for that phase. A [`Pipeline`](crate::iterator::Pipeline) keeps a
 /// ring of them, and a [`BulkTileIterator`](crate::iterator::BulkTileIterator) makes the copies.
+///
+/// One warpgroup cubes a matrix of ones, and keeps the square in its registers:
+///
+/// ```
+/// use warploom::backend::{Hopper, Simulator};
+/// use warploom::half::f16;
+/// use warploom::layout::{AsRowMajor, Swizzled128};
+/// use warploom::prelude::*;
+/// use warploom::typenum::{U32, U64};
+///
+/// #[warploom::kernel(threads = 128, shared_bytes = 64 * 64 * 2)]
+/// fn cube<B: Hopper>(thread: B, out: GlobalMut<B, f32>) {
+///     let x = View::<_, AsRowMajor<Swizzled128<f16>>>::packed(thread.shared(), MatrixCoord::new(64, 64));
+///     let own = 32 * i64::from(thread.thread_index());
+///     x.pointer.offset(own).store(Fragment::<f16, U32>::from_fn(|_| f16::ONE));
+///     thread.fence_stores();
+///     thread.barrier();
+///
+///     let square = thread.finish_products(thread.product_async::<U64, f16, U32>(x, x));
+///     let mut cube = thread.begin_products::<f16, U32>(Fragment::zero());
+///     thread.multiply_held_async(&mut cube, thread.to_operand(square), x);
+///     out.offset(own).store(thread.finish_products(cube));
+/// }
+///
+/// let mut out = [0.0; 64 * 64];
+/// assert!(Cube::simulate(&Simulator::new(), 1, &mut out).is_clean());
+/// assert_eq!(out, [4096.0; 64 * 64]);
+/// ```
 pub trait Hopper: Ampere {
     /// This block's place in its cluster.
     #[doc(alias = "cluster_ctarank")]

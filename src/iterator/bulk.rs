@@ -15,6 +15,8 @@ use crate::unroll;
 /// It moves as the other iterators do, but one thread copies a whole tile, between global and shared memory, and no
 /// fragment comes between. As with a predicated iterator, an element outside the matrix loads as zero and is never
 /// stored.
+///
+/// [`Pipeline`](super::Pipeline) has an example.
 #[doc(alias = "TMA", alias = "cp.async.bulk.tensor")]
 #[derive(Clone, Copy)]
 pub struct BulkTileIterator<Map, A> {

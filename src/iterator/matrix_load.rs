@@ -20,6 +20,8 @@ use crate::{Sealed, unroll};
 /// Its fragments are those of an [`MmaTileIterator`](super::MmaTileIterator) with the same map. The whole warp must
 /// load together. The layout must keep aligned runs of 16 bytes together, as
 /// [`TensorOpMultiplicand`](crate::layout::TensorOpMultiplicand) does, and for 8-bit elements they must run along K.
+///
+/// [`Ampere`] has an example.
 #[doc(alias = "MmaTensorOpMultiplicandTileIterator", alias = "ldmatrix")]
 pub struct MatrixLoadIterator<B: Ampere, T, L, M> {
     lines: Cursor<Shared<B, T>, L, MatrixLines<M, L>>,

@@ -11,6 +11,46 @@ use crate::shape::Extent;
 /// The producer calls [`acquire`](Self::acquire) and starts its bulk loads. Each consumer calls [`wait`](Self::wait),
 /// uses the stage, and has it [`release`](Self::release)d. Every thread has its own copy of this value, and
 /// [`advance`](Self::advance)s it once for each stage.
+///
+/// One thread loads three tiles through two stages, and another reads the first element of each:
+///
+/// ```
+/// use warploom::backend::{Hopper, Simulator, TensorMap};
+/// use warploom::iterator::{BulkTileIterator, Pipeline};
+/// use warploom::layout::{AsRowMajor, Swizzled128};
+/// use warploom::prelude::*;
+/// use warploom::shape::MatrixShape;
+/// use warploom::tensor::Matrix;
+/// use warploom::typenum::{U2, U8, U32};
+///
+/// type Tile = MatrixShape<U8, U32>;
+///
+/// #[warploom::kernel(threads = 64, shared_bytes = 2 * 1024 + 32)]
+/// fn corners<B: Hopper>(thread: B, x: TensorMap<B, u32, AsRowMajor<Swizzled128<u32>>, Tile>, out: GlobalMut<B, u32>) {
+///     let stage = |number: u32| thread.shared::<u32>().offset(256 * i64::from(number));
+///     let mut ring = Pipeline::<B, U2>::new(stage(2).cast());
+///     if thread.thread_index() == 0 {
+///         ring.init(1);
+///     }
+///     thread.barrier();
+///     let mut tiles = BulkTileIterator::<_, Rows>::new(x, 0, MatrixCoord::default());
+///     for tile in 0..3 {
+///         if thread.thread_index() == 0 {
+///             tiles.load(View::packed(stage(ring.stage()), Tile::EXTENT), ring.acquire(1024));
+///         } else if thread.thread_index() == 32 {
+///             ring.wait();
+///             out.offset(tile).write(stage(ring.stage()).read());
+///             ring.release(0);
+///         }
+///         tiles.advance();
+///         ring.advance();
+///     }
+/// }
+///
+/// let (x, mut out) = (Vec::from_iter(0..24 * 32), [0; 3]);
+/// assert!(Corners::simulate(&Simulator::new(), 1, Matrix::row_major(&x, 24, 32), &mut out).is_clean());
+/// assert_eq!(out, [0, 256, 512]);
+/// ```
 #[derive(Clone, Copy)]
 pub struct Pipeline<B: Hopper, Stages> {
     barriers: Shared<B, u64>,

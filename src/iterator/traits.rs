@@ -5,6 +5,18 @@ use crate::Sealed;
 use crate::shape::Coordinate;
 
 /// One thread's position among the tiles of a view, and the loads that it can make there.
+///
+/// ```
+/// use warploom::prelude::*;
+///
+/// /// Copies `count` tiles between any two iterators whose fragments are alike.
+/// #[inline(always)]
+/// fn copy<From: TileIterator>(mut from: From, mut to: impl TileIteratorMut<Fragment = From::Fragment>, count: i32) {
+///     for _ in 0..count {
+///         to.store_and_advance(from.load_and_advance());
+///     }
+/// }
+/// ```
 pub trait TileIterator: Sealed + Copy {
     /// What it walks over: a [`View`](crate::tensor::View), or a pair of them for a [`Zip`](super::Zip).
     type View: Copy;

@@ -10,6 +10,29 @@ use crate::rule::rule;
 /// The first half gives the coordinates and makes the predicates, which both obey. Halves that differ in their tile,
 /// their axis, their order or their accesses do not compile. Halves that visit the residue first must also have as
 /// many tiles as each other, or the launch ends.
+///
+/// ```
+/// use warploom::backend::Simulator;
+/// use warploom::iterator::Zip;
+/// use warploom::prelude::*;
+/// use warploom::typenum::{U1, U32};
+///
+/// type Tiles<P> = PredicatedTileIterator<P, RowMajor, Stripmined<PitchLinearShape<U32, U1>, U32>, Columns>;
+///
+/// #[warploom::kernel(threads = 32)]
+/// fn swap<B: Backend>(thread: B, x: GlobalMut<B, i32>, y: GlobalMut<B, i32>, extent: MatrixCoord) {
+///     let views = (View::packed(x, extent), View::packed(y, extent));
+///     let mut both = Zip::<Tiles<_>, Tiles<_>>::new(views, thread.thread_index(), MatrixCoord::default());
+///     for _ in 0..both.tile_count() {
+///         let (x, y) = both.load();
+///         both.store_and_advance((y, x));
+///     }
+/// }
+///
+/// let (mut x, mut y) = ([1; 50], [2; 50]);
+/// assert!(Swap::simulate(&Simulator::new(), 1, &mut x, &mut y, MatrixCoord::new(1, 50)).is_clean());
+/// assert_eq!((x, y), ([2; 50], [1; 50]));
+/// ```
 #[doc(alias = "ZipTileIterator", alias = "ZipFragment", alias = "ZipTensorRef", alias = "ZipTensorView")]
 #[derive(Clone, Copy)]
 pub struct Zip<First, Second>(First, Second);

@@ -45,3 +45,7 @@ pub mod internal {
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/gemm.md")]
 struct Manual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/kernels.md")]
+struct OtherKernels;

@@ -5,6 +5,15 @@ use crate::layout::Layout;
 /// What an iterator walks over: a [pointer](crate::backend::Pointer), a layout and an extent.
 ///
 /// A view never yields a reference, since other threads may be writing to the same memory.
+///
+/// ```
+/// use warploom::prelude::*;
+///
+/// /// The first `rows` rows of 100 elements, in a buffer whose rows are 128 apart.
+/// fn padded<P: Pointer>(pointer: P, rows: i32) -> View<P, RowMajor> {
+///     View::new(pointer, RowMajor::new(128), MatrixCoord::new(rows, 100))
+/// }
+/// ```
 #[doc(alias = "TensorView", alias = "TensorRef", alias = "Params")]
 #[derive(Clone, Copy)]
 pub struct View<P, L: Layout> {

@@ -12,7 +12,7 @@ use warploom::kernel;
 use warploom::layout::{AsRowMajor, Layout, Swizzled128};
 use warploom::shape::{MatrixCoord, MatrixShape, Rows};
 use warploom::tensor::{Fragment, Matrix, View};
-use warploom::typenum::{U0, U8, U16, U32, U64};
+use warploom::typenum::{U0, U1, U8, U16, U32, U64};
 
 use crate::support::{assert_clean, only, schedules, tags};
 use crate::swizzles::check_swizzles;
@@ -259,4 +259,23 @@ fn an_operand_must_be_left_alone_until_the_wait() {
 #[test]
 fn layouts_copies_and_products_agree_in_every_swizzle() {
     assert_eq!(check_swizzles(&Simulator::new()).unwrap().len(), 6);
+}
+
+/// Starts two products, and takes back the sums of one while the later goes on.
+#[kernel(threads = 128, shared_bytes = 8192)]
+fn overlap<B: Hopper>(thread: B, takes_the_later: u8) {
+    let tile = View::<_, Staged>::packed(thread.shared::<f16>(), MatrixCoord::new(64, 64));
+    tile.pointer.offset((32 * thread.thread_index()).into()).store(Fragment::<f16, U32>::zero());
+    thread.fence_stores();
+    thread.barrier();
+    let [earlier, later] = [(); 2].map(|()| thread.product_async::<U16, f16, U32>(tile, tile));
+    let (first, second) = if takes_the_later == 0 { (earlier, later) } else { (later, earlier) };
+    thread.finish_older_products::<U1, _, _>(first); // take
+    thread.finish_products(second);
+}
+
+#[test]
+fn sums_come_back_only_if_the_wait_covers_them() {
+    assert_clean(&Overlap::simulate(&Simulator::new(), 1, 0));
+    assert_eq!(tags(only(&Overlap::simulate(&Simulator::new(), 1, 1), CopyInFlight)), ["take"]);
 }

@@ -57,6 +57,8 @@ fn a_transpose_is_right_and_free_of_bank_conflicts_in_the_simulator() {
     assert_no_conflicts(transpose::check::<u16, _>(&Simulator::new()));
     assert_no_conflicts(transpose::check::<f32, _>(&Simulator::new()));
     assert_no_conflicts(transpose::check::<f64, _>(&Simulator::new()));
+    // It has the least shared memory.
+    transpose::check::<i8, _>(&Simulator::new().with_architecture(Architecture::Sm75));
 }
 
 #[test]

@@ -22,6 +22,18 @@ fn a_fragment_is_its_elements_and_nothing_else() {
 }
 
 #[test]
+fn a_reduction_takes_each_element_once() {
+    fn check<N: Extent>() {
+        let bits = Fragment::<u32, N>::from_fn(|index| 1 << index);
+        assert_eq!(bits.zip_map(bits.map(|bit| 2 * bit), |a, b| b - a).reduce(|a, b| a + b), (1 << N::VALUE) - 1);
+    }
+    check::<U1>();
+    check::<U4>();
+    check::<U7>();
+    check::<Times<U3, U6>>();
+}
+
+#[test]
 fn recasting_keeps_the_bytes() {
     let bytes = Fragment::<u8, U4>::from([1, 2, 3, 4]);
     assert_eq!(*bytes.recast::<u32, U1>(), [u32::from_ne_bytes([1, 2, 3, 4])]);

@@ -9,9 +9,24 @@ use crate::backend::internal::Description;
 use crate::backend::{Device, Dim3, Entry, Gpu};
 use crate::tensor::Element;
 
-/// Runs kernels with every access checked. See the [module](super) for an example.
+/// Runs kernels with every access checked.
 ///
 /// As a [`Gpu`] it stands in for a card: `launch` gives `Ok` with a clean [`Report`], and `Err` with any other.
+///
+/// ```
+/// use warploom::backend::Simulator;
+/// use warploom::backend::sim::{Architecture, FindingKind};
+/// use warploom::prelude::*;
+///
+/// #[warploom::kernel(threads = 64)]
+/// fn all_at_once<B: Backend>(thread: B, out: GlobalMut<B, u32>) {
+///     out.write(thread.thread_index());
+/// }
+///
+/// let a100 = Simulator::new().with_architecture(Architecture::Sm80);
+/// let report = AllAtOnce::simulate(&a100, 1, &mut [0]);
+/// assert_eq!(report.findings()[0].kind, FindingKind::Race);
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Simulator {

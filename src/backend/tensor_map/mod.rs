@@ -87,7 +87,7 @@ tensor_map! {
     ///
     /// The host passes a [`Matrix`](crate::tensor::Matrix), and the launch makes the hardware's descriptor from these
     /// types, so the two cannot disagree. It is refused unless the matrix has `L`'s order, is not empty, and has a
-    /// start and strides that are multiples of 16 bytes.
+    /// start and strides that are multiples of 16 bytes. [`Pipeline`](crate::iterator::Pipeline) has an example.
     #[doc(alias = "TMA", alias = "CUtensorMap")]
     TensorMap, Global
 }

@@ -15,7 +15,8 @@ pub enum FindingKind {
     Misaligned,
     /// A thread reads what nothing has written, and gets NaN.
     UnwrittenRead,
-    /// An asynchronous copy's destination is used, or its source or a product's operand overwritten, before the wait.
+    /// An asynchronous copy's destination is used, or its source or a product's operand overwritten, or a product's
+    /// sums are taken back, before the wait.
     CopyInFlight,
     /// A bulk store or a warpgroup's product reads what a thread stored and did not
     /// [fence](crate::backend::Hopper::fence_stores).

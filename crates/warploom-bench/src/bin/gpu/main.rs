@@ -4,6 +4,8 @@
 
 #[path = "../../../../../tests/kernels/definitions.rs"]
 mod definitions;
+#[path = "../../../../../examples/guide/kernel.rs"]
+mod guide;
 mod others;
 mod peers;
 mod pytorch;
@@ -61,7 +63,7 @@ struct Bench {
 }
 
 fn main() -> Result<()> {
-    let cuda = Cuda::on_device(0)?;
+    let cuda = Cuda::on_device(0)?.with_module(include_str!(concat!(env!("OUT_DIR"), "/guide.ptx")))?;
     let mut bench = Bench {
         cutlass: Cutlass::load().inspect_err(|error| println!("CUTLASS is left out: {error:#}")).ok(),
         cublas: Cublas::load(&cuda).inspect_err(|error| println!("cuBLAS is left out: {error:#}")).ok(),

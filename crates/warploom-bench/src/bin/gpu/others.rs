@@ -8,13 +8,15 @@ use num_traits::NumCast;
 use warploom::backend::{Device, TensorCoreElement};
 use warploom::half::{bf16, f16};
 use warploom::kernel::{Attention, LayerNorm, Softmax, Transpose};
+use warploom::layout::RowMajor;
+use warploom::shape::MatrixCoord;
 use warploom::tensor::{Element, Float, Matrix};
 use warploom_bench::race::median_seconds;
 use warploom_cuda::Cuda;
 
 use crate::definitions::{attend, compare, layer_norm, softmax};
 use crate::pytorch::PyTorch;
-use crate::{Bench, ROUNDS, address, is_wanted, time};
+use crate::{Bench, ROUNDS, address, guide, is_wanted, time};
 
 const SQUARES: [[usize; 2]; 2] = [[16384, 16384], [8191, 8193]];
 const ROWS: [[usize; 2]; 5] = [[16384, 16384], [16384, 4096], [65536, 768], [524288, 128], [2048, 50257]];
@@ -31,16 +33,17 @@ pub fn run(Bench { cuda, flush, .. }: &mut Bench) -> Result<()> {
     let pytorch = PyTorch::start().inspect_err(|error| println!("PyTorch is left out: {error:#}")).ok();
     let peer = format!("PyTorch {}", pytorch.as_ref().map_or("", |pytorch| &pytorch.version));
     let mut others = Others { cuda, flush, pytorch };
-    println!("\n{:47}{:>9}{:>17}   {peer}", "GB/s read and written", "warploom", "a copy");
+    println!("\n{:50}{:>9}{:>17}   {peer}", "GB/s read and written", "warploom", "a copy");
     others.transpose::<f32>()?;
     others.transpose::<f16>()?;
     others.transpose::<i8>()?;
+    others.guide()?;
     for operation in ["softmax", "layer_norm"] {
         others.rows::<f32>(operation)?;
         others.rows::<f16>(operation)?;
         others.rows::<bf16>(operation)?;
     }
-    println!("\n{:47}{:>9}{:>17}{:>17}", "TFLOP/s", "warploom", "FlashAttention", "cuDNN");
+    println!("\n{:50}{:>9}{:>17}{:>17}", "TFLOP/s", "warploom", "FlashAttention", "cuDNN");
     others.attention::<bf16>("hopper", &HEADS)?;
     others.attention::<f16>("hopper", &HEADS[..1])?;
     others.attention::<bf16>("ampere", &HEADS[..2])
@@ -54,12 +57,25 @@ impl Others<'_> {
                 Ok(Transpose::new(cuda, Matrix::row_major(x, rows, columns))
                     .store(Matrix::row_major(y, columns, rows))?)
             };
-            self.pass("transpose", [rows, columns], launch, |x, y, row| {
-                ensure!(
-                    (0..columns).all(|column| y[column * rows + row] == x[row * columns + column]),
-                    "row {row} is wrong"
-                );
-                Ok(())
+            self.pass("transpose", [rows, columns], launch, |x, y, row| check_transpose(x, y, row, rows))?;
+        }
+        Ok(())
+    }
+
+    fn guide(&mut self) -> Result<()> {
+        let (cuda, [rows, columns]) = (self.cuda, SQUARES[0]);
+        let extent = MatrixCoord::new(rows as i32, columns as i32);
+        let grid = [rows, columns].map(|extent| extent.div_ceil(guide::SIDE as usize) as u32);
+        let kernels = [
+            ("direct", guide::Direct::launch as unsafe fn(&_, _, &_, &mut _, _) -> _),
+            ("staged", guide::Staged::<RowMajor>::launch),
+            ("swizzled", guide::Staged::<guide::Swizzled>::launch),
+        ];
+        for (name, kernel) in kernels.into_iter().filter(|_| is_wanted("guide")) {
+            // SAFETY: both buffers hold the matrix, and the guide's tests find no fault in the kernel.
+            let launch = |x: &CudaSlice<f32>, y: &mut CudaSlice<f32>| Ok(unsafe { kernel(cuda, grid, x, y, extent) }?);
+            self.pass(&format!("transpose, the guide's {name}"), [rows, columns], launch, |x, y, row| {
+                check_transpose(x, y, row, rows)
             })?;
         }
         Ok(())
@@ -103,7 +119,8 @@ impl Others<'_> {
         let output = cuda.download(&y)?;
         sample(rows).try_for_each(|row| check(&input, &output, row))?;
 
-        let (bytes, job) = (size_of_val(&input[..]), format!("{operation} {} {rows} {columns}", torch_name::<T>()));
+        let peer = operation.split(',').next().unwrap_or(operation);
+        let (bytes, job) = (size_of_val(&input[..]), format!("{peer} {} {rows} {columns}", torch_name::<T>()));
         let seconds = self.race(2, &[job], |rival| {
             let (to, from, stream) = (address(cuda, &y) as u64, address(cuda, &x) as u64, cuda.stream().cu_stream());
             // SAFETY: both buffers are this long, and outlive the wait for the copy.
@@ -168,9 +185,15 @@ impl Others<'_> {
     }
 }
 
+fn check_transpose<T: Element>(x: &[T], y: &[T], row: usize, rows: usize) -> Result<()> {
+    let columns = x.len() / rows;
+    ensure!((0..columns).all(|column| y[column * rows + row] == x[row * columns + column]), "row {row} is wrong");
+    Ok(())
+}
+
 fn print(label: &str, work: f64, seconds: &[f64]) {
     let peer = |time: &f64| format!("{:>17}", format!("{:.0} ({:.3})", work / time, time / seconds[0]));
-    println!("{label:47}{:9.0}{}", work / seconds[0], String::from_iter(seconds[1..].iter().map(peer)));
+    println!("{label:50}{:9.0}{}", work / seconds[0], String::from_iter(seconds[1..].iter().map(peer)));
 }
 
 /// It repeats after a large prime, so no two rows are alike.

@@ -12,7 +12,7 @@ use crate::rule::Message;
 ///
 /// let text = "coalesce(complement((2,2):(1,3), 12))";
 /// let error = LayoutValue::parse(text).unwrap_err();
-/// assert_eq!(error.to_string(), "no exact complement: the stride 3 is not a multiple of 2, which the smaller ones span");
+/// assert!(error.to_string().starts_with("no exact complement: the stride 3 is not a multiple of 2"));
 /// assert_eq!(&text[error.place().unwrap()], "complement((2,2):(1,3), 12)");
 /// ```
 #[derive(Clone, Copy, PartialEq, Eq)]

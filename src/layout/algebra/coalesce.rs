@@ -5,7 +5,7 @@ use crate::layout::value::{Tree, elements};
 use crate::layout::{LayoutError, LayoutValue, each};
 
 impl LayoutValue {
-    /// Flattens the layout, drops modes of size 1, and joins each mode to the one before it where it carries on from it.
+    /// Flattens the layout, drops modes of size 1, and joins each mode to the one before if it carries on from it.
     ///
     /// **Law:** `result(i) == self(i)`, with the same size and the fewest modes.
     pub const fn coalesce(&self) -> Result<Self, LayoutError> {
@@ -26,5 +26,16 @@ impl Tree {
             }
         });
         list.into_mode()
+    }
+
+    /// The same past its size too, where the last leaf goes on even if it has one place. The last size means nothing.
+    pub const fn coalesced_endless(mut self) -> Self {
+        self.leaves[self.length - 1].size = 2;
+        self.coalesced()
+    }
+
+    /// The product of all sizes but the last.
+    pub const fn block(&self) -> i64 {
+        Self { length: self.length - 1, ..*self }.size()
     }
 }

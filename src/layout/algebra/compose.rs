@@ -1,8 +1,8 @@
 //! Composition that is proved, not assumed.
 //!
 //! The outer layout reads an index as digits. While no digit carries, it is linear, and so the inner layout's modes can
-//! be cut into straight *runs* whose images add. Where digits do carry, their effects may yet cancel. That is settled by
-//! trying indices, of which one period of the outer layout is enough.
+//! be cut into straight *runs* whose images add. Where digits do carry, their effects may yet cancel. That is settled
+//! by trying indices, of which one period of the outer layout is enough.
 
 use super::Tiler;
 use super::tiler::Operation;
@@ -51,9 +51,7 @@ struct Outer {
 
 impl Outer {
     const fn new(tree: &Tree, start: i64) -> Self {
-        let mut endless = *tree;
-        endless.leaves[tree.length - 1].size = 2;
-        Self { tree: endless.coalesced(), start, offset_at_start: tree.offset(start) }
+        Self { tree: tree.coalesced_endless(), start, offset_at_start: tree.offset(start) }
     }
 
     const fn compose(&self, inner: &Tree) -> Result<Tree, LayoutError> {
@@ -185,7 +183,7 @@ impl Outer {
 
     /// After how many steps those digits repeat.
     const fn period(&self, step: i64) -> i64 {
-        let block = Tree { length: self.tree.length - 1, ..self.tree }.size();
+        let block = self.tree.block();
         block / wide_gcd(block, step.rem_euclid(block))
     }
 }

@@ -16,13 +16,12 @@ impl Formula {
             shifts: [Shift { mask: 0, left: 0, right: 0 }; MAX_SHIFTS],
             shift_count: 0,
             block: [1; 2],
-            lines_per_run: 0,
             period: [1; 2],
         };
         let mut axes = value.tree.axes();
         if !value.is_open() {
             attempt!(value.tile_extent());
-            axes = [axes[0].coalesced(), axes[1].coalesced()];
+            axes = [axes[0].coalesced_endless(), axes[1].coalesced_endless()];
         }
         let modes = axes[0].length + axes[1].length;
         ensure!(modes <= MAX_MODES, "a tile's layout has {} modes, past the limit of {}", modes, MAX_MODES);
@@ -56,9 +55,6 @@ impl Formula {
             let stride = Stride { elements: leaf.stride, lines: leaf.lines as i64 };
             self.modes[self.mode_count] = Mode { axis, weight: self.block[axis], size, stride };
             self.mode_count += 1;
-            if stride.lines > 0 && (self.lines_per_run == 0 || stride.lines < self.lines_per_run) {
-                self.lines_per_run = stride.lines;
-            }
             if let Some(size) = size {
                 self.block[axis] *= size;
             }

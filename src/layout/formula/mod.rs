@@ -21,13 +21,13 @@ pub struct Formula {
     shift_count: usize,
     /// Along each axis, the product of the sizes of all modes but the last.
     pub(super) block: [i32; 2],
-    /// How many strides apart the runs of adjacent elements start. It is 0 if the layout takes no stride.
-    lines_per_run: i64,
     /// A move by a multiple of this changes every element's offset by the same amount.
     pub(crate) period: [i32; 2],
 }
 
-const MAX_MODES: usize = 16;
+/// LLVM folds a loop over this many modes to plain arithmetic, but leaves one over twice as many as a loop.
+const FOLDED_MODES: usize = 8;
+const MAX_MODES: usize = 2 * FOLDED_MODES;
 const MAX_SHIFTS: usize = 16;
 
 /// The digit `coordinate[axis] / weight % size`. The last digit of an axis has no size.
@@ -79,8 +79,24 @@ impl Formula {
     #[inline(always)]
     pub(crate) const fn distance(&self, coord: PitchLinearCoord, stride: i64) -> i64 {
         let coord = self.swizzle([coord.contiguous, coord.strided]);
-        let (mut offset, mut index) = (0, 0);
-        while index < self.mode_count {
+        if self.mode_count <= FOLDED_MODES {
+            self.sum(coord, stride, 0, self.mode_count)
+        } else {
+            self.long_sum(coord, stride)
+        }
+    }
+
+    /// Not `#[inline(always)]`, so that a layout with fewer modes never has to compile it.
+    #[inline]
+    const fn long_sum(&self, coord: [i32; 2], stride: i64) -> i64 {
+        self.sum(coord, stride, 0, FOLDED_MODES) + self.sum(coord, stride, FOLDED_MODES, self.mode_count)
+    }
+
+    /// The part of the modes `index..end`.
+    #[inline(always)]
+    const fn sum(&self, coord: [i32; 2], stride: i64, mut index: usize, end: usize) -> i64 {
+        let mut offset = 0;
+        while index < end {
             let mode = self.modes[index];
             let mut digit = floor_div(coord[mode.axis], mode.weight);
             if let Some(size) = mode.size {
@@ -123,19 +139,36 @@ impl Formula {
         if extent.contiguous <= 0 || extent.strided <= 0 {
             return 0;
         }
-        let overhang = self.span(extent, false, 0) - self.lines_per_run * stride.abs();
+        let overhang = self.span(extent, false, 0) - self.lines_per_run() * stride.abs();
         self.span(extent, true, stride.abs()) + if overhang > 0 { overhang } else { 0 }
     }
 
     #[inline(always)]
     pub(crate) const fn packed_stride(&self, extent: PitchLinearCoord) -> i64 {
-        if self.lines_per_run == 0 { 0 } else { self.span(extent, false, 0) / self.lines_per_run }
+        match self.lines_per_run() {
+            i64::MAX => 0,
+            lines => self.span(extent, false, 0) / lines,
+        }
     }
 
     /// The swizzle of the coordinate, which is its own inverse.
     #[inline(always)]
     const fn swizzle(&self, coord: [i32; 2]) -> [i32; 2] {
         Xor::apply_all(&self.xors, self.xor_count, coord)
+    }
+
+    /// How many strides apart the runs of adjacent elements start. `i64::MAX` if the layout takes no stride.
+    #[inline(always)]
+    const fn lines_per_run(&self) -> i64 {
+        let (mut fewest, mut index) = (i64::MAX, 0);
+        while index < self.mode_count {
+            let lines = self.modes[index].stride.lines;
+            if lines > 0 && lines < fewest {
+                fewest = lines;
+            }
+            index += 1;
+        }
+        fewest
     }
 
     /// How far the modes that move across lines, or those that move within one, reach over `extent`.

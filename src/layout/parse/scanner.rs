@@ -26,7 +26,7 @@ impl<'a> Scanner<'a> {
         Self { text: text.as_bytes(), end: 0, depth: 0 }
     }
 
-    /// The text from the next piece on. Text from a web page may have no-break spaces, and from a file a byte-order mark.
+    /// The text from the next piece on. Pasted text may have no-break spaces, or a byte-order mark.
     pub const fn rest(&self) -> &'a [u8] {
         let mut rest = self.text.split_at(self.end).1;
         while let [b' ' | b'\t'..=b'\r', after @ ..] | [0xc2, 0xa0, after @ ..] | [0xef, 0xbb, 0xbf, after @ ..] = rest

@@ -9,7 +9,7 @@ use crate::layout::{Coverage, LayoutError, LayoutValue, each, gcd};
 const SECOND_AXIS: i64 = 1 << 32;
 
 impl Partition {
-    /// Its access is as wide as the thread's first neighbours, so far as every access then starts at a multiple of that.
+    /// Its access is the longest run of a thread's first values that always starts at a multiple of its length.
     pub(crate) const fn from_thread_value(layout: &LayoutValue, tile: [i32; 2]) -> Result<Self, LayoutError> {
         ensure!(tile[0] > 0 && tile[1] > 0, "a {} x {} tile is empty", tile[0], tile[1]);
         let tree = attempt!(layout.as_plain());

@@ -123,7 +123,7 @@ impl Picture {
         let is_run = |length: usize, apart: usize| {
             let follows = |index: usize| offsets[index - apart].checked_add(1) == Some(offsets[index]);
             offsets.len() >= 2 * length * apart
-                && (0..offsets.len()).all(|index| index / apart % length == 0 || follows(index))
+                && (0..offsets.len()).all(|index| (index / apart).is_multiple_of(length) || follows(index))
         };
         let run =
             [8, 4, 2].into_iter().find(|&length| is_run(length, 1) || is_run(length, first as usize)).unwrap_or(1);

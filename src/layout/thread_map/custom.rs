@@ -71,7 +71,7 @@ const fn exact<First: Extent, Second: Extent, Length: Extent, Access: Extent>(
     );
     rule!(
         matches!(partition.coverage(), Coverage::Once),
-        "{} threads with {} elements each do not cover a {} x {} tile exactly once",
+        "{} threads with {} elements each do not cover the {} x {} tile exactly once",
         threads,
         length,
         tile[0],
@@ -79,7 +79,7 @@ const fn exact<First: Extent, Second: Extent, Length: Extent, Access: Extent>(
     );
     rule!(
         Access::VALUE > 0 && widest % Access::VALUE == 0,
-        "accesses of {} elements do not divide a thread's runs of {} neighbours",
+        "accesses of {} elements do not divide a thread's runs of neighbours, of length {}",
         Access::VALUE,
         widest,
     );

@@ -45,8 +45,8 @@ impl LayoutValue {
         }
         let (extent, mut axes) = ([extent.contiguous as u64, extent.strided as u64], self.tree.axes());
         each!(axis, 0..2, {
-            let mut leaves = axes[axis].coalesced();
-            leaves.leaves[leaves.length - 1].size *= extent[axis].div_ceil(leaves.size() as u64) as i64;
+            let (size, mut leaves) = (axes[axis].size() as u64, axes[axis].coalesced_endless());
+            leaves.leaves[leaves.length - 1].size = extent[axis].next_multiple_of(size) as i64 / leaves.block();
             axes[axis] = leaves;
         });
         let stretched = or_refuse(self.with(Tree::pair(&axes[0], &axes[1]), self.origin as i128));

@@ -50,5 +50,7 @@ fn by_mode_each_form_groups_the_same_parts() {
 fn tilers_nest_skip_modes_and_keep_a_swizzle() {
     gives("zipped_divide(((4,6),8), <<2,3>,_>)", "(((2,3),1),((2,2),8)):(((1,4),0),((2,12),24))");
     gives("tiled_divide(Sw<3,3,3> o (8,64):(64,1), (4,8))", "Sw<3,3,3> o ((4,8),2,8):((64,1),256,8)");
+    let tiler = Tiler::by_mode(&[Tiler::by_mode(&[whole(&Model(vec![(2, 3)]))]).unwrap(), Tiler::KEEP]).unwrap();
+    assert_eq!(format!("{tiler:?}"), "<<2:3>,_>");
     gives("logical_divide(10:1, 4)", "(4,3):(1,4)");
 }

@@ -88,6 +88,12 @@ fn an_iterator_steps_past_the_extent_and_through_periods_of_the_swizzle() {
 }
 
 #[test]
+fn a_last_mode_of_one_place_still_says_where_the_next_lies() {
+    let (stage, third) = (LayoutValue::of("(8,(2,1)):(1,(8,100))"), PitchLinearCoord::new(1, 5));
+    assert_eq!((stage.offset(third, 0), stage.capacity(PitchLinearCoord::new(8, 6), 0)), (209, 216));
+}
+
+#[test]
 fn any_value_is_the_same_function_once_it_is_lowered_for_a_kernel() {
     seeded(500, (any_swizzle(), -9..9i64, any_model(2), any_model(2)), |(swizzle, origin, across, down)| {
         let layout = LayoutValue::of(&format!("{swizzle} o {origin} o nest({}, {})", across.value(), down.value()));

@@ -10,7 +10,7 @@ use crate::seeded;
 /// A layout, and its offset at `(c, s, stride)` written out by hand.
 type Formula = (LayoutValue, fn(i64, i64, i64) -> i64);
 
-const FORMULAS: [Formula; 10] = [
+static FORMULAS: [Formula; 10] = [
     (PitchLinear::VALUE, |c, s, stride| c + s * stride),
     (Interleaved::<U1>::VALUE, |c, s, stride| c + s * stride),
     (Interleaved::<U3>::VALUE, |c, s, stride| 3 * c + s.rem_euclid(3) + s.div_euclid(3) * stride),

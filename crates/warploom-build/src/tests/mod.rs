@@ -1,5 +1,6 @@
 //! Builds the modules in `tests/kernels`, as a build script would, and reads their PTX.
 
+mod algebra;
 mod audit;
 mod barriers;
 mod primitives;

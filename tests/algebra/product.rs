@@ -47,6 +47,7 @@ fn blocked_and_raked_products_pair_its_modes() {
 #[test]
 fn padding_ranks_and_swizzles() {
     gives("logical_product((4,4):(1,5), 3)", "((4,4),3):((1,5),20)");
+    gives("logical_product(6:24, (2,3):(-4,8))", "(6,(2,3)):(24,(-4,8))");
     gives("blocked_product(2:2, 4)", "((2,(2,2))):((2,(1,4)))");
     gives("raked_product(4, (2,3))", "((2,4),(3,1)):((4,1),(8,0))");
     gives("logical_product((2,2):(1,8), <3,2>)", "((2,3),(2,2)):((1,2),(8,1))");

@@ -20,8 +20,8 @@ impl LayoutValue {
     /// **Law:** `result(i) == self(inner(i))`, and each mode of the result has the size of that mode of `inner`. Where
     /// `inner` leaves `0..size`, the last mode of `self` goes on past its size.
     ///
-    /// It answers whenever the image of each of `inner`'s modes is a layout and the images add up. Modes within modes
-    /// keep their sizes too, unless only joining them gives an answer. `inner` cannot have a swizzle.
+    /// It answers whenever the image of each of `inner`'s innermost modes is a layout and the images add up. Modes
+    /// within modes keep their sizes too, unless only joining them gives an answer. `inner` cannot have a swizzle.
     #[doc(alias = "composition")]
     pub const fn compose(&self, inner: &Self) -> Result<Self, LayoutError> {
         let from_zero = Self { origin: 0, ..*inner };
@@ -38,6 +38,13 @@ impl LayoutValue {
 impl Tree {
     pub const fn compose(&self, inner: &Self) -> Result<Self, LayoutError> {
         Outer::new(self, 0).compose(inner)
+    }
+
+    /// The same, with `inner` moved up until its least index is 0, and the result moved to start at offset 0.
+    pub const fn compose_from_least(&self, inner: &Self) -> Result<Self, LayoutError> {
+        let [least, greatest] = attempt!(inner.bounds());
+        attempt!(narrow(greatest as i128 - least as i128));
+        Outer::new(self, -least).compose(inner)
     }
 }
 

@@ -12,7 +12,8 @@ impl LayoutValue {
     ///
     /// **Law:** `result(i, j) == self(i) + slots(arrangement(j))`, where `slots` is a long enough
     /// [`complement`](Self::complement) of `self`. So copies in different slots share no offset. Padding that is too
-    /// narrow for a copy stays empty, and a swizzle acts on the sum.
+    /// narrow for a copy stays empty, and a swizzle acts on the sum. An arrangement with negative strides counts slots
+    /// from its least offset, and the result is moved so that copy 0 is `self`.
     pub const fn logical_product(&self, tiler: &Tiler) -> Result<Self, LayoutError> {
         self.with(tiler.apply(Operation::Multiply, attempt!(self.as_closed())), self.origin as i128)
     }
@@ -50,6 +51,6 @@ impl Tree {
     pub(super) const fn multiply(&self, arrangement: &Self) -> Result<Self, LayoutError> {
         let (mut slots, span) = attempt!(self.gaps(Remainder::LeaveEmpty));
         attempt!(slots.push(elements(1, attempt!(narrow(span)))));
-        Self::pair(self, &attempt!(slots.compose(arrangement)))
+        Self::pair(self, &attempt!(slots.compose_from_least(arrangement)))
     }
 }

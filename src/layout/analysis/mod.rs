@@ -31,7 +31,8 @@ const SECTOR_BYTES: u64 = 32;
 /// assert_eq!((columns.worst_collision.unwrap().ways, columns.sectors), (32, 1024));
 /// ```
 ///
-/// It visits every access. In a `const`, more than about 10,000 of them need `#[allow(long_running_const_eval)]`.
+/// It visits every access. In a `const` that takes a second for each 5,000 or so, and more than about 30,000 need
+/// `#[allow(long_running_const_eval)]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Analysis {

@@ -3,7 +3,7 @@
 use super::scanner::{Entries, Scanner};
 use crate::layout::error::{attempt, ensure, refusal};
 use crate::layout::value::{MAX_LEAVES, Tree};
-use crate::layout::{LayoutError, LayoutValue, Tiler, each};
+use crate::layout::{LayoutError, LayoutValue, Tiler};
 use crate::shape::PitchLinearCoord;
 
 #[derive(Clone, Copy)]
@@ -61,54 +61,85 @@ impl Scanner<'_> {
         let function = attempt!(self.since(start, Function::named(name)));
         self.take("(");
         let layout = attempt!(self.expression());
-        if !matches!(
-            function,
-            Function::Coalesce | Function::LeftInverse | Function::RightInverse | Function::Complement | Function::Nest
-        ) {
-            attempt!(self.comma());
-        }
-        // An error in an argument returns with its own place. That of the operation is blamed on the whole call.
         let result = match function {
+            Function::Nest => return self.nested(start, layout),
+            Function::Compose | Function::BlockedProduct | Function::RakedProduct => self.by_layout(function, &layout),
+            Function::LogicalDivide | Function::ZippedDivide | Function::TiledDivide | Function::LogicalProduct => {
+                self.by_tiler(function, &layout)
+            }
+            _ => self.by_numbers(function, &layout),
+        };
+        // An error in an argument has its own place. That of the operation is blamed on the whole call.
+        if !matches!(&result, Err(error) if error.place().is_some()) {
+            attempt!(self.expect(")", "expected `)`"));
+        }
+        self.since(start, result)
+    }
+
+    const fn by_layout(&mut self, function: Function, layout: &LayoutValue) -> Result<LayoutValue, LayoutError> {
+        attempt!(self.comma());
+        if matches!(function, Function::Compose) {
+            return self.composed(layout);
+        }
+        let arrangement = &attempt!(self.expression());
+        match function {
+            Function::BlockedProduct => layout.blocked_product(arrangement),
+            _ => layout.raked_product(arrangement),
+        }
+    }
+
+    const fn by_tiler(&mut self, function: Function, layout: &LayoutValue) -> Result<LayoutValue, LayoutError> {
+        attempt!(self.comma());
+        let tiler = &attempt!(self.tiler());
+        match function {
+            Function::LogicalDivide => layout.logical_divide(tiler),
+            Function::ZippedDivide => layout.zipped_divide(tiler),
+            Function::TiledDivide => layout.tiled_divide(tiler),
+            _ => layout.logical_product(tiler),
+        }
+    }
+
+    const fn by_numbers(&mut self, function: Function, layout: &LayoutValue) -> Result<LayoutValue, LayoutError> {
+        match function {
             Function::Coalesce => layout.coalesce(),
             Function::LeftInverse => layout.left_inverse(),
             Function::RightInverse => layout.right_inverse(),
             Function::Complement => layout.complement(if self.take(",") { attempt!(self.number()) } else { 1 }),
-            Function::Compose if self.is_by_mode() => layout.compose_by_mode(&attempt!(self.tiler())),
-            Function::Compose => layout.compose(&attempt!(self.expression())),
-            Function::LogicalDivide => layout.logical_divide(&attempt!(self.tiler())),
-            Function::ZippedDivide => layout.zipped_divide(&attempt!(self.tiler())),
-            Function::TiledDivide => layout.tiled_divide(&attempt!(self.tiler())),
-            Function::LogicalProduct => layout.logical_product(&attempt!(self.tiler())),
-            Function::BlockedProduct => layout.blocked_product(&attempt!(self.expression())),
-            Function::RakedProduct => layout.raked_product(&attempt!(self.expression())),
-            Function::Slice => layout.slice_at(&attempt!(self.tuple(Entries::NumbersOrKept))),
-            Function::Recast => {
-                let from_bits = attempt!(self.number());
+            Function::Slice => {
                 attempt!(self.comma());
-                layout.recast(from_bits, attempt!(self.number()))
+                layout.slice_at(&attempt!(self.tuple(Entries::NumbersOrKept)))
+            }
+            Function::Recast => {
+                let from_bits = attempt!(self.next_number());
+                layout.recast(from_bits, attempt!(self.next_number()))
             }
             Function::Over => {
+                attempt!(self.comma());
                 let extent = attempt!(self.tuple(Entries::Numbers));
-                over(&layout, &extent, if self.take(",") { Some(attempt!(self.number())) } else { None })
+                over(layout, &extent, if self.take(",") { Some(attempt!(self.number())) } else { None })
             }
-            Function::Select => {
-                let modes = attempt!(self.numbers(")", "expected `,` or `)`"));
-                return self.since(start, select(&layout, &modes));
+            _ => {
+                let (mut modes, mut count) = ([0; MAX_LEAVES], 0);
+                while count == 0 || (count < MAX_LEAVES && matches!(self.rest(), [b',', ..])) {
+                    (modes[count], count) = (attempt!(self.next_number()) as usize, count + 1);
+                }
+                layout.select(modes.split_at(count).0)
             }
-            Function::Nest => return self.nested(start, layout),
-        };
-        attempt!(self.expect(")", "expected `)`"));
-        self.since(start, result)
+        }
     }
 
-    /// `outer o ...`, after the `o`.
-    pub(super) const fn composed(&mut self, start: usize, outer: &LayoutValue) -> Result<LayoutValue, LayoutError> {
-        let result = if self.is_by_mode() {
+    const fn next_number(&mut self) -> Result<i64, LayoutError> {
+        attempt!(self.comma());
+        self.number()
+    }
+
+    /// `outer`, composed with the layout or the tiler that is next.
+    pub(super) const fn composed(&mut self, outer: &LayoutValue) -> Result<LayoutValue, LayoutError> {
+        if self.is_by_mode() {
             outer.compose_by_mode(&attempt!(self.tiler()))
         } else {
             outer.compose(&attempt!(self.expression()))
-        };
-        self.since(start, result)
+        }
     }
 
     const fn nested(&mut self, start: usize, mut mode: LayoutValue) -> Result<LayoutValue, LayoutError> {
@@ -161,12 +192,6 @@ impl Scanner<'_> {
             }
         }
     }
-}
-
-const fn select(layout: &LayoutValue, numbers: &Tree) -> Result<LayoutValue, LayoutError> {
-    let mut modes = [0; MAX_LEAVES];
-    each!(index, 0..numbers.length, { modes[index] = numbers.leaves[index].size as usize });
-    layout.select(modes.split_at(numbers.length).0)
 }
 
 const fn over(layout: &LayoutValue, extent: &Tree, stride: Option<i64>) -> Result<LayoutValue, LayoutError> {

@@ -76,7 +76,8 @@ impl Scanner<'_> {
         let outer_start = self.start();
         let mut layout = attempt!(self.term());
         if self.take_composition() {
-            layout = attempt!(self.composed(outer_start, &layout));
+            let composed = self.composed(&layout);
+            layout = attempt!(self.since(outer_start, composed));
         }
         self.leave();
         self.since(start, prefix.apply(&layout))

@@ -64,9 +64,12 @@ impl<'a> Scanner<'a> {
         LayoutError::new(complaint, &[]).at(self.start(), self.start() + width)
     }
 
-    /// Blames any error on the text from `start` to here.
+    /// Blames the text from `start` to here for any error that has no place yet.
     pub const fn since<T: Copy>(&self, start: usize, result: Result<T, LayoutError>) -> Result<T, LayoutError> {
-        if let Err(error) = result { Err(error.at(start, self.end)) } else { result }
+        match result {
+            Err(error) if error.place().is_none() => Err(error.at(start, self.end)),
+            _ => result,
+        }
     }
 
     pub const fn enter(&mut self) -> Result<(), LayoutError> {

@@ -1,8 +1,8 @@
 //! Composition that is proved, not assumed.
 //!
 //! The outer layout reads an index as digits. While no digit carries, it is linear, and so the inner layout's modes can
-//! be cut into straight *runs* whose images add. Where digits do carry, their effects may yet cancel. That is settled by
-//! trying indices, of which one period of the outer layout is enough.
+//! be cut into straight *runs* whose images add. Where digits do carry, their effects may yet cancel. That is settled
+//! by trying indices, of which one period of the outer layout is enough.
 
 use super::Tiler;
 use super::tiler::Operation;
@@ -20,8 +20,8 @@ impl LayoutValue {
     /// **Law:** `result(i) == self(inner(i))`, and each mode of the result has the size of that mode of `inner`. Where
     /// `inner` leaves `0..size`, the last mode of `self` goes on past its size.
     ///
-    /// It answers whenever the image of each of `inner`'s modes is a layout and the images add up. Modes within modes
-    /// keep their sizes too, unless only joining them gives an answer. `inner` cannot have a swizzle.
+    /// It answers whenever the image of each of `inner`'s innermost modes is a layout and the images add up. Modes
+    /// within modes keep their sizes too, unless only joining them gives an answer. `inner` cannot have a swizzle.
     #[doc(alias = "composition")]
     pub const fn compose(&self, inner: &Self) -> Result<Self, LayoutError> {
         let from_zero = Self { origin: 0, ..*inner };
@@ -39,6 +39,13 @@ impl Tree {
     pub const fn compose(&self, inner: &Self) -> Result<Self, LayoutError> {
         Outer::new(self, 0).compose(inner)
     }
+
+    /// The same, with `inner` moved up until its least index is 0, and the result moved to start at offset 0.
+    pub const fn compose_from_least(&self, inner: &Self) -> Result<Self, LayoutError> {
+        let [least, greatest] = attempt!(inner.bounds());
+        attempt!(narrow(greatest as i128 - least as i128));
+        Outer::new(self, -least).compose(inner)
+    }
 }
 
 /// The outer layout, seen from the index at which the inner one starts.
@@ -51,9 +58,7 @@ struct Outer {
 
 impl Outer {
     const fn new(tree: &Tree, start: i64) -> Self {
-        let mut endless = *tree;
-        endless.leaves[tree.length - 1].size = 2;
-        Self { tree: endless.coalesced(), start, offset_at_start: tree.offset(start) }
+        Self { tree: tree.coalesced_endless(), start, offset_at_start: tree.offset(start) }
     }
 
     const fn compose(&self, inner: &Tree) -> Result<Tree, LayoutError> {
@@ -185,7 +190,7 @@ impl Outer {
 
     /// After how many steps those digits repeat.
     const fn period(&self, step: i64) -> i64 {
-        let block = Tree { length: self.tree.length - 1, ..self.tree }.size();
+        let block = self.tree.block();
         block / wide_gcd(block, step.rem_euclid(block))
     }
 }

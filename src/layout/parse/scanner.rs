@@ -26,7 +26,7 @@ impl<'a> Scanner<'a> {
         Self { text: text.as_bytes(), end: 0, depth: 0 }
     }
 
-    /// The text from the next piece on. Text from a web page may have no-break spaces, and from a file a byte-order mark.
+    /// The text from the next piece on. Pasted text may have no-break spaces, or a byte-order mark.
     pub const fn rest(&self) -> &'a [u8] {
         let mut rest = self.text.split_at(self.end).1;
         while let [b' ' | b'\t'..=b'\r', after @ ..] | [0xc2, 0xa0, after @ ..] | [0xef, 0xbb, 0xbf, after @ ..] = rest
@@ -64,9 +64,12 @@ impl<'a> Scanner<'a> {
         LayoutError::new(complaint, &[]).at(self.start(), self.start() + width)
     }
 
-    /// Blames any error on the text from `start` to here.
+    /// Blames the text from `start` to here for any error that has no place yet.
     pub const fn since<T: Copy>(&self, start: usize, result: Result<T, LayoutError>) -> Result<T, LayoutError> {
-        if let Err(error) = result { Err(error.at(start, self.end)) } else { result }
+        match result {
+            Err(error) if error.place().is_none() => Err(error.at(start, self.end)),
+            _ => result,
+        }
     }
 
     pub const fn enter(&mut self) -> Result<(), LayoutError> {

@@ -6,7 +6,7 @@ use core::panic::Location;
 use super::cursor::{Cursor, Vectors, along};
 use super::traits::Walk;
 use super::{Predicates, TileIterator, TileIteratorMut};
-use crate::backend::{Address, Pointer, PointerMut};
+use crate::backend::{Address, Backend, Pointer, PointerMut};
 use crate::layout::{Layout, ThreadMap};
 use crate::shape::Axis;
 use crate::tensor::{Fragment, View};
@@ -18,6 +18,27 @@ use crate::{Sealed, unroll};
 /// tile must be made of whole [atoms](crate::layout::LayoutValue::atom) of the layout, or lie within a layout that has
 /// an extent of its own. On a GPU, the view's address, its stride and the origin must be multiples of the access. A CPU
 /// needs that only of the origin, in a swizzle.
+///
+/// ```
+/// use warploom::backend::Simulator;
+/// use warploom::layout::Transposed;
+/// use warploom::prelude::*;
+/// use warploom::typenum::{U8, U32};
+///
+/// type Map = Stripmined<PitchLinearShape<U8, U8>, U32>;
+///
+/// #[warploom::kernel(threads = Map::THREADS)]
+/// fn transpose<B: Backend>(thread: B, x: GlobalMut<B, u32>) {
+///     let (tile, index, corner) = (View::packed(x, MatrixCoord::new(8, 8)), thread.thread_index(), Default::default());
+///     let rows = RegularTileIterator::<_, RowMajor, Map, Rows>::new(tile, index, corner).load();
+///     thread.barrier();
+///     RegularTileIterator::<_, RowMajor, Transposed<Map>, Rows>::new(tile, index, corner).store(rows);
+/// }
+///
+/// let mut x = Vec::from_iter(0..64);
+/// assert!(Transpose::simulate(&Simulator::new(), 1, &mut x).is_clean());
+/// assert_eq!(x[..3], [0, 8, 16]);
+/// ```
 #[doc(alias = "RegularTileAccessIterator", alias = "RegularTileIterator2dThreadTile")]
 pub struct RegularTileIterator<P, L, M, A> {
     cursor: Cursor<P, L, M>,
@@ -75,6 +96,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>> TileIterato
     #[inline(always)]
     fn new(view: View<P, L>, thread: u32, origin: L::Coord) -> Self {
         const { L::VALUE.check_tile(Cursor::<P, L, M>::TILE) }
+        view.pointer.thread().expect_threads(M::THREADS);
         Self::within_tile(view, thread, origin)
     }
 

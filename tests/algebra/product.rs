@@ -1,5 +1,7 @@
 //! `logical_product(A, B)(i, j) == A(i) + slots(B(j))`, and the two regroupings of that.
 
+use std::collections::BTreeSet;
+
 use proptest::strategy::Strategy;
 use warploom::layout::{LayoutValue, Tiler};
 
@@ -16,7 +18,7 @@ fn check(block: &Model, arrangement: &Model) {
     if let Ok(result) = result {
         let starts = offsets(&mode(&result, 1));
         assert_eq!((mode(&result, 0), starts.len()), (block.value(), places.len()));
-        let apart = are_different(sums(&block.moving().offsets(), &starts));
+        let apart = are_different(sums(&Vec::from_iter(BTreeSet::from_iter(block.offsets())), &starts));
         assert_eq!(apart, are_different(places), "{block:?} by {arrangement:?}");
     }
 }
@@ -52,6 +54,7 @@ fn padding_ranks_and_swizzles() {
     gives("raked_product(4, (2,3))", "((2,4),(3,1)):((4,1),(8,0))");
     gives("logical_product((2,2):(1,8), <3,2>)", "((2,3),(2,2)):((1,2),(8,1))");
     gives("blocked_product(Sw<3,3,3> o (8,64):(64,1), (2,1))", "Sw<3,3,3> o ((8,2),(64,1)):((64,512),(1,0))");
-    refuses("logical_product((6,4):(24,8), 2)", "no complement");
+    gives("logical_product((6,4):(24,8), 2)", "((6,4),2):((24,8),145)");
+    gives("logical_product((2,2):(2,3), 2)", "((2,2),2):((2,3),6)");
     refuses("logical_product(1099511627776, 1099511627776)", "overflow");
 }

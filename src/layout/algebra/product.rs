@@ -4,7 +4,7 @@ use super::Tiler;
 use super::complement::Remainder;
 use super::tiler::Operation;
 use crate::layout::error::{attempt, narrow};
-use crate::layout::value::{Tree, elements};
+use crate::layout::value::{Digits, Tree, elements};
 use crate::layout::{LayoutError, LayoutValue, each};
 
 impl LayoutValue {
@@ -13,7 +13,8 @@ impl LayoutValue {
     /// **Law:** `result(i, j) == self(i) + slots(arrangement(j))`, where `slots` is a long enough
     /// [`complement`](Self::complement) of `self`. So copies in different slots share no offset. Padding that is too
     /// narrow for a copy stays empty, and a swizzle acts on the sum. An arrangement with negative strides counts slots
-    /// from its least offset, and the result is moved so that copy 0 is `self`.
+    /// from its least offset, and the result is moved so that copy 0 is `self`. If the modes of `self` overlap,
+    /// interleave or run backwards, it has no complement, and the slots lie one after another.
     pub const fn logical_product(&self, tiler: &Tiler) -> Result<Self, LayoutError> {
         self.with(tiler.apply(Operation::Multiply, attempt!(self.as_closed())), self.origin as i128)
     }
@@ -49,8 +50,21 @@ impl LayoutValue {
 
 impl Tree {
     pub(super) const fn multiply(&self, arrangement: &Self) -> Result<Self, LayoutError> {
-        let (mut slots, span) = attempt!(self.gaps(Remainder::LeaveEmpty));
+        let (mut slots, span) = match self.gaps(Remainder::LeaveEmpty) {
+            Ok(gaps) => gaps,
+            Err(_) => (Self::EMPTY, self.footprint()),
+        };
         attempt!(slots.push(elements(1, attempt!(narrow(span)))));
         Self::pair(self, &attempt!(slots.compose_from_least(arrangement)))
+    }
+
+    /// A distance at which copies never meet: past all its offsets, and at least whole steps of its slowest mode.
+    const fn footprint(&self) -> i128 {
+        let (digits, mut reach, mut slowest) = (Digits::of(self), 1, 1);
+        each!(place, 0..digits.length, {
+            slowest = digits.list[place].size as i128 * digits.step(place);
+            reach += slowest - digits.step(place);
+        });
+        if reach > slowest { reach } else { slowest }
     }
 }

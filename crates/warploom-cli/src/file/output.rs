@@ -43,15 +43,19 @@ impl Output {
     }
 
     pub fn write<T: Number>(&self, shape: [usize; 2], elements: &[T]) -> Result<()> {
+        self.fill(|file| npy::write(file, shape, elements))
+    }
+
+    pub fn fill(&self, contents: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
         let write = || -> io::Result<()> {
             if self.is_stream {
-                return npy::write(File::create(&self.path)?, shape, elements);
+                return contents(&File::create(&self.path)?);
             }
             let draft = draft_beside(&self.path)?;
             if let Ok(old) = fs::metadata(&self.path) {
                 draft.as_file().set_permissions(old.permissions())?;
             }
-            npy::write(draft.as_file(), shape, elements)?;
+            contents(draft.as_file())?;
             // A full disk may show only now, and must not cost the old file.
             draft.as_file().sync_data()?;
             draft.persist(&self.path)?;

@@ -67,8 +67,8 @@ impl Show {
             Err(too_large) => Err(too_large),
         };
         if let Some(path) = &self.svg {
-            replace(path, &picture.as_ref().map_err(|&error| error)?.to_svg())
-                .with_context(|| format!("cannot write {}", path.display()))?;
+            let svg = picture.as_ref().map_err(|&error| error)?.to_svg();
+            Output::at(path, [])?.fill(|mut file| file.write_all(svg.as_bytes()))?;
         }
         if self.json {
             let object = json!({ "layout": layout.to_string(), "rank": layout.rank(), "size": size, "cosize": cosize });
@@ -93,26 +93,4 @@ impl Show {
         };
         Ok(if self.transpose != self.expression.extent.is_some() { picture.transposed() } else { picture })
     }
-}
-
-/// The file appears whole or not at all. A link is followed, and a pipe or a device is written to and never replaced.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let old = fs::metadata(path)
-        .map(Some)
-        .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(None) } else { Err(error) })?;
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    match &old {
-        Some(old) if !old.is_file() => return fs::write(path, text),
-        Some(old) if old.permissions().readonly() => return Err(io::Error::other("it is read-only")),
-        _ if path.is_symlink() => return replace(&folder.join(path.read_link()?), text),
-        _ => {}
-    }
-    let mut draft = tempfile::Builder::new().prefix(".warploom-").make_in(folder, |draft| File::create_new(draft))?;
-    if let Some(old) = old {
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.write_all(text.as_bytes())?;
-    draft.as_file().sync_data()?;
-    draft.persist(path)?;
-    Ok(())
 }

@@ -44,6 +44,8 @@ pub use pointer::{Global, GlobalMut, Pointer, PointerMut, Shared};
 pub use sim::Simulator;
 #[cfg(feature = "std")]
 pub use simd::{Cpu, CpuError, SimdLevel};
+#[cfg(feature = "std")]
+pub(crate) use simd::{Routine, Simd, Worker};
 pub(crate) use tensor_map::Panels;
 pub use tensor_map::{BulkTile, TensorMap, TensorMapMut};
 

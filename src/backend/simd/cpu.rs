@@ -1,15 +1,19 @@
 //! The CPU as a device.
 
-use std::cell::Cell;
-use std::fmt;
 use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::{fmt, iter};
 
 use rayon::prelude::*;
 
-use super::level::{RunsOnCpu, SimdLevel};
+use super::capability::Routine;
+use super::level::{Instructions, RunsOnCpu, SimdLevel};
+use super::portable::Portable;
+use super::scratch::with_scratch;
 use super::thread::Block;
-use crate::backend::{Device, Dim3, Launch};
+use super::worker::Worker;
+use crate::backend::kernel::RunsOn;
+use crate::backend::{Backend, Device, Dim3, Kernel, Launch};
 use crate::rule::rule;
 use crate::tensor::Element;
 
@@ -19,7 +23,7 @@ use crate::tensor::Element;
 /// in the caller's [rayon](https://docs.rs/rayon) pool. Each worker keeps its shared memory for the next launch.
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
-    level: SimdLevel,
+    instructions: Instructions,
     thread_limit: Option<NonZero<usize>>,
 }
 
@@ -36,7 +40,10 @@ pub enum CpuError {
 impl Cpu {
     /// This machine, at its best level and with every thread of the caller's pool.
     pub fn new() -> Self {
-        Self { level: SimdLevel::available().next().unwrap_or(SimdLevel::Portable), thread_limit: None }
+        Self {
+            instructions: Instructions::available().next().unwrap_or(Instructions::Portable(Portable)),
+            thread_limit: None,
+        }
     }
 
     /// Uses at most this many threads, and at least one. With one, kernels run on the calling thread.
@@ -47,15 +54,15 @@ impl Cpu {
 
     /// Uses these instructions, if the machine has them.
     pub fn with_level(self, level: SimdLevel) -> Result<Self, CpuError> {
-        SimdLevel::available()
-            .find(|&had| had == level)
-            .map(|level| Self { level, ..self })
+        Instructions::available()
+            .find(|had| had.level() == level)
+            .map(|instructions| Self { instructions, ..self })
             .ok_or(CpuError::LevelMissing(level))
     }
 
     /// The instructions in use.
     pub fn level(&self) -> SimdLevel {
-        self.level
+        self.instructions.level()
     }
 
     /// How many blocks run at once.
@@ -64,6 +71,41 @@ impl Cpu {
             Some(1) => 1,
             limit => rayon::current_num_threads().min(limit.unwrap_or(usize::MAX)),
         }
+    }
+
+    /// The size of a vector register, and how many there are.
+    pub(crate) fn registers(&self) -> (usize, usize) {
+        self.instructions.registers()
+    }
+
+    /// This CPU, at the nearest level that has [`dot2`](super::Simd::dot2).
+    pub(crate) fn with_dot2(self) -> Self {
+        let mut lower = Instructions::available().filter(|instructions| instructions.has_dot2());
+        let instructions = if self.instructions.has_dot2() { Some(self.instructions) } else { lower.next() };
+        Self { instructions: instructions.unwrap_or(Instructions::Portable(Portable)), ..self }
+    }
+
+    /// Calls `work` with each number under `count`, on whichever thread is free, with `shared_bytes` of scratch memory.
+    ///
+    /// # Safety
+    ///
+    /// The routines that `work` runs must keep to their buffers and have no races. If one calls `dot2`, this must come
+    /// from [`with_dot2`](Self::with_dot2).
+    pub(crate) unsafe fn share_out(&self, count: u64, shared_bytes: usize, work: &(dyn Fn(&mut Worker, u64) + Sync)) {
+        let serve = |numbers: &mut dyn Iterator<Item = u64>| {
+            with_scratch(shared_bytes, |shared| {
+                let block = Block { index: Dim3::default(), grid: 1.into(), shared };
+                let mut worker = Worker { instructions: self.instructions, block };
+                numbers.for_each(|number| work(&mut worker, number));
+            });
+        };
+        let workers = if count > 1 { count.min(self.threads() as u64) as usize } else { 1 };
+        if workers == 1 {
+            return serve(&mut (0..count));
+        }
+        let next = AtomicU64::new(0);
+        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&number| number < count);
+        (0..workers).into_par_iter().with_max_len(1).for_each(|_| serve(&mut iter::from_fn(take)));
     }
 }
 
@@ -114,41 +156,25 @@ impl<K: RunsOnCpu> Launch<K> for Cpu {
             return Err(CpuError::GridTooLarge(grid));
         }
 
-        let next = AtomicU64::new(0);
-        let work = || {
-            with_shared_memory(K::SHARED_BYTES, |shared| {
-                loop {
-                    let block = next.fetch_add(1, Ordering::Relaxed);
-                    if block >= blocks {
-                        break;
-                    }
-                    let index =
-                        [block % columns, block / columns % rows, block / columns / rows].map(|place| place as u32);
-                    // SAFETY: the caller vouches for the kernel's accesses.
-                    unsafe { self.level.run::<K>(Block { index: index.into(), grid, shared }, arguments) }
-                }
-            });
+        let run = |worker: &mut Worker, block: u64| {
+            let index = [block % columns, block / columns % rows, block / columns / rows].map(|place| place as u32);
+            (worker.block.index, worker.block.grid) = (index.into(), grid);
+            worker.run(Call::<K>(arguments));
         };
-        match blocks.min(self.threads() as u64) {
-            0 | 1 => work(),
-            workers => (0..workers as usize).into_par_iter().with_max_len(1).for_each(|_| work()),
-        }
+        // SAFETY: the caller vouches for the kernel's accesses, and a kernel cannot name `dot2`.
+        unsafe { self.share_out(blocks, K::SHARED_BYTES, &run) };
         Ok(())
     }
 }
 
-fn with_shared_memory(bytes: usize, work: impl FnOnce(*mut u8)) {
-    const ALIGNMENT: usize = 128;
-    thread_local!(static KEPT: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
+/// One block of a kernel.
+struct Call<K: Kernel>(K::Arguments);
 
-    let mut memory = KEPT.take();
-    if memory.len() < bytes + ALIGNMENT {
-        // Fresh zeroed pages cost nothing until a kernel touches them.
-        memory = vec![0; bytes + ALIGNMENT];
+impl<B: Backend, K: RunsOn<B>> Routine<B> for Call<K> {
+    #[inline(always)]
+    fn run(self, thread: B) {
+        K::run(thread, self.0);
     }
-    let start = memory.as_mut_ptr();
-    work(start.map_addr(|address| address.next_multiple_of(ALIGNMENT)));
-    KEPT.set(memory);
 }
 
 impl fmt::Display for CpuError {

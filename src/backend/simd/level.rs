@@ -2,58 +2,36 @@
 
 use std::fmt;
 
+use super::capability::Routine;
+#[cfg(target_arch = "aarch64")]
+use super::neon::Neon;
 use super::portable::Portable;
 use super::thread::{Block, SimdThread};
+use super::vectors::Vectors;
 #[cfg(target_arch = "x86_64")]
 use super::x86::{Avx2, Avx512};
 use crate::backend::kernel::RunsOn;
+use crate::shape::Extent;
 
-/// A set of vector instructions. Every kernel is compiled for each, and a [`Cpu`](super::Cpu) uses one.
+/// A set of vector instructions. Every kernel is compiled for each that the target has, and a [`Cpu`](super::Cpu) uses
+/// one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SimdLevel {
     /// Whatever the compiler's target guarantees.
     Portable,
-    /// x86's AVX2, with FMA.
+    /// x86's AVX2, with FMA and F16C.
     Avx2,
-    /// x86's AVX-512 F and VL.
+    /// x86's AVX-512 F, VL, BW and DQ.
     Avx512,
+    /// 64-bit Arm's NEON.
+    Neon,
 }
 
 impl SimdLevel {
     /// The levels that this CPU has, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        [Self::Avx512, Self::Avx2, Self::Portable].into_iter().filter(|level| match level {
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => Avx512::detect().is_some(),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => Avx2::detect().is_some(),
-            level => *level == Self::Portable,
-        })
-    }
-
-    /// Runs one block of `K`.
-    ///
-    /// # Safety
-    ///
-    /// The launch must have vouched for the kernel's accesses.
-    pub(super) unsafe fn run<K: RunsOnCpu>(self, block: Block, arguments: K::Arguments) {
-        #[cfg(target_arch = "x86_64")]
-        macro_rules! run_with {
-            ($level:ident) => {
-                if let (Self::$level, Some(vectors)) = (self, $level::detect()) {
-                    return vectors.enable(
-                        #[inline(always)]
-                        || K::run(SimdThread { vectors, block }, arguments),
-                    );
-                }
-            };
-        }
-        #[cfg(target_arch = "x86_64")]
-        run_with!(Avx512);
-        #[cfg(target_arch = "x86_64")]
-        run_with!(Avx2);
-        K::run(SimdThread { vectors: Portable, block }, arguments);
+        Instructions::available().map(Instructions::level)
     }
 }
 
@@ -63,12 +41,56 @@ impl fmt::Display for SimdLevel {
             Self::Portable => "portable",
             Self::Avx2 => "avx2",
             Self::Avx512 => "avx512",
+            Self::Neon => "neon",
         })
     }
 }
 
-macro_rules! runs_on_cpu {
+macro_rules! levels {
     ($($level:ident),*) => {
+        /// A level that this CPU is known to have.
+        #[derive(Clone, Copy)]
+        pub(super) enum Instructions {
+            $($level($level)),*
+        }
+
+        impl Instructions {
+            pub fn available() -> impl Iterator<Item = Self> {
+                [$($level::detect().map(Self::$level)),*].into_iter().flatten()
+            }
+
+            pub fn level(self) -> SimdLevel {
+                match self {
+                    $(Self::$level(_) => SimdLevel::$level),*
+                }
+            }
+
+            /// The size of a register, and how many there are.
+            #[inline]
+            pub fn registers(self) -> (usize, usize) {
+                match self {
+                    $(Self::$level(_) => {
+                        (size_of::<<$level as Vectors>::Register>(), 8 * <$level as Vectors>::Octets::VALUE)
+                    })*
+                }
+            }
+
+            #[inline(always)]
+            pub fn run(self, block: &Block, routine: impl AtEveryLevel) {
+                match self {
+                    $(Self::$level(vectors) => vectors.enable(
+                        #[inline(always)]
+                        || routine.run(SimdThread { vectors, block: *block }),
+                    )),*
+                }
+            }
+        }
+
+        /// A routine that any CPU can run.
+        pub trait AtEveryLevel: $(Routine<SimdThread<$level>> +)* {}
+
+        impl<R: $(Routine<SimdThread<$level>> +)*> AtEveryLevel for R {}
+
         /// A kernel that needs only the base capability.
         pub trait RunsOnCpu: $(RunsOn<SimdThread<$level>> +)* {}
 
@@ -77,6 +99,25 @@ macro_rules! runs_on_cpu {
 }
 
 #[cfg(target_arch = "x86_64")]
-runs_on_cpu!(Portable, Avx2, Avx512);
-#[cfg(not(target_arch = "x86_64"))]
-runs_on_cpu!(Portable);
+levels!(Avx512, Avx2, Portable);
+#[cfg(target_arch = "aarch64")]
+levels!(Neon, Portable);
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+levels!(Portable);
+
+impl Instructions {
+    /// Whether [`Vectors::dot2`] may be called.
+    pub fn has_dot2(self) -> bool {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => Avx512::has_dot2(),
+            _ => true,
+        }
+    }
+}
+
+impl fmt::Debug for Instructions {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.level().fmt(formatter)
+    }
+}

@@ -3,13 +3,13 @@
 use std::ptr;
 use std::sync::atomic::{self, AtomicU32};
 
-use bytemuck::{cast, cast_slice, cast_slice_mut};
-
-use super::Vectors;
+use super::portable;
+use super::register::{Registers, get, set};
+use super::vectors::Vectors;
 use crate::backend::atomic::{AtomicOperation, Ordering};
-use crate::backend::{Address, Backend, Dim3, Site, Window, arithmetic};
-use crate::shape::{Count, Extent};
-use crate::tensor::{Element, Fragment, Scalar, ScalarKind};
+use crate::backend::{Address, Backend, Dim3, Site, Window};
+use crate::shape::Extent;
+use crate::tensor::{Element, Float, FloatKind, Fragment, Scalar};
 use crate::{Sealed, unroll};
 
 /// What tells one block of a launch from another.
@@ -36,7 +36,7 @@ pub struct HostAddress<V> {
 impl<V> Sealed for SimdThread<V> {}
 
 impl<V: Vectors> Backend for SimdThread<V> {
-    const VECTOR_BYTES: usize = V::BYTES;
+    const VECTOR_BYTES: usize = size_of::<V::Register>();
     type GlobalAddress = HostAddress<V>;
     type SharedAddress = HostAddress<V>;
 
@@ -53,7 +53,7 @@ impl<V: Vectors> Backend for SimdThread<V> {
     /// Unrolled, the checks of a debug build take minutes to compile.
     #[cfg(debug_assertions)]
     #[inline(always)]
-    fn unroll<N: Count>(mut body: impl FnMut(usize)) {
+    fn unroll<N: crate::shape::Count>(mut body: impl FnMut(usize)) {
         for index in 0..N::COUNT {
             body(index);
         }
@@ -89,32 +89,47 @@ impl<V: Vectors> Backend for SimdThread<V> {
         values: Fragment<T, N>,
         mut sums: Fragment<T, N>,
     ) -> Fragment<T, N> {
-        if let ScalarKind::F32 = T::KIND {
-            unroll!(Self, Registers<V, N>, |register| {
-                let lanes = register * V::BYTES / 4..N::VALUE.min((register + 1) * V::BYTES / 4);
-                let (values, sums) = (cast_slice(&values[lanes.clone()]), cast_slice_mut(&mut sums[lanes]));
-                self.vectors.multiply_add(cast(factor), values, sums);
+        if const { (N::VALUE * size_of::<T>()).is_multiple_of(Self::VECTOR_BYTES) } {
+            let factor = self.vectors.splat(factor);
+            unroll!(Self, Registers<V::Register, T, N>, |index| {
+                let sum = self.vectors.multiply_add::<T>(factor, get(&values, index), get(&sums, index));
+                set(&mut sums, index, sum);
             });
         } else {
-            unroll!(Self, N, |index| {
-                sums[index] =
-                    arithmetic::multiply_add([factor, values[index], sums[index]], f32::mul_add, f64::mul_add);
-            });
+            unroll!(Self, N, |index| sums[index] = self.fma(factor, values[index], sums[index]));
         }
         sums
+    }
+
+    #[inline(always)]
+    fn fma<T: Scalar>(self, a: T, b: T, c: T) -> T {
+        portable::multiply_add::<V, T>(a, b, c)
+    }
+
+    #[inline(always)]
+    fn to_f32<T: Float, N: Extent>(self, values: Fragment<T, N>) -> Fragment<f32, N> {
+        let mut wide = Fragment::zero();
+        unroll!(Self, Registers<V::Register, f32, N>, |index| match T::KIND {
+            FloatKind::F32 => set::<V::Register, _, _>(&mut wide, index, get(&values, index)),
+            _ => set(&mut wide, index, self.vectors.to_f32::<T>(get(&values, index))),
+        });
+        wide
+    }
+
+    #[inline(always)]
+    fn round_to<T: Float, N: Extent>(self, values: Fragment<f32, N>) -> Fragment<T, N> {
+        let mut narrow = Fragment::zero();
+        unroll!(Self, Registers<V::Register, f32, N>, |index| match T::KIND {
+            FloatKind::F32 => set::<V::Register, _, _>(&mut narrow, index, get(&values, index)),
+            _ => set(&mut narrow, index, self.vectors.round_to::<T>(get(&values, index))),
+        });
+        narrow
     }
 
     #[inline(always)]
     fn rsqrt(self, value: f32) -> f32 {
         value.sqrt().recip()
     }
-}
-
-/// The registers that `N` f32 elements take.
-struct Registers<V, N>(V, N);
-
-impl<V: Vectors, N: Extent> Count for Registers<V, N> {
-    const COUNT: usize = (4 * N::VALUE).div_ceil(V::BYTES);
 }
 
 impl<V: Vectors> Address for HostAddress<V> {

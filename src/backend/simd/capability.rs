@@ -1,0 +1,113 @@
+//! What only a CPU's kernels need.
+
+use std::marker::PhantomData;
+
+use typenum::U2;
+
+use super::register::{Registers, get, set};
+use super::thread::SimdThread;
+use super::vectors::Vectors;
+use crate::backend::Backend;
+use crate::shape::{Count, Extent, Times};
+use crate::tensor::{Element, Fragment, Scalar};
+use crate::unroll;
+
+/// Code that is compiled for each instruction set, as a function of its own. Mark `run` `#[inline(always)]`.
+pub trait Routine<B> {
+    fn run(self, thread: B);
+}
+
+/// A CPU's thread. Each fragment that its methods take is one register, unless they say otherwise.
+pub trait Simd: Backend {
+    /// The lanes of 4 bytes in a register.
+    type Singles: Extent;
+
+    /// The lanes of 8 bytes.
+    type Doubles: Extent;
+
+    /// An eighth of the number of registers.
+    type Octets: Extent;
+
+    fn splat<T: Scalar, N: Extent>(self, value: T) -> Fragment<T, N>;
+
+    /// `sums[i] + a[i] * b[i]` for each `i`.
+    fn multiply_add_lanes<T: Scalar, N: Extent>(
+        self,
+        factors: [Fragment<T, N>; 2],
+        sums: Fragment<T, N>,
+    ) -> Fragment<T, N>;
+
+    /// `sums[i]` plus the dot product of the pairs `i` of `a` and `b`, wrapping.
+    fn dot2<N: Extent>(self, factors: [Fragment<i16, Times<N, U2>>; 2], sums: Fragment<i32, N>) -> Fragment<i32, N>;
+
+    /// `values`, which are half a register.
+    fn to_i16<N: Extent>(self, values: Fragment<i8, N>) -> Fragment<i16, N>;
+
+    /// The elements of two lines in turn. Each is a quarter of a register.
+    fn weave<N: Extent>(self, lines: [Fragment<i8, N>; 2]) -> Fragment<i8, Times<N, U2>>;
+
+    /// Transposes a square whose rows are registers.
+    fn transpose<T: Element, N: Extent>(self, square: &mut Fragment<T, Times<N, N>>);
+}
+
+impl<V: Vectors> Simd for SimdThread<V> {
+    type Singles = V::Singles;
+    type Doubles = V::Doubles;
+    type Octets = V::Octets;
+
+    #[inline(always)]
+    fn splat<T: Scalar, N: Extent>(self, value: T) -> Fragment<T, N> {
+        fragment_of(self.vectors.splat(value))
+    }
+
+    #[inline(always)]
+    fn multiply_add_lanes<T: Scalar, N: Extent>(
+        self,
+        [a, b]: [Fragment<T, N>; 2],
+        sums: Fragment<T, N>,
+    ) -> Fragment<T, N> {
+        fragment_of(self.vectors.multiply_add::<T>(get(&a, 0), get(&b, 0), get(&sums, 0)))
+    }
+
+    #[inline(always)]
+    fn dot2<N: Extent>(self, [a, b]: [Fragment<i16, Times<N, U2>>; 2], sums: Fragment<i32, N>) -> Fragment<i32, N> {
+        fragment_of(self.vectors.dot2(get(&a, 0), get(&b, 0), get(&sums, 0)))
+    }
+
+    #[inline(always)]
+    fn to_i16<N: Extent>(self, values: Fragment<i8, N>) -> Fragment<i16, N> {
+        fragment_of(self.vectors.to_i16(get(&values, 0)))
+    }
+
+    #[inline(always)]
+    fn weave<N: Extent>(self, [a, b]: [Fragment<i8, N>; 2]) -> Fragment<i8, Times<N, U2>> {
+        fragment_of(self.vectors.weave(get(&a, 0), get(&b, 0)))
+    }
+
+    /// Transposes the 2 x 2 arrangements of ever smaller blocks.
+    #[inline(always)]
+    fn transpose<T: Element, N: Extent>(self, square: &mut Fragment<T, Times<N, N>>) {
+        unroll!(Self, Exchanges<N>, |exchange| {
+            let (block, pair) = (N::VALUE >> (1 + exchange / (N::VALUE / 2)), exchange % (N::VALUE / 2));
+            let row = pair / block * 2 * block + pair % block;
+            let rows = self.vectors.exchange(block * size_of::<T>(), get(square, row), get(square, row + block));
+            set(square, row, rows[0]);
+            set(square, row + block, rows[1]);
+        });
+    }
+}
+
+#[inline(always)]
+fn fragment_of<R: bytemuck::Pod, T: Element, N: Extent>(register: R) -> Fragment<T, N> {
+    const { assert!(Registers::<R, T, N>::COUNT == 1) }
+    let mut fragment = Fragment::zero();
+    set(&mut fragment, 0, register);
+    fragment
+}
+
+/// The exchanges between two rows that transpose a square.
+struct Exchanges<N>(PhantomData<N>);
+
+impl<N: Extent> Count for Exchanges<N> {
+    const COUNT: usize = N::VALUE / 2 * N::VALUE.ilog2() as usize;
+}

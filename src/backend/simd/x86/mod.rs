@@ -1,0 +1,23 @@
+//! AVX2 and AVX-512.
+
+mod avx2;
+mod avx512;
+
+use std::arch::x86_64::{__cpuid, __cpuid_count};
+
+pub use avx2::Avx2;
+pub use avx512::Avx512;
+
+/// The size of a core's L2 cache, or 0 if the CPU does not say.
+pub fn l2_bytes() -> usize {
+    // Intel lists its caches under leaf 4. AMD leaves that empty, and gives the size in an extended leaf.
+    let listed = (0..8).take_while(|_| __cpuid(0).eax >= 4).map(|index| __cpuid_count(4, index));
+    match listed.take_while(|cache| cache.eax & 31 != 0).find(|cache| cache.eax >> 5 & 7 == 2) {
+        Some(cache) => {
+            let (ways, partitions, line) = (cache.ebx >> 22, cache.ebx >> 12 & 0x3ff, cache.ebx & 0xfff);
+            [ways, partitions, line, cache.ecx].iter().map(|&field| field as usize + 1).product()
+        }
+        None if __cpuid(0x8000_0000).eax >= 0x8000_0006 => (__cpuid(0x8000_0006).ecx >> 16 << 10) as usize,
+        None => 0,
+    }
+}

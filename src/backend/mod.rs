@@ -45,7 +45,7 @@ pub use sim::Simulator;
 #[cfg(feature = "std")]
 pub use simd::{Cpu, CpuError, SimdLevel};
 #[cfg(feature = "std")]
-pub(crate) use simd::{Routine, Simd, Worker};
+pub(crate) use simd::{Routine, Simd, Worker, repeat};
 pub(crate) use tensor_map::Panels;
 pub use tensor_map::{BulkTile, TensorMap, TensorMapMut};
 

@@ -4,12 +4,12 @@ mod gemm;
 
 pub use gemm::{Activation, Epilogue, Fused, GemmElement, Position};
 #[cfg(feature = "std")]
-pub use gemm::{Gemm, GemmError, Multiply, Operand, Outcome, Workspace};
+pub use gemm::{Gemm, GemmError, GemmInput, GemmOutput, Multiply, Operand, Outcome, Prepacked, Workspace};
 
 /// What the entry points of the ready kernels are written with. None of it is stable.
 #[doc(hidden)]
 pub mod internal {
-    pub use core::primitive::{f32, i8};
+    pub use core::primitive::{f32, f64, i8};
 
     pub use half::{bf16, f16};
 

@@ -1,7 +1,9 @@
 //! One product on random whole numbers, whose exact result any device must give.
 
 use std::fmt::Debug;
+use std::ops::DerefMut;
 
+use warploom::backend::Device;
 use warploom::half::{bf16, f16};
 use warploom::kernel::{Gemm, GemmElement, Multiply};
 use warploom::tensor::{Element, Matrix, Order};
@@ -27,6 +29,7 @@ macro_rules! numbers {
 
 numbers! {
     f32: f32::NAN, |value| value as f32;
+    f64: f64::NAN, |value| value as f64;
     f16: f16::NAN, |value| f16::from_f64(value as f64);
     bf16: bf16::NAN, |value| bf16::from_f64(value as f64);
     i8: 101, |value| value as i8;
@@ -46,6 +49,8 @@ pub struct Storage {
     pub padding: usize,
     /// Whether the products of a batch all use one matrix. D ignores it.
     pub shared: bool,
+    /// What each stride, from row to row and from column to column, is then multiplied by.
+    pub steps: [isize; 2],
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +75,20 @@ pub struct Case {
     pub slices: Option<u32>,
 }
 
-pub const ROWS: Storage = Storage { order: Order::RowMajor, start: 0, padding: 0, shared: false };
+/// Makes a device's buffers.
+pub trait Buffers<D: Device> {
+    fn holding<T: Element>(device: &D, elements: &[T]) -> impl DerefMut<Target = D::Buffer<T>> + use<Self, D, T>;
+}
+
+struct Uploaded;
+
+impl<D: Device> Buffers<D> for Uploaded {
+    fn holding<T: Element>(device: &D, elements: &[T]) -> impl DerefMut<Target = D::Buffer<T>> + use<D, T> {
+        device.upload(elements).unwrap()
+    }
+}
+
+pub const ROWS: Storage = Storage { order: Order::RowMajor, start: 0, padding: 0, shared: false, steps: [1, 1] };
 pub const COLUMNS: Storage = Storage { order: Order::ColumnMajor, ..ROWS };
 
 impl Storage {
@@ -78,18 +96,27 @@ impl Storage {
         let packed = Matrix::new(buffer, rows, columns, self.order);
         let (stride, lines) =
             (packed.leading_dimension() + self.padding, if self.order == Order::RowMajor { rows } else { columns });
-        let matrix = packed.with_leading_dimension(stride).starting_at(self.start);
-        if self.shared { matrix } else { matrix.batched(batches, lines * stride + self.padding) }
+        let mut matrix = packed.with_leading_dimension(stride).starting_at(self.start);
+        let spread = self.steps.map(isize::unsigned_abs).into_iter().product::<usize>();
+        if self.steps != [1, 1] {
+            let (mut strides, inner) = (matrix.strides(), usize::from(self.order == Order::RowMajor));
+            strides[inner] *= self.steps[inner];
+            strides[1 - inner] *= self.steps[1 - inner] * self.steps[inner].abs();
+            let back = |stride: isize, extent: usize| stride.min(0).unsigned_abs() * extent.saturating_sub(1);
+            let start = self.start + back(strides[0], rows) + back(strides[1], columns);
+            matrix = matrix.with_strides(strides[0], strides[1]).starting_at(start);
+        }
+        if self.shared { matrix } else { matrix.batched(batches, spread * lines * stride + self.padding) }
     }
 
     /// A buffer that ends with the matrix's last element, and has poison in every gap. `None` is poison too.
     fn fill<T: Number>(self, extent: [usize; 3], value: impl Fn(usize, usize, usize) -> Option<i64>) -> Vec<T> {
         let (matrix, mut buffer) = (self.describe((), extent), Vec::new());
-        let ([_, rows, columns], stride) = (extent, matrix.leading_dimension());
+        let ([_, rows, columns], [down, along]) = (extent, matrix.strides());
         for place in 0..matrix.batches() * rows * columns {
             let (batch, row, column) = (place / columns / rows, place / columns % rows, place % columns);
-            let within = if self.order == Order::RowMajor { row * stride + column } else { column * stride + row };
-            let index = self.start + batch * matrix.batch_stride() + within;
+            let within = row as isize * down + column as isize * along;
+            let index = (matrix.start() + batch * matrix.batch_stride()).strict_add_signed(within);
             buffer.resize(buffer.len().max(index + 1), T::POISON);
             buffer[index] = value(batch, row, column).map_or(T::POISON, T::of);
         }
@@ -99,7 +126,7 @@ impl Storage {
     fn random(random: &mut fastrand::Rng) -> Self {
         let order = if random.bool() { Order::RowMajor } else { Order::ColumnMajor };
         let (shared, mut gap) = (random.u8(..4) == 0, || random.choice([0, 0, 0, 1, 3, 16]).unwrap());
-        Self { order, start: gap(), padding: gap(), shared }
+        Self { order, start: gap(), padding: gap(), shared, steps: [1, 1] }
     }
 }
 
@@ -149,8 +176,12 @@ impl Case {
         Self { kernel: Some(kernel), slices: self.slices.filter(|_| kernel != "simd"), ..self }
     }
 
-    /// Runs the product, with poison in whatever BLAS's rules leave unread, and compares the whole of D's buffer.
     pub fn check<T: Tested, D: Multiply<T>>(&self, device: &D) -> (Vec<T::Destination>, D::Report) {
+        self.check_in::<T, D, Uploaded>(device)
+    }
+
+    /// Runs the product, with poison in whatever BLAS's rules leave unread, and compares the whole of D's buffer.
+    pub fn check_in<T: Tested, D: Multiply<T>, B: Buffers<D>>(&self, device: &D) -> (Vec<T::Destination>, D::Report) {
         let ([m, n, k], batches) = (self.size, self.batches);
         let mut random = fastrand::Rng::with_seed((m * n + k) as u64);
         let [a, b, c, bias] = [m * k, n * k, m * n, n]
@@ -179,8 +210,8 @@ impl Case {
             Addend::Destination => (Vec::new(), self.d.fill(of_d, old)),
         };
         let bias = Vec::<T::Destination>::from_iter(bias[..n].iter().map(|&value| Number::of(value)));
-        let [a, b] = [a, b].map(|elements| device.upload(&elements).unwrap());
-        let [c, bias, mut d] = [c, bias, d].map(|elements| device.upload(&elements).unwrap());
+        let [a, b] = [a, b].map(|elements| B::holding(device, &elements));
+        let [c, bias, mut d] = [c, bias, d].map(|elements| B::holding(device, &elements));
 
         let mut gemm = Gemm::<D, T>::new(device, self.a.describe(&*a, of_a), self.b.describe(&*b, of_b));
         gemm = match self.c {

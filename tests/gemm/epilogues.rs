@@ -5,7 +5,7 @@ use warploom::backend::{Cpu, Simulator};
 use warploom::bytemuck::{Pod, Zeroable};
 use warploom::half::f16;
 use warploom::kernel::{Epilogue, Gemm, Multiply, Position};
-use warploom::tensor::Matrix;
+use warploom::tensor::{Matrix, Order};
 
 use crate::stamp::{self, Stamp};
 
@@ -46,24 +46,35 @@ fn a_users_epilogue_sees_each_whole_sum_and_its_place() {
 }
 
 #[test]
-fn a_users_epilogue_runs_on_a_cpu() {
+fn a_users_epilogue_on_a_cpu_sees_each_whole_sum_once_and_nothing_past_the_edge() {
     #[derive(Clone, Copy, Pod, Zeroable)]
     #[bytemuck(crate = "warploom::bytemuck")]
     #[repr(C)]
-    struct TimesRow;
+    struct Placed([i32; 2]);
 
-    impl Epilogue<f32> for TimesRow {
-        fn apply(self, value: f32, at: Position) -> f32 {
-            value * at.row as f32
+    impl Epilogue<f64> for Placed {
+        fn apply(self, value: f64, at: Position) -> f64 {
+            assert!(at.row < self.0[0] && at.column < self.0[1]);
+            value * value + f64::from(at.row - 100 * at.column + 7 * at.batch as i32)
         }
     }
-    warploom::fuse!(times_row = TimesRow for f32: simt);
+    warploom::fuse!(placed = Placed for f64: simd);
 
-    let (ones, mut d) = ([1.0f32; 3], [0.0; 6]);
-    let cpu = Cpu::new();
-    let gemm = Gemm::new(&cpu, Matrix::row_major(&ones, 3, 1), Matrix::row_major(&ones, 1, 2)).bias(&[10.0, 20.0]);
-    gemm.epilogue(TimesRow).store(Matrix::column_major(&mut d, 3, 2)).unwrap();
-    assert_eq!(d, [0.0, 11.0, 22.0, 0.0, 21.0, 42.0]);
+    let (ones, cpu) = (vec![1.0; 70 * 600], Cpu::new());
+    for [m, n, k] in [[3, 2, 1], [70, 69, 600], [2, 37, 600], [37, 2, 600]] {
+        for order in [Order::RowMajor, Order::ColumnMajor] {
+            let (bias, mut d) = (Vec::from_iter((0..n).map(|column| column as f64)), vec![f64::NAN; 2 * m * n]);
+            let gemm = Gemm::new(&cpu, Matrix::row_major(&ones, m, k), Matrix::row_major(&ones, k, n)).bias(&bias);
+            let gemm = gemm.epilogue(Placed([m as i32, n as i32]));
+            gemm.store(Matrix::new(&mut d, m, n, order).batched(2, m * n)).unwrap();
+            for (index, found) in d.into_iter().enumerate() {
+                let (batch, within) = (index / (m * n), index % (m * n));
+                let (row, column) =
+                    if order == Order::RowMajor { (within / n, within % n) } else { (within % m, within / m) };
+                assert_eq!(found, ((k + column).pow(2) + row + 7 * batch) as f64 - 100.0 * column as f64);
+            }
+        }
+    }
 }
 
 #[test]

@@ -1,5 +1,5 @@
-//! Reads the optimised assembly of the CPU kernel. A function that is not inlined there loses the vector instructions,
-//! which makes it many times slower and changes no result.
+//! Reads the optimised assembly of the CPU's routines. A function that is not inlined there loses the vector
+//! instructions, or sends the sums through memory. That makes it many times slower, and changes no result.
 
 use std::fs;
 
@@ -7,11 +7,15 @@ use anyhow::{Context, Result, ensure};
 
 use crate::command::{Run, cargo, root};
 
-/// The function that enables each instruction set, and its widest registers.
-const LEVELS: [(&str, &str); 2] = [("9with_avx2", "%ymm"), ("11with_avx512", "%zmm")];
+/// The function that enables each instruction set, its widest registers, and the multiplications in one turn of its
+/// unrolled micro-kernel.
+const LEVELS: [(&str, &str, usize); 2] = [("9with_avx2", "%ymm", 48), ("11with_avx512", "%zmm", 96)];
 
-/// The multiply-adds in one turn of the smallest micro-kernel.
-const MICRO_KERNEL: usize = 48;
+/// The instructions that multiply each type of word.
+const PRODUCTS: [&[&str]; 3] = [&["vfmadd231ps"], &["vfmadd231pd"], &["vpmaddwd", "vpdpwssd"]];
+
+/// Parts of the names of functions that a routine must have absorbed.
+const ABSORBED: [&str; 5] = ["core_arch", "fma", "8repeated", "8iterator", "8Fragment"];
 
 pub fn check() -> Result<()> {
     if !cfg!(all(target_arch = "x86_64", target_os = "linux")) {
@@ -22,22 +26,27 @@ pub fn check() -> Result<()> {
     let mut build = cargo("rustc --release --package warploom --lib -- -C codegen-units=1");
     build.arg(format!("--emit=asm={}", path.display())).run()?;
     let assembly = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    LEVELS.into_iter().try_for_each(|(function, register)| check_level(&assembly, function, register))
+    LEVELS.into_iter().try_for_each(|level| check_level(&assembly, level))
 }
 
-fn check_level(assembly: &str, function: &str, register: &str) -> Result<()> {
-    let lines = assembly.lines().skip_while(|line| !(line.contains(function) && line.ends_with(':')));
-    let body: Vec<_> = lines.take_while(|line| !line.starts_with(".Lfunc_end")).map(str::trim).collect();
-    let lost =
-        body.iter().find(|line| line.starts_with("call") && (line.contains("core_arch") || line.contains("fmaf")));
-    ensure!(lost.is_none(), "the kernel for {register} calls what should be one instruction: {lost:?}");
+fn check_level(assembly: &str, (function, register, turn): (&str, &str, usize)) -> Result<()> {
+    let lines: Vec<_> = assembly.lines().map(str::trim).filter(|line| !line.starts_with('#')).collect();
+    let routines = lines.split(|line| line.starts_with(".Lfunc_end"));
+    let routines = routines.filter(|body| body.iter().any(|line| line.contains(function) && line.ends_with(':')));
+    let body: Vec<_> = routines.flatten().copied().collect();
+    let lost = body.iter().find(|line| line.starts_with("call") && ABSORBED.iter().any(|name| line.contains(name)));
+    ensure!(lost.is_none(), "a routine for {register} calls what should be inlined: {lost:?}");
 
-    let is_multiply_add = |line: &&&str| line.starts_with("vfmadd") && line.contains(register);
-    let hot: Vec<_> =
-        inner_loops(&body).filter(|lines| lines.iter().filter(is_multiply_add).count() >= MICRO_KERNEL).collect();
-    ensure!(!hot.is_empty(), "the kernel for {register} has no loop of {MICRO_KERNEL} vector multiply-adds");
-    let slow = hot.iter().copied().flatten().find(|line| line.starts_with("call") || line.contains("(%rsp)"));
-    ensure!(slow.is_none(), "the micro-kernel for {register} makes a call or uses the stack: {slow:?}");
+    for names in PRODUCTS {
+        let multiplies = |line: &&&str| names.iter().any(|name| line.starts_with(name)) && line.contains(register);
+        let products = |lines: &[&str]| lines.iter().filter(multiplies).count();
+        let loops: Vec<_> = inner_loops(&body).filter(|lines| products(lines) >= turn / 4).collect();
+        let unrolled = loops.iter().any(|lines| products(lines) >= turn);
+        ensure!(unrolled, "the routines for {register} have no loop of {turn} of {names:?}");
+        let is_slow = |line: &&&str| line.starts_with("call") || line.contains("(%rsp)") && line.contains(register);
+        let slow = loops.iter().copied().flatten().find(is_slow);
+        ensure!(slow.is_none(), "a loop of {names:?} for {register} makes a call or spills a vector: {slow:?}");
+    }
     Ok(())
 }
 
@@ -54,18 +63,19 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_call_or_a_spill_in_the_hot_loop_is_refused() {
-        let check = |count: usize, extra: &str| {
-            let products = "\tvfmadd231ps %ymm0, %ymm1, %ymm2\n".repeat(count);
-            check_level(
-                &format!("kernel:\n.LBB0_1:\n{products}\t{extra}\n\tjne .LBB0_1\n.Lfunc_end0:"),
-                "kernel",
-                "%ymm",
-            )
+    fn a_call_or_a_spill_in_the_hot_loop_of_any_routine_is_refused() {
+        let check = |count: usize, inside: &str, after: &str| {
+            let routine = |name: &str, count: usize, inside: &str| {
+                let products = format!("\t{name} %ymm0, %ymm1, %ymm2\n").repeat(count);
+                format!("kernel:\n.LBB0_1:\n{products}\t{inside}\n\tjne .LBB0_1\n\t{after}\n.Lfunc_end0:\n")
+            };
+            let assembly = routine("vfmadd231ps", 48, "") + &routine("vfmadd231pd", 48, "");
+            check_level(&(assembly + &routine("vpmaddwd", count, inside)), ("kernel", "%ymm", 48))
         };
-        assert!(check(48, "incq %rax").is_ok());
-        assert!(check(47, "incq %rax").is_err());
-        assert!(check(48, "callq helper").is_err());
-        assert!(check(48, "vmovups %ymm0, 32(%rsp)").is_err());
+        assert!(check(48, "incq %rax", "callq memcpy").is_ok());
+        assert!(check(47, "incq %rax", "").is_err());
+        assert!(check(48, "callq helper", "").is_err());
+        assert!(check(48, "vmovups %ymm0, 32(%rsp)", "").is_err());
+        assert!(check(48, "incq %rax", "callq _ZN4core9core_arch3x86").is_err());
     }
 }

@@ -16,7 +16,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Matmul {
-    /// The left matrix, M x K, of float32, float16, bfloat16 or int8
+    /// The left matrix, M x K, of float32, float16, bfloat16, int8 or, on cpu, float64
     pub a: PathBuf,
 
     /// The right matrix, K x N, of the same type

@@ -63,7 +63,7 @@ impl<'a> Product<'a> {
         ensure!(left == right, "{} is {left} but {} is {right}: their types must match", a.label, b.label);
         ensure!(
             left != NumberType::Int32,
-            "{} is int32, which is not supported: use float32, float16, bfloat16 or int8",
+            "{} is int32, which is not supported: use float64, float32, float16, bfloat16 or int8",
             a.label
         );
         let ((m, k), (rows, n)) = (extents(&a), extents(&b));
@@ -85,13 +85,17 @@ impl<'a> Product<'a> {
 
     fn on_cpu(&self, cpu: &Cpu) -> Result<Summary> {
         match self.a.number_type {
-            NumberType::Float32 => self.compute::<_, f32>(cpu),
-            other => bail!("the cpu kernel multiplies only float32, not {other}: use --on cuda or --on sim"),
+            NumberType::Float64 => self.compute::<_, f64>(cpu),
+            NumberType::Float16 => self.compute::<_, f16>(cpu),
+            NumberType::Bfloat16 => self.compute::<_, bf16>(cpu),
+            NumberType::Int8 => self.compute::<_, i8>(cpu),
+            _ => self.compute::<_, f32>(cpu),
         }
     }
 
     fn on_gpu(&self, gpu: &(impl Gpu + Machine)) -> Result<Summary> {
         match self.a.number_type {
+            NumberType::Float64 => bail!("{} is float64, which no GPU kernel multiplies: use --on cpu", self.a.label),
             NumberType::Float16 => self.compute::<_, f16>(gpu),
             NumberType::Bfloat16 => self.compute::<_, bf16>(gpu),
             NumberType::Int8 => self.compute::<_, i8>(gpu),

@@ -7,6 +7,7 @@ use warploom::tensor::Element;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum NumberType {
+    Float64,
     Float32,
     Float16,
     Bfloat16,
@@ -16,10 +17,11 @@ pub enum NumberType {
 
 impl NumberType {
     /// Those that a `.npy` file can hold.
-    pub const IN_NUMPY: [Self; 4] = [Self::Float32, Self::Float16, Self::Int8, Self::Int32];
+    pub const IN_NUMPY: [Self; 5] = [Self::Float64, Self::Float32, Self::Float16, Self::Int8, Self::Int32];
 
     pub fn bytes(self) -> usize {
         match self {
+            Self::Float64 => 8,
             Self::Float32 | Self::Int32 => 4,
             Self::Float16 | Self::Bfloat16 => 2,
             Self::Int8 => 1,
@@ -31,7 +33,7 @@ impl NumberType {
 impl fmt::Display for NumberType {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = match self {
-            Self::Float32 | Self::Float16 => "float",
+            Self::Float64 | Self::Float32 | Self::Float16 => "float",
             Self::Bfloat16 => "bfloat",
             Self::Int8 | Self::Int32 => "int",
         };
@@ -42,6 +44,10 @@ impl fmt::Display for NumberType {
 /// An element that a file can hold.
 pub trait Number: Element {
     const TYPE: NumberType;
+}
+
+impl Number for f64 {
+    const TYPE: NumberType = NumberType::Float64;
 }
 
 impl Number for f32 {
@@ -70,6 +76,14 @@ pub trait Scalar: Sized {
     const EXPECTED: &str;
 
     fn parse(text: &str) -> Option<Self>;
+}
+
+impl Scalar for f64 {
+    const EXPECTED: &str = "a finite float64";
+
+    fn parse(text: &str) -> Option<Self> {
+        text.parse().ok().filter(|value: &f64| value.is_finite())
+    }
 }
 
 impl Scalar for f32 {

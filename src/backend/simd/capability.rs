@@ -17,6 +17,18 @@ pub trait Routine<B> {
     fn run(self, thread: B);
 }
 
+/// As [`unroll!`], for a body of a few instructions. That is optimised once and then copied, which compiles several
+/// times faster than the other order.
+macro_rules! repeat {
+    ($thread:expr, $count:ty, |$index:pat_param| $body:expr) => {
+        $thread.repeat::<$count>(
+            #[inline(always)]
+            |$index: usize| $body,
+        )
+    };
+}
+pub(crate) use repeat;
+
 /// A CPU's thread. Each fragment that its methods take is one register, unless they say otherwise.
 pub trait Simd: Backend {
     /// The lanes of 4 bytes in a register.
@@ -27,6 +39,9 @@ pub trait Simd: Backend {
 
     /// An eighth of the number of registers.
     type Octets: Extent;
+
+    /// What [`repeat!`] expands to.
+    fn repeat<N: Count>(self, body: impl FnMut(usize));
 
     fn splat<T: Scalar, N: Extent>(self, value: T) -> Fragment<T, N>;
 
@@ -54,6 +69,11 @@ impl<V: Vectors> Simd for SimdThread<V> {
     type Singles = V::Singles;
     type Doubles = V::Doubles;
     type Octets = V::Octets;
+
+    #[inline(always)]
+    fn repeat<N: Count>(self, mut body: impl FnMut(usize)) {
+        unroll!(Self, N, |index| self.vectors.call(&mut body, index));
+    }
 
     #[inline(always)]
     fn splat<T: Scalar, N: Extent>(self, value: T) -> Fragment<T, N> {
@@ -87,12 +107,13 @@ impl<V: Vectors> Simd for SimdThread<V> {
     /// Transposes the 2 x 2 arrangements of ever smaller blocks.
     #[inline(always)]
     fn transpose<T: Element, N: Extent>(self, square: &mut Fragment<T, Times<N, N>>) {
-        unroll!(Self, Exchanges<N>, |exchange| {
-            let (block, pair) = (N::VALUE >> (1 + exchange / (N::VALUE / 2)), exchange % (N::VALUE / 2));
-            let row = pair / block * 2 * block + pair % block;
-            let rows = self.vectors.exchange(block * size_of::<T>(), get(square, row), get(square, row + block));
-            set(square, row, rows[0]);
-            set(square, row + block, rows[1]);
+        unroll!(Self, Halvings<N>, |halving| {
+            let block = N::VALUE >> (1 + halving);
+            repeat!(self, N, |row| if row & block == 0 {
+                let rows = self.vectors.exchange(block * size_of::<T>(), get(square, row), get(square, row + block));
+                set(square, row, rows[0]);
+                set(square, row + block, rows[1]);
+            });
         });
     }
 }
@@ -105,9 +126,9 @@ fn fragment_of<R: bytemuck::Pod, T: Element, N: Extent>(register: R) -> Fragment
     fragment
 }
 
-/// The exchanges between two rows that transpose a square.
-struct Exchanges<N>(PhantomData<N>);
+/// How often `N` can be halved.
+struct Halvings<N>(PhantomData<N>);
 
-impl<N: Extent> Count for Exchanges<N> {
-    const COUNT: usize = N::VALUE / 2 * N::VALUE.ilog2() as usize;
+impl<N: Extent> Count for Halvings<N> {
+    const COUNT: usize = N::VALUE.ilog2() as usize;
 }

@@ -14,7 +14,7 @@ mod worker;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub(crate) use capability::{Routine, Simd};
+pub(crate) use capability::{Routine, Simd, repeat};
 pub use cpu::{Cpu, CpuError};
 pub use level::SimdLevel;
 pub(crate) use worker::Worker;

@@ -31,6 +31,12 @@ pub trait Vectors: Copy {
     /// Runs `body`, which must be inlined, as a function of its own that has these instructions.
     fn enable(self, body: impl FnOnce());
 
+    /// Calls `body`, which must be inlined, from a function that has these instructions and is itself `#[inline]`.
+    #[inline]
+    fn call(self, body: &mut impl FnMut(usize), index: usize) {
+        body(index);
+    }
+
     fn splat<T: Scalar>(self, value: T) -> Self::Register;
 
     /// `a * b + c` in each lane.

@@ -2,8 +2,10 @@
 
 use std::sync::OnceLock;
 
+use super::capability::Routine;
 use super::level::{AtEveryLevel, Instructions};
-use super::thread::Block;
+use super::portable::Portable;
+use super::thread::{Block, SimdThread};
 
 /// Runs routines on this thread. It comes only from a launch, which answers for what they do.
 pub struct Worker {
@@ -15,6 +17,11 @@ impl Worker {
     #[inline(always)]
     pub fn run(&self, routine: impl AtEveryLevel) {
         self.instructions.run(&self.block, routine);
+    }
+
+    /// Runs a routine that would gain nothing from vector instructions, and so is compiled only once.
+    pub fn run_plain(&self, routine: impl Routine<SimdThread<Portable>>) {
+        routine.run(SimdThread { vectors: Portable, block: self.block });
     }
 
     /// The address of its shared memory, as a global one.

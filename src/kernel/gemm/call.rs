@@ -1,22 +1,26 @@
 //! The safe way to ask for a product.
 
-use std::borrow::{Borrow, BorrowMut};
+use std::borrow::Borrow;
 use std::num::NonZero;
 
 use num_traits::{One, Zero};
 
+use super::cpu::Prepacked;
 use super::element::GemmElement;
 use super::epilogue::{Activation, Fused};
 use super::error::GemmError;
 use super::job::{Multiply, Wishes};
-use super::operands::Operands;
+use super::operands::{Operands, Request};
+use super::storage::{GemmInput, GemmOutput, Memory};
 use super::workspace::Workspace;
-use crate::backend::Device;
+use crate::backend::{Cpu, Device};
 use crate::tensor::Matrix;
 
 /// The matrix product `D = alpha * A * B + beta * C`, on any device, with an optional bias and epilogue.
 ///
-/// Each matrix has its own order, leading dimension and start, and any size may be 0. As in BLAS, A and B are not read
+/// Each matrix has its own order, leading dimension and start, or on a CPU [any strides](Matrix::with_strides). Any
+/// size may be 0.
+/// As in BLAS, A and B are not read
 /// if alpha is 0, and C is not read if beta is 0. All arguments are checked before anything is written.
 ///
 /// If D is [batched](Matrix::batched), each other matrix is either batched alike, or one that all the products share.
@@ -33,7 +37,7 @@ use crate::tensor::Matrix;
 /// assert_eq!(d, [214.0, 232.0, 232.0, 277.0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias = "matmul", alias = "sgemm", alias = "hgemm")]
+#[doc(alias = "matmul", alias = "sgemm", alias = "dgemm", alias = "hgemm")]
 #[must_use = "nothing is computed until `store`"]
 pub struct Gemm<'a, D: Device, T: GemmElement, E = Activation> {
     operands: Operands<'a, D, T>,
@@ -57,12 +61,11 @@ pub struct Outcome<Report> {
 
 impl<'a, D: Multiply<T>, T: GemmElement> Gemm<'a, D, T> {
     /// The product `A * B`. The buffers are the device's: slices, vectors or arrays on the host.
-    pub fn new(
-        device: &'a D,
-        a: Matrix<&'a (impl Borrow<D::Buffer<T>> + ?Sized)>,
-        b: Matrix<&'a (impl Borrow<D::Buffer<T>> + ?Sized)>,
-    ) -> Self {
-        let (a, b) = (a.map(Borrow::borrow), b.map(Borrow::borrow));
+    pub fn new(device: &'a D, a: impl GemmInput<'a, D, T>, b: impl GemmInput<'a, D, T>) -> Self {
+        Self::of(device, a.into_matrix(), b.into_matrix())
+    }
+
+    fn of(device: &'a D, a: Matrix<Memory<&'a D::Buffer<T>>>, b: Matrix<Memory<&'a D::Buffer<T>>>) -> Self {
         let operands = Operands { device, a, b, c: None, bias: None, alpha: One::one(), beta: Zero::zero() };
         Self { operands, epilogue: Activation::NONE, kernel: None, slices: None, workspace: None }
     }
@@ -87,6 +90,16 @@ impl<'a, D: Multiply<T>, T: GemmElement> Gemm<'a, D, T> {
     }
 }
 
+impl<'a, T: GemmElement> Gemm<'a, Cpu, T>
+where
+    Cpu: Multiply<T>,
+{
+    /// The product `A * B`, with a B that was packed beforehand at the same level.
+    pub fn prepacked(cpu: &'a Cpu, a: impl GemmInput<'a, Cpu, T>, b: &'a Prepacked<T>) -> Self {
+        Self::of(cpu, a.into_matrix(), b.matrix())
+    }
+}
+
 impl<'a, D: Multiply<T>, T: GemmElement, E: Fused<T>> Gemm<'a, D, T, E> {
     /// Scales the product.
     pub fn alpha(mut self, alpha: T::Scalar) -> Self {
@@ -95,8 +108,8 @@ impl<'a, D: Multiply<T>, T: GemmElement, E: Fused<T>> Gemm<'a, D, T, E> {
     }
 
     /// Adds `beta * C`, in place of any earlier C.
-    pub fn plus(mut self, beta: T::Scalar, c: Matrix<&'a (impl Borrow<D::Buffer<T::Destination>> + ?Sized)>) -> Self {
-        (self.operands.beta, self.operands.c) = (beta, Some(c.map(Borrow::borrow)));
+    pub fn plus(mut self, beta: T::Scalar, c: impl GemmInput<'a, D, T::Destination>) -> Self {
+        (self.operands.beta, self.operands.c) = (beta, Some(c.into_matrix()));
         self
     }
 
@@ -130,18 +143,21 @@ impl<'a, D: Multiply<T>, T: GemmElement, E: Fused<T>> Gemm<'a, D, T, E> {
     }
 
     /// Computes the result into `d`. On a card it returns once the launches are queued.
-    pub fn store(
-        self,
-        d: Matrix<&mut (impl BorrowMut<D::Buffer<T::Destination>> + ?Sized)>,
-    ) -> Result<Outcome<D::Report>, GemmError<D::Error>> {
+    pub fn store<'d>(self, d: impl GemmOutput<'d, D, T::Destination>) -> Result<Outcome<D::Report>, GemmError<D::Error>>
+    where
+        D: 'd,
+        T: 'd,
+    {
         let known = |name: &str| {
             let unknown = || GemmError::UnknownKernel { name: name.into(), element: T::NAME, available: D::KERNELS };
             D::KERNELS.iter().copied().find(|&known| known == name).ok_or_else(unknown)
         };
         let kernel = self.kernel.map(known).transpose()?;
         let slices = self.slices.map(|slices| NonZero::new(slices).ok_or(GemmError::NoSlices)).transpose()?;
-        let job = self.operands.check(d.map(BorrowMut::borrow_mut), self.epilogue)?;
+        let d = d.into_matrix();
+        self.operands.check(&d)?;
+        let request = Request { operands: &self.operands, d, epilogue: self.epilogue };
         let temporary = &mut Workspace::new();
-        self.operands.device.run(job, Wishes { kernel, slices, workspace: self.workspace.unwrap_or(temporary) })
+        self.operands.device.run(request, Wishes { kernel, slices, workspace: self.workspace.unwrap_or(temporary) })
     }
 }

@@ -14,6 +14,7 @@ use crate::unroll;
 /// | A and B | sums, alpha and beta | C and D |
 /// |---|---|---|
 /// | `f32` | `f32` | `f32` |
+/// | `f64`, on a CPU | `f64` | `f64` |
 /// | `f16` | `f32` | `f16`, rounded once |
 /// | `bf16` | `f32` | `bf16`, rounded once |
 /// | `i8` | `i32`, wrapping | `i32` |
@@ -36,7 +37,7 @@ pub trait Sum: Scalar {
     /// Adding it changes nothing, not even the sign of a zero.
     const NEUTRAL: Self;
 
-    /// The activation. No product of integers asks for it.
+    /// The activation. Only a product that sums in `f32` asks for it.
     #[inline(always)]
     fn gelu(self, _multiply_add: impl Fn(f32, f32, f32) -> f32) -> Self {
         self
@@ -58,6 +59,10 @@ impl Sum for f32 {
     fn gelu(self, multiply_add: impl Fn(f32, f32, f32) -> f32) -> f32 {
         super::epilogue::gelu(self, multiply_add)
     }
+}
+
+impl Sum for f64 {
+    const NEUTRAL: f64 = -0.0;
 }
 
 impl Sum for i32 {
@@ -83,7 +88,7 @@ macro_rules! gives_its_sums {
     )*};
 }
 
-gives_its_sums!(f32 => f32, i8 => i32);
+gives_its_sums!(f32 => f32, f64 => f64, i8 => i32);
 
 macro_rules! rounds_its_sums {
     ($($element:ty),*) => {$(

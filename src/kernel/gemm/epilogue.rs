@@ -8,9 +8,9 @@ use crate::shape::Extent;
 use crate::tensor::{Element, Fragment};
 use crate::unroll;
 
-/// A function that a [`Gemm`](super::Gemm) applies to each element of its result, in registers, before rounding it.
+/// A function that a [`Gemm`](super::Gemm) applies to each element of its result, before rounding it.
 ///
-/// `Sum` is `f32`, or `i32` for a product of `i8`. The value holds the function's parameters, and crosses to the
+/// `Sum` is the product's [`Scalar`](GemmElement::Scalar). The value holds the function's parameters, and crosses to the
 /// device. [`fuse!`](crate::fuse) builds it into the kernels.
 pub trait Epilogue<Sum: Element>: Pod + Send + Sync {
     /// The element to store at `at`, where `alpha * A * B + beta * C + bias` is `value`. It sees whole sums, even if K

@@ -51,6 +51,14 @@ pub enum GemmError<E> {
         /// D's.
         needed: usize,
     },
+    /// With these strides, two elements of D may have one address.
+    #[non_exhaustive]
+    OverlappingElements {
+        /// The distance from a row to the next.
+        row_stride: isize,
+        /// The distance from a column to the next.
+        column_stride: isize,
+    },
     /// With this stride, the matrices of D's batch neither follow one another nor have their lines side by side.
     OverlappingBatch(usize),
     /// K was to be split into no slices.
@@ -90,6 +98,9 @@ impl fmt::Display for Operand {
 impl<E: fmt::Display> fmt::Display for GemmError<E> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Matrix(operand, error @ MatrixError::Strides { .. }) => {
+                write!(formatter, "only a CPU can take this {operand}: {error}")
+            }
             Self::Matrix(operand, error) => write!(formatter, "{operand} is not a valid matrix: {error}"),
             Self::Shape { operand: Operand::B, given, needed } => {
                 write!(formatter, "B is {} x {}, but needs {} rows to match A's columns", given.0, given.1, needed.0)
@@ -99,6 +110,9 @@ impl<E: fmt::Display> fmt::Display for GemmError<E> {
             }
             Self::Batches { operand, given, needed } => {
                 write!(formatter, "{operand} is a batch of {given} matrices, but D is one of {needed}")
+            }
+            Self::OverlappingElements { row_stride, column_stride } => {
+                write!(formatter, "the elements of D may overlap, with strides of {row_stride} and {column_stride}")
             }
             Self::OverlappingBatch(stride) => {
                 write!(formatter, "the matrices of D may overlap, {stride} elements apart")

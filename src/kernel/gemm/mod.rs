@@ -1,5 +1,7 @@
 //! The matrix product: a checked call, and a kernel for each kind of device.
 
+#[cfg(feature = "ndarray")]
+mod array_views;
 #[cfg(feature = "std")]
 mod call;
 #[cfg(feature = "std")]
@@ -15,15 +17,21 @@ mod job;
 mod operands;
 mod problem;
 #[cfg(feature = "std")]
+mod storage;
+#[cfg(feature = "std")]
 mod workspace;
 
 #[cfg(feature = "std")]
 pub use call::{Gemm, Outcome};
+#[cfg(feature = "std")]
+pub use cpu::Prepacked;
 pub use element::GemmElement;
 pub use epilogue::{Activation, Epilogue, Fused, Position};
 #[cfg(feature = "std")]
 pub use error::{GemmError, Operand};
 #[cfg(feature = "std")]
 pub use job::Multiply;
+#[cfg(feature = "std")]
+pub use storage::{GemmInput, GemmOutput};
 #[cfg(feature = "std")]
 pub use workspace::Workspace;

@@ -27,5 +27,5 @@ pub fn zeros<T: Number>(rows: usize, columns: usize) -> Result<Vec<T>> {
 }
 
 fn unsupported(name: &str) -> anyhow::Error {
-    anyhow!("its elements are {name}, which is not supported: convert them to float32, float16 or int8")
+    anyhow!("its elements are {name}, which is not supported: convert them to float64, float32, float16 or int8")
 }

@@ -50,7 +50,7 @@ pub fn write<T: Number>(file: impl Write, shape: [usize; 2], elements: &[T]) -> 
 
 fn kind_of(number_type: NumberType) -> (TypeChar, u64) {
     let letter = match number_type {
-        NumberType::Float32 | NumberType::Float16 | NumberType::Bfloat16 => TypeChar::Float,
+        NumberType::Float64 | NumberType::Float32 | NumberType::Float16 | NumberType::Bfloat16 => TypeChar::Float,
         NumberType::Int8 | NumberType::Int32 => TypeChar::Int,
     };
     (letter, number_type.bytes() as u64)

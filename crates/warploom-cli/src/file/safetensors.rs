@@ -18,6 +18,7 @@ pub fn seek_tensor(file: &mut File, name: Option<&str>) -> Result<Header> {
     let tensor =
         tensors.info(name).with_context(|| format!("it has no tensor `{name}` ({})", suggestions(&tensors, name)))?;
     let number_type = match tensor.dtype {
+        Dtype::F64 => NumberType::Float64,
         Dtype::F32 => NumberType::Float32,
         Dtype::F16 => NumberType::Float16,
         Dtype::BF16 => NumberType::Bfloat16,

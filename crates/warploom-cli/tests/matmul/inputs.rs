@@ -24,9 +24,12 @@ fn tensors_are_read_from_safetensors_even_at_odd_offsets() {
 fn a_product_of_bfloat16_is_written_as_float32() {
     let folder = Folder::new();
     folder.write("m.safetensors", model(&folder));
-    folder.succeeds("m.safetensors:brain m.safetensors:brain --transpose-b -o out.npy --on sim");
-    let file = std::fs::read(folder.path("out.npy")).unwrap();
-    assert!(file.ends_with(&6.25f32.to_ne_bytes()) && String::from_utf8_lossy(&file).contains("f4'"));
+    for device in ["cpu", "sim"] {
+        folder
+            .succeeds(&format!("m.safetensors:brain m.safetensors:brain --transpose-b -o {device}.npy --on {device}"));
+        let file = std::fs::read(folder.path(&format!("{device}.npy"))).unwrap();
+        assert!(file.ends_with(&6.25f32.to_ne_bytes()) && String::from_utf8_lossy(&file).contains("f4'"));
+    }
 }
 
 #[test]
@@ -80,7 +83,6 @@ fn an_npy_file_that_holds_no_supported_matrix_is_refused() {
         ("'<f4'", "(1, 3, 4)", "its shape is [1, 3, 4], but"),
         ("'<f4'", "(-3, 4)", "cannot be negative"),
         ("'<f4'", "(3, 4", "not a valid .npy file"),
-        ("'<f8'", "(3, 4)", "its elements are float64"),
         ("'|u1'", "(3, 4)", "its elements are uint8"),
         ("'|b1'", "(3, 4)", "its elements are bool"),
         ("'<c8'", "(3, 4)", "its elements are complex64"),

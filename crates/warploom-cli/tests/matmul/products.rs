@@ -5,8 +5,11 @@ use serde_json::Value;
 use crate::fixture::{Array, Folder};
 
 /// Each device and kernel, with the types of its operands and of its result.
-const KERNELS: [[&str; 4]; 6] = [
+const KERNELS: [[&str; 4]; 9] = [
+    ["cpu", "simd", "f8", "f8"],
     ["cpu", "simd", "f4", "f4"],
+    ["cpu", "simd", "f2", "f2"],
+    ["cpu", "simd", "i1", "i4"],
     ["sim", "simt", "f4", "f4"],
     ["sim", "hopper", "f2", "f2"],
     ["sim", "ampere", "f2", "f2"],
@@ -24,7 +27,7 @@ fn check_kernel([device, kernel, operand, result]: [&str; 4]) {
     folder.assert_holds("out.npy", &a.times(&b), &result);
     assert_eq!(
         serde_json::from_str::<Value>(&stdout).unwrap()["kernel"],
-        if operand == "f4" { kernel } else { "hopper" }
+        if device == "cpu" || operand == "f4" { kernel } else { "hopper" }
     );
 
     folder
@@ -52,7 +55,7 @@ fn every_kernel_is_right_in_any_order_and_with_every_option() {
 #[cfg(feature = "cuda")]
 #[ignore = "needs a Hopper GPU"]
 fn every_kernel_is_right_on_a_gpu() {
-    KERNELS[1..].iter().for_each(|&[_, kernel, operand, result]| check_kernel(["cuda", kernel, operand, result]));
+    KERNELS[4..].iter().for_each(|&[_, kernel, operand, result]| check_kernel(["cuda", kernel, operand, result]));
 }
 
 #[test]
@@ -91,10 +94,10 @@ fn the_simulator_prints_its_profile_but_never_among_the_json() {
 #[test]
 fn a_kernel_must_suit_the_device_and_the_type() {
     let folder = Folder::new();
-    folder.write("half.npy", Array::random(2, 2, 3).npy("<f2"));
+    folder.write("wide.npy", Array::random(2, 2, 3).npy("<f8"));
     folder.refuses("a.npy b.npy -o out.npy --kernel simt", "cpu has no kernel `simt` for float32: it has simd");
     folder.refuses("a.npy b.npy -o out.npy --on sim --kernel volta", "no kernel `volta` for float32: it has simt");
-    folder.refuses("half.npy half.npy -o out.npy", "only float32, not float16: use --on cuda or --on sim");
+    folder.refuses("wide.npy wide.npy -o out.npy --on sim", "is float64, which no GPU kernel multiplies: use --on cpu");
     #[cfg(not(feature = "cuda"))]
     folder.refuses("a.npy b.npy -o out.npy --on cuda", "--features cuda");
 }

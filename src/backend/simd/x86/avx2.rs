@@ -1,5 +1,6 @@
 //! AVX2, with FMA and F16C.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -43,16 +44,7 @@ impl Vectors for Avx2 {
     type Doubles = U4;
     type Octets = U2;
 
-    #[inline(always)]
-    fn enable(self, body: impl FnOnce()) {
-        #[inline(never)]
-        #[target_feature(enable = "avx2,fma,f16c")]
-        fn with_avx2(body: impl FnOnce()) {
-            body();
-        }
-        // SAFETY: `self` proves that the CPU has them.
-        unsafe { with_avx2(body) }
-    }
+    enabled!(with_avx2, "avx2,fma,f16c");
 
     #[inline(always)]
     fn splat<T: Scalar>(self, value: T) -> __m256i {
@@ -80,8 +72,23 @@ impl Vectors for Avx2 {
 
     #[inline(always)]
     fn dot2(self, a: __m256i, b: __m256i, sums: __m256i) -> __m256i {
+        /// Assembly, since the compiler would regroup a loop's additions until its sums no longer fit the registers.
+        #[inline]
+        #[target_feature(enable = "avx2")]
+        fn add_products(a: __m256i, b: __m256i, mut sums: __m256i) -> __m256i {
+            // SAFETY: this function has AVX2, and they touch only registers.
+            unsafe {
+                asm!(
+                    "vpmaddwd {products}, {a}, {b}",
+                    "vpaddd {sums}, {sums}, {products}",
+                    a = in(ymm_reg) a, b = in(ymm_reg) b, sums = inout(ymm_reg) sums, products = out(ymm_reg) _,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+            }
+            sums
+        }
         // SAFETY: `self` proves that the CPU has AVX2.
-        unsafe { _mm256_add_epi32(_mm256_madd_epi16(a, b), sums) }
+        unsafe { add_products(a, b, sums) }
     }
 
     #[inline(always)]

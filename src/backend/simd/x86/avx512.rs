@@ -42,16 +42,7 @@ impl Vectors for Avx512 {
     type Doubles = U8;
     type Octets = U4;
 
-    #[inline(always)]
-    fn enable(self, body: impl FnOnce()) {
-        #[inline(never)]
-        #[target_feature(enable = "avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq")]
-        fn with_avx512(body: impl FnOnce()) {
-            body();
-        }
-        // SAFETY: `self` proves that the CPU has them.
-        unsafe { with_avx512(body) }
-    }
+    enabled!(with_avx512, "avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq");
 
     #[inline(always)]
     fn splat<T: Scalar>(self, value: T) -> __m512i {

@@ -1,5 +1,32 @@
 //! AVX2 and AVX-512.
 
+/// The methods of [`Vectors`](super::vectors::Vectors) that enter a function with these features.
+macro_rules! enabled {
+    ($name:ident, $features:literal) => {
+        #[inline(always)]
+        fn enable(self, body: impl FnOnce()) {
+            #[inline(never)]
+            #[target_feature(enable = $features)]
+            fn $name(body: impl FnOnce()) {
+                body();
+            }
+            // SAFETY: `self` proves that the CPU has them.
+            unsafe { $name(body) }
+        }
+
+        #[inline(always)]
+        fn call(self, body: &mut impl FnMut(usize), index: usize) {
+            #[inline]
+            #[target_feature(enable = $features)]
+            fn repeated(body: &mut impl FnMut(usize), index: usize) {
+                body(index);
+            }
+            // SAFETY: `self` proves that the CPU has them.
+            unsafe { repeated(body, index) }
+        }
+    };
+}
+
 mod avx2;
 mod avx512;
 

@@ -1,84 +1,104 @@
-//! Shares a job out among a CPU's threads.
+//! Turns a checked request into a product of addresses.
 
-use super::loops::Gemm;
-use crate::backend::{Cpu, CpuError};
-use crate::kernel::gemm::job::{Job, Multiply, Wishes};
-use crate::kernel::gemm::problem::Problem;
+use half::{bf16, f16};
+use num_traits::Zero;
+
+use super::finish::{Apply, Corner};
+use super::loops;
+use super::product::{ApplyEpilogue, Batch, Product};
+use super::region::Region;
+use super::word::Packable;
+use crate::backend::{Cpu, CpuError, Worker};
+use crate::kernel::gemm::job::{Multiply, Wishes};
+use crate::kernel::gemm::operands::{Operands, Request};
+use crate::kernel::gemm::storage::Memory;
 use crate::kernel::{Fused, GemmError, Outcome};
-use crate::shape::{GemmCoord, MatrixCoord};
+use crate::tensor::{Element, Matrix};
 
-impl Multiply<f32> for Cpu {
-    const KERNELS: &'static [&'static str] = &["simd"];
+pub const KERNEL: &str = "simd";
 
-    fn run<E: Fused<f32>>(
-        &self,
-        job: Job<'_, Self, f32, E>,
-        wishes: Wishes<'_, Self, f32>,
-    ) -> Result<Outcome<()>, GemmError<CpuError>> {
-        if wishes.slices.is_some_and(|slices| slices.get() > 1) {
-            return Err(GemmError::Unsuitable { kernel: "simd", reason: "it does not split K".into() });
-        }
-        let batches = if job.is_empty() { 0 } else { job.problem.batches };
-        let Job { a, b, c, bias, d, problem: whole, scalars, epilogue } = job;
-        for batch in 0..batches {
-            let [placed_a, placed_b, placed_c, placed_d] =
-                [whole.a, whole.b, whole.c, whole.d].map(|all| all.in_batch(batch));
-            let problem = Problem { a: placed_a, b: placed_b, c: placed_c, d: placed_d, ..whole };
-            // SAFETY: this is one product of a job.
-            unsafe { multiply(self, a, b, c, d, problem, scalars) }.map_err(GemmError::Device)?;
-            if bias.is_some() || !epilogue.changes_nothing() {
-                finish(d, bias, &problem, batch, epilogue);
+macro_rules! multiply {
+    ($($element:ty),*) => {$(
+        impl Multiply<$element> for Cpu {
+            const KERNELS: &'static [&'static str] = &[KERNEL];
+
+            fn run<E: Fused<$element>>(
+                &self,
+                request: Request<'_, Self, $element, E>,
+                wishes: Wishes<'_, Self, $element>,
+            ) -> Result<Outcome<()>, GemmError<CpuError>> {
+                /// It is not generic, so that the kernel is compiled once, and with this crate's optimisation.
+                #[inline(never)]
+                unsafe fn multiply(cpu: &Cpu, product: &mut Product<'_, $element>) {
+                    // SAFETY: the caller makes the same promise.
+                    unsafe { loops::multiply(cpu, product) }
+                }
+                run(request, wishes, multiply)
             }
         }
-        Ok(Outcome { kernel: "simd", slices: 1, report: () })
+    )*};
+}
+
+multiply!(f32, f64, f16, bf16, i8);
+
+/// `multiply` is [`loops::multiply`].
+fn run<T: Packable, E: Fused<T>>(
+    Request { operands, mut d, epilogue }: Request<'_, Cpu, T, E>,
+    wishes: Wishes<'_, Cpu, T>,
+    multiply: unsafe fn(&Cpu, &mut Product<'_, T>),
+) -> Result<Outcome<()>, GemmError<CpuError>> {
+    let Operands { device: cpu, a, b, c, bias, beta, .. } = operands;
+    let refusal = |reason: String| Err(GemmError::Unsuitable { kernel: KERNEL, reason });
+    if wishes.slices.is_some_and(|slices| slices.get() > 1) {
+        return refusal("it does not split K".into());
     }
-}
-
-/// It is not generic, so that the kernel is compiled once, and with this crate's optimisation.
-///
-/// # Safety
-///
-/// `problem` must keep within the buffers, and its D must not be empty.
-unsafe fn multiply(
-    cpu: &Cpu,
-    a: &[f32],
-    b: &[f32],
-    c: Option<&[f32]>,
-    d: &mut [f32],
-    problem: Problem,
-    scalars: [f32; 2],
-) -> Result<(), CpuError> {
-    let (grid, share) = shares(problem.size, cpu);
-    // SAFETY: predicated iterators keep to the matrices, and the others take only whole tiles. Packing stays within the
-    // limits that size the shared memory, and no two shares of D overlap.
-    unsafe { Gemm::launch(cpu, grid, a, b, c, d, problem, scalars, share) }
-}
-
-/// Adds the bias and applies the epilogue, in a pass of their own.
-fn finish(d: &mut [f32], bias: Option<&[f32]>, problem: &Problem, batch: u32, epilogue: impl Fused<f32>) {
-    for row in 0..problem.size.m {
-        let start = (problem.d.start + i64::from(row) * problem.d.stride) as usize;
-        for (value, column) in d[start..][..problem.size.n as usize].iter_mut().zip(0..) {
-            let at = problem.position(batch, MatrixCoord::new(row, column));
-            *value = epilogue.apply(bias.map_or(*value, |bias| *value + bias[at.column as usize]), at);
-        }
+    if let Memory::Prepacked { level, .. } = b.buffer
+        && level != cpu.level()
+    {
+        return refusal(format!("B was prepacked for {level}, and this CPU uses {}", cpu.level()));
     }
+
+    let outcome = Ok(Outcome { kernel: KERNEL, slices: 1, report: () });
+    if d.is_empty() {
+        return outcome;
+    }
+    let apply = |worker: &Worker, sums: Region<T::Scalar>, corner: Corner| worker.run(Apply { epilogue, sums, corner });
+    let (batches, (k, alpha)) = (d.batches() as u32, operands.depth_and_alpha());
+    let address = d.buffer.address(|buffer| buffer.as_mut_ptr().expose_provenance());
+    let d = place(&d, address);
+    let mut product = Product {
+        a: batch_of(a),
+        b: batch_of(b),
+        prepacked: matches!(b.buffer, Memory::Prepacked { .. }),
+        c: (!beta.is_zero()).then(|| c.as_ref().map_or(d, batch_of)),
+        bias: bias
+            .map(|bias| Region::new(bias.as_ptr().expose_provenance() as u64, [0, 1], [d.first.rows, d.first.columns])),
+        d,
+        batches,
+        alpha,
+        beta: *beta,
+        epilogue: (!epilogue.changes_nothing()).then_some::<ApplyEpilogue<'_, _>>(&apply),
+        transposed: false,
+    };
+    (product.a.first.columns, product.b.first.rows) = (k, k);
+    // SAFETY: a request has passed its checks, and its borrows last until this returns.
+    unsafe { multiply(cpu, &mut product) };
+    outcome
 }
 
-/// Splits D into at most one share for each thread. Returns the shares along its columns and rows, and their size.
-fn shares(size: GemmCoord, cpu: &Cpu) -> ([u32; 2], MatrixCoord) {
-    /// The multiplications that are worth waking a thread for.
-    const LEAST_WORK: u64 = 1 << 20;
-    /// Whole micro-kernel tiles, at any vector width.
-    const UNIT: [u32; 2] = [12, 32];
+/// `matrix` must have passed its check.
+#[inline]
+pub fn batch_of<T: Element>(matrix: &Matrix<Memory<&[T]>>) -> Batch<T> {
+    let mut memory = matrix.buffer;
+    place(matrix, memory.address(|buffer| buffer.as_ptr().expose_provenance()))
+}
 
-    let extent = [size.m as u32, size.n as u32];
-    let work = (u64::from(extent[0]) * u64::from(extent[1])).saturating_mul(size.k.max(1) as u64);
-    let threads = if work < 2 * LEAST_WORK { 1 } else { (work / LEAST_WORK).min(cpu.threads() as u64) as u32 };
-    let part = |axis: usize, parts: u32| extent[axis].div_ceil(parts).next_multiple_of(UNIT[axis]);
-    // Besides its multiplications, a share packs its rows of A and its columns of B.
-    let cost = |share: &[u32; 2]| share.iter().map(|&side| u64::from(side) + 16).product::<u64>();
-    let candidates = (1..=threads).map(|bands| [part(0, bands), part(1, threads / bands)]);
-    let [rows, columns] = candidates.min_by_key(cost).unwrap_or(extent);
-    ([extent[1].div_ceil(columns), extent[0].div_ceil(rows)], MatrixCoord::new(rows as i32, columns as i32))
+#[inline]
+fn place<T: Element, Buffer>(matrix: &Matrix<Buffer>, address: u64) -> Batch<T> {
+    let extent = [matrix.rows() as i32, matrix.columns() as i32];
+    // The check bounds a stride only if some element depends on it. Any other may as well be 1, which vectors follow.
+    let strides =
+        [0, 1].map(|axis| if extent[axis] > 1 && !matrix.is_empty() { matrix.strides()[axis] as i64 } else { 1 });
+    let stride = if matrix.batches() > 1 && !matrix.is_empty() { matrix.batch_stride() as i64 } else { 0 };
+    Batch { first: Region::new(address, strides, extent).after(matrix.start() as i64), stride }
 }

@@ -1,174 +1,156 @@
 //! The loops around the micro-kernel, which keep its operands in the caches.
 
-use typenum::{U4, U16};
+use super::dots::Dots;
+use super::finish::finish;
+use super::pack::{Depthwise, Packer, words};
+use super::panel::{Lookahead, Panel};
+use super::plan::{Method, Plan};
+use super::prepacked;
+use super::product::Product;
+use super::region::{Region, Strips, pieces, starts};
+use super::rooms::Rooms;
+use super::shares::Shares;
+use super::stream::Stream;
+use super::sums::Sums;
+use super::word::Packable;
+use crate::backend::{Cpu, Worker};
+use crate::kernel::{GemmElement, Position};
 
-use super::blocking::{Blocking, DEPTH, LINE, Medium, Narrow, Unrolled, WIDTH, Whole, Wide};
-use super::micro_kernel::{Lookahead, multiply};
-use super::pack::{PANELS_LENGTH, PackA, Source, Strips, within};
-use super::scaling::Scaling;
-use crate::backend::{Backend, Global, GlobalMut, Pointer};
-use crate::iterator::{AnyAlignment, InOrder, Masked, PredicatedTileIterator, TileIterator, TileIteratorMut};
-use crate::kernel::gemm::problem::Problem;
-use crate::layout::{ColumnMajor, Layout, RowMajor, ThreadMap, Transposed};
-use crate::shape::{Columns, Extent, MatrixCoord};
-use crate::tensor::View;
-use crate::unroll;
-
-/// Each block computes one `share` of D, in a grid of shares.
-#[warploom::kernel(threads = 1, shared_bytes = 4 * (PANELS_LENGTH + (DEPTH * WIDTH) as usize))]
-#[expect(clippy::too_many_arguments, reason = "a kernel takes its buffers one by one")]
-pub fn gemm<B: Backend>(
-    thread: B,
-    a: Global<B, f32>,
-    b: Global<B, f32>,
-    c: Option<Global<B, f32>>,
-    d: GlobalMut<B, f32>,
-    problem: Problem,
-    scalars: [f32; 2],
-    share: MatrixCoord,
-) {
-    let index = thread.block_index();
-    let origin = MatrixCoord::new(index.y as i32 * share.row, index.x as i32 * share.column);
-    let [alpha, beta] = scalars;
-    let own_c = within(problem.c.view(c.unwrap_or(d.read_only()), problem.size.mn()), origin, share);
-    let mut scaling = Scaling { alpha, beta, c: own_c, d: within(problem.d.view(d, problem.size.mn()), origin, share) };
-    if let Some(c) = c.filter(|_| !problem.c.is_row_major()) {
-        transpose(within(problem.c.view(c, problem.size.mn()), origin, share), scaling.d);
-        scaling.c = read_only(scaling.d);
-    }
-
-    let work = Share { a, b, problem, origin, scaling };
-    if const { B::VECTOR_BYTES == 64 } {
-        work.compute::<Wide>();
-    } else if const { B::VECTOR_BYTES == 32 } {
-        work.compute::<Medium>();
-    } else {
-        work.compute::<Narrow>();
-    }
+/// # Safety
+///
+/// The matrices must lie in memory that the caller has borrowed. D must not be empty, nor overlap itself.
+pub unsafe fn multiply<T: Packable>(cpu: &Cpu, product: &mut Product<'_, T>) {
+    let mut cpu = for_elements::<T>(cpu);
+    let plan = Plan::new(&cpu, product);
+    let shares = Shares::new(&mut cpu, &plan, product.size(), product.batches);
+    let (rooms, bytes) = Rooms::new::<T>(&plan, shares.extent);
+    let compute = |worker: &mut Worker, number: u64| {
+        let rooms = rooms.starting_at(worker.scratch());
+        Share { worker, product, plan, rooms, corner: shares.corner(number) }.compute(shares.extent);
+    };
+    // SAFETY: each routine gets parts of the matrices, or of the rooms that were sized for it, and no two shares of D
+    // overlap. `for_elements` has seen to `dot2`.
+    unsafe { cpu.share_out(shares.count(), bytes, &compute) }
 }
 
-/// One block's work. The scaling's views are its part of C and D, which starts at `origin`.
-struct Share<B: Backend> {
-    a: Global<B, f32>,
-    b: Global<B, f32>,
-    problem: Problem,
-    origin: MatrixCoord,
-    scaling: Scaling<B>,
+/// `cpu`, at the level that multiplies elements of `T`.
+pub fn for_elements<T: GemmElement>(cpu: &Cpu) -> Cpu {
+    if size_of::<T>() == 1 { cpu.with_dot2() } else { *cpu }
 }
 
-impl<B: Backend> Share<B> {
-    #[inline(always)]
-    fn compute<C: Blocking>(&self) {
-        let (Problem { a, b, size, .. }, share) = (self.problem, self.scaling.d.extent);
-        let width = even_split(share.column, WIDTH, C::Columns::VALUE as i32);
-        let depth = even_split(size.k, DEPTH, Unrolled::VALUE as i32);
-        for column in (0..share.column).step_by(width as usize) {
-            let (start, extent) = (MatrixCoord::new(0, column), MatrixCoord::new(share.row, width));
-            let mut scaling = self.scaling;
-            (scaling.c, scaling.d) = (within(scaling.c, start, extent), within(scaling.d, start, extent));
-            // An empty K still takes one pass, for the scaling.
-            for k in (0..size.k.max(1)).step_by(depth as usize) {
-                let padded = round_up(depth.min(size.k - k), Unrolled::VALUE as i32);
-                let strips = Strips { memory: self.a.thread().shared().offset(PANELS_LENGTH as i64), depth: padded };
-                let (start, extent) = (
-                    MatrixCoord::new(k, self.origin.column + column),
-                    MatrixCoord::new(depth, scaling.d.extent.column),
-                );
-                if b.is_row_major() {
-                    strips.pack_rows::<C>(within(b.view(self.b, size.kn()), start, extent));
-                } else {
-                    strips.pack_columns::<C>(within(b.view(self.b, size.kn()), start, extent));
-                }
+/// One thread's work for the moment.
+struct Share<'a, T: Packable> {
+    worker: &'a Worker,
+    product: &'a Product<'a, T>,
+    plan: Plan,
+    rooms: Rooms,
+    corner: Position,
+}
 
-                let (start, extent) = (MatrixCoord::new(self.origin.row, k), MatrixCoord::new(share.row, depth));
-                if a.is_row_major() {
-                    multiply_block::<B, C, RowMajor>(
-                        within(a.view(self.a, size.mk()), start, extent),
-                        strips,
-                        &scaling,
-                    );
-                } else {
-                    multiply_block::<B, C, ColumnMajor>(
-                        within(a.view(self.a, size.mk()), start, extent),
-                        strips,
-                        &scaling,
-                    );
-                }
-                (scaling.beta, scaling.c) = (1.0, read_only(scaling.d));
-            }
+/// A block of B, ready for the panels of A.
+#[derive(Clone, Copy)]
+enum Block<T: Packable> {
+    Strips(Strips<T::Scalar>),
+    Columns(Region<T>),
+    Rows(Region<T>),
+    StripsOfRows(Strips<T>),
+}
+
+impl<T: Packable> Share<'_, T> {
+    fn compute(mut self, [rows, columns]: [i32; 2]) {
+        let Position { batch, row, column } = self.corner;
+        let a = self.product.a.matrix(batch).rows_from(row, rows);
+        let b = self.product.b.matrix(batch).columns_from(column, columns);
+        // Only whole vectors can be read in place.
+        let whole =
+            if self.plan.method == Method::InPlace { b.columns & -self.plan.registers.lanes } else { b.columns };
+        if whole > 0 {
+            self.multiply(a, b.columns_from(0, whole));
+        }
+        if whole < b.columns {
+            (self.plan.method, self.corner.column) = (Method::Packed, column + whole);
+            self.multiply(a, b.columns_from(whole, b.columns));
         }
     }
-}
 
-/// Multiplies all the rows of `a` by a packed block of B.
-#[inline(always)]
-fn multiply_block<B: Backend, C: Blocking, L: PackA<C>>(a: Source<B, L>, strips: Strips<B>, scaling: &Scaling<B>) {
-    let group = MatrixCoord::new(L::ROWS, strips.depth);
-    let panels = View::new(a.pointer.thread().shared(), L::Packed::new(L::PACKED_STRIDE), group);
-    for first_row in (0..a.extent.row).step_by(L::ROWS as usize) {
-        let rows = within(a, MatrixCoord::new(first_row, 0), group);
-        L::pack(rows, panels);
-        let (next_rows, mut products) = (MatrixCoord::new(first_row + L::ROWS, 0), 0);
-        for row in (0..rows.extent.row).step_by(C::Rows::VALUE) {
-            let panel = within(panels, MatrixCoord::new(row, 0), group);
-            for column in (0..scaling.d.extent.column).step_by(C::Columns::VALUE) {
-                let origin = MatrixCoord::new(first_row + row, column);
-                prefetch_tile::<B, C>(scaling.d, origin);
-                let lookahead = Lookahead {
-                    pointer: a.pointer.offset(a.layout.offset(next_rows + L::lookahead(products))),
-                    stride: a.layout.offset(MatrixCoord::new(0, Unrolled::VALUE as i32)),
-                };
-                products += 1;
-                let sums = multiply::<B, C, _>(panel, strips.at::<C>(column), lookahead);
-                if within(scaling.d, origin, C::Sums::tile()).extent == C::Sums::tile() {
-                    scaling.finish_whole::<C::Sums>(origin, sums);
-                } else {
-                    scaling.finish::<C::Sums, C::Columns>(origin, &sums);
+    fn multiply(&self, a: Region<T>, b: Region<T>) {
+        let Plan { depth, group, .. } = self.plan;
+        // An empty K still takes one pass, for what is added.
+        for k in starts(a.columns.max(1), depth) {
+            let (is_last, block) = (k + depth >= a.columns, self.block(b.rows_from(k, depth), k));
+            for first in starts(a.rows, group) {
+                let source = a.rows_from(first, group).columns_from(k, depth);
+                let (panels, mut done) = (self.panels(source), 0);
+                while done < panels.rows {
+                    let a = panels.rows_from(done, self.plan.rows_at_once(panels.rows - done));
+                    let sums = Sums { to: self.sums(first + done, [a.rows, b.columns]), adds: k > 0 };
+                    self.add(a, block, sums, Lookahead::after(source, done));
+                    if is_last && !self.plan.is_direct {
+                        let at = Position { row: self.corner.row + first + done, ..self.corner };
+                        finish(self.worker, self.product, at, sums.to, self.rooms.stagings);
+                    }
+                    done += a.rows;
                 }
             }
         }
     }
-}
 
-#[inline(always)]
-fn prefetch_tile<B: Backend, C: Blocking>(d: View<GlobalMut<B, f32>, RowMajor>, origin: MatrixCoord) {
-    unroll!(B, C::Rows, |row| {
-        let start = d.pointer.offset(d.layout.offset(origin + MatrixCoord::new(row as i32, 0)));
-        // A row may start within a line. The tile before this one has then fetched that line.
-        for column in (0..C::Columns::VALUE as i32).rev().step_by(LINE as usize) {
-            start.offset(column.into()).prefetch();
-        }
-    });
-}
-
-/// Copies a column-major C into D, so that the scaling reads only rows.
-#[inline(always)]
-fn transpose<B: Backend>(c: Source<B, ColumnMajor>, d: View<GlobalMut<B, f32>, RowMajor>) {
-    type Tile = Whole<U16, U4, U4>;
-    for row in (0..c.extent.row).step_by(U16::VALUE) {
-        let origin = MatrixCoord::new(row, 0);
-        let mut from = PredicatedTileIterator::<_, _, Tile, Columns, AnyAlignment, InOrder>::new(c, 0, origin);
-        let mut to =
-            PredicatedTileIterator::<_, _, Transposed<Tile>, Columns, AnyAlignment, InOrder>::new(d, 0, origin);
-        for _ in 0..from.tile_count() {
-            to.store_and_advance(from.load_and_advance());
+    fn add(&self, a: Region<T::Scalar>, block: Block<T>, sums: Sums<T::Scalar>, lookahead: Lookahead) {
+        let width = self.plan.registers.width;
+        match block {
+            Block::Strips(b) => Panel { a, b, sums, lookahead }.multiply(self.worker, width),
+            Block::Columns(columns) => self.worker.run(Dots { a, columns, sums }),
+            Block::Rows(b) => self.worker.run(Stream { a, b, sums, ahead: 384 }),
+            Block::StripsOfRows(strips) => {
+                for index in 0..pieces(strips.whole.columns, width) {
+                    let (b, sums) = (strips.strip(index).columns_from(0, width), sums.columns_from(index * width));
+                    self.worker.run(Stream { a, b, sums, ahead: 4096 });
+                }
+            }
         }
     }
-}
 
-#[inline(always)]
-fn read_only<B: Backend>(view: View<GlobalMut<B, f32>, RowMajor>) -> Source<B, RowMajor> {
-    View::new(view.pointer.read_only(), view.layout, view.extent)
-}
+    /// The block of B that starts at `k`.
+    fn block(&self, b: Region<T>, k: i32) -> Block<T> {
+        let (width, packed) = (self.plan.registers.width, self.rooms.b([words::<T>(b.rows), b.columns]));
+        let stored = || prepacked::block(self.product.b.first, width, [k, self.corner.column], [b.rows, b.columns]);
+        match self.plan.method {
+            Method::Dots => return Block::Columns(b.transposed()),
+            Method::Streamed if self.product.prepacked => return Block::StripsOfRows(stored()),
+            Method::Streamed => return Block::Rows(b),
+            Method::InPlace => return Block::Strips(Strips::side_by_side(b.cast(), width)),
+            Method::Prepacked if T::IS_WORD => return Block::Strips(stored().cast()),
+            Method::Prepacked => {
+                for index in 0..pieces(b.columns, width) {
+                    let to = Strips::side_by_side(packed.strip(index).columns_from(0, width), width);
+                    self.packer().pack(stored().strip(index).columns_from(0, width), Depthwise::DownColumns, to);
+                }
+            }
+            Method::Packed => self.packer().pack(b, Depthwise::DownColumns, packed),
+        }
+        Block::Strips(packed)
+    }
 
-/// The size, a multiple of `unit`, of the fewest equal pieces of `length` that are no longer than `limit`.
-#[inline(always)]
-fn even_split(length: i32, limit: i32, unit: i32) -> i32 {
-    let length = length.max(1) as u32;
-    round_up(length.div_ceil(length.div_ceil(limit as u32)) as i32, unit)
-}
+    /// A group of rows of A, as words.
+    fn panels(&self, a: Region<T>) -> Region<T::Scalar> {
+        if !self.plan.packs_a {
+            return a.cast();
+        }
+        let packed = self.rooms.a([a.rows, words::<T>(a.columns)]);
+        self.packer().pack(a, Depthwise::AlongRows, Strips::side_by_side(packed, self.plan.registers.width));
+        packed
+    }
 
-#[inline(always)]
-fn round_up(length: i32, unit: i32) -> i32 {
-    (length as u32).next_multiple_of(unit as u32) as i32
+    /// Where the sums of the panel at `row` of the share go.
+    fn sums(&self, row: i32, [rows, columns]: [i32; 2]) -> Region<T::Scalar> {
+        if self.plan.is_direct {
+            let d = self.product.d.matrix(self.corner.batch).rows_from(self.corner.row + row, rows);
+            return d.columns_from(self.corner.column, columns).cast();
+        }
+        self.rooms.sums(if self.plan.keeps_sums { row } else { 0 }, [rows, columns])
+    }
+
+    fn packer(&self) -> Packer<'_> {
+        Packer { worker: self.worker, registers: self.plan.registers, staging: self.rooms.stagings[0] }
+    }
 }

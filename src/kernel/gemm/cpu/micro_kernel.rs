@@ -1,39 +1,65 @@
-//! The product of one panel and one strip, in registers.
+//! The product of a panel and a strip, in registers.
 
-use super::blocking::{Blocking, Unrolled};
-use crate::backend::{Backend, Global, Pointer, Shared};
+use super::region::{Region, pointer};
+use super::tiles::{Core, Side};
+use super::word::Word;
+use crate::backend::{GlobalMut, repeat};
 use crate::iterator::{MmaTileIterator, TileIterator};
-use crate::layout::{Layout, RowMajor, ThreadMap};
-use crate::shape::{Extent, MatrixCoord};
+use crate::layout::{Layout, RowMajor, RowMajorInterleaved};
+use crate::shape::{Extent, MatrixCoord, Times};
 use crate::tensor::{Fragment, View};
-use crate::unroll;
 
-/// Memory to prefetch during a product, a little in each turn of its loop, so that the requests never queue up.
-pub struct Lookahead<B: Backend> {
-    pub pointer: Global<B, f32>,
-    /// The elements that it moves on by in a turn, which is [`Unrolled`] steps.
-    pub stride: i64,
+/// `Rows` by `Vectors` registers.
+pub type Registers<B, W, Rows, Vectors> = Fragment<W, Times<Times<Rows, Vectors>, <W as Word>::Lanes<B>>>;
+
+type Factors<B, W> = GlobalMut<B, <W as Word>::Factor>;
+type FeedA<B, W, Rows, K> = MmaTileIterator<Factors<B, W>, RowMajor, <Rows as Side>::FeedA<K>>;
+type FeedB<B, W, Lanes, K> = MmaTileIterator<Factors<B, W>, RowMajorInterleaved<K>, <Lanes as Side>::FeedB<K>>;
+
+/// A tile of sums, part of the way along K.
+pub struct Tile<B: Core, W: Word, Rows: Side, Vectors: Extent> {
+    thread: B,
+    a: FeedA<B, W, Rows, W::Depth>,
+    b: FeedB<B, W, W::Lanes<B>, W::Depth>,
+    pub sums: Registers<B, W, Rows, Vectors>,
 }
 
-#[inline(always)]
-pub fn multiply<B: Backend, C: Blocking, L: Layout<Coord = MatrixCoord>>(
-    panel: View<Shared<B, f32>, L>,
-    strip: View<Shared<B, f32>, RowMajor>,
-    mut lookahead: Lookahead<B>,
-) -> Fragment<f32, <C::Sums as ThreadMap>::Length> {
-    let thread = panel.pointer.thread();
-    let mut a = MmaTileIterator::<_, L, C::FeedA>::new(panel, 0, MatrixCoord::default());
-    let mut b = MmaTileIterator::<_, RowMajor, C::FeedB>::new(strip, 0, MatrixCoord::default());
-    let mut sums = Fragment::zero();
-    for _ in 0..(strip.extent.row as usize).div_ceil(Unrolled::VALUE) {
-        lookahead.pointer.prefetch();
-        lookahead.pointer = lookahead.pointer.offset(lookahead.stride);
-        unroll!(B, Unrolled, |_| {
-            let (column, row) = (a.load_and_advance(), b.load_and_advance());
-            unroll!(B, C::Rows, |index| {
-                sums.set_part(index, thread.multiply_add(column[index], row, sums.part(index)));
-            });
+impl<B: Core, W: Word, Rows: Side, Vectors: Extent> Tile<B, W, Rows, Vectors> {
+    #[inline(always)]
+    pub fn new(thread: B, panel: Region<W>, strip: Region<W>) -> Self {
+        let a = MmaTileIterator::new(factors(thread, panel), 0, MatrixCoord::new(0, 0));
+        let b = MmaTileIterator::new(factors(thread, strip), 0, MatrixCoord::new(0, 0));
+        Self { thread, a, b, sums: Fragment::zero() }
+    }
+
+    /// Adds the product of a column of A's words and a row of B's.
+    #[inline(always)]
+    pub fn step(&mut self) {
+        let (thread, Self { a, b, sums, .. }) = (self.thread, self);
+        let mut row = Fragment::<W, Times<Vectors, W::Lanes<B>>>::zero();
+        repeat!(thread, Vectors, |vector| {
+            let words = b.load_at(MatrixCoord::new(0, (vector * W::Lanes::<B>::VALUE) as i32));
+            row.set_part::<W::Lanes<B>>(vector, words.recast());
+        });
+        b.advance();
+        let column = a.load_and_advance().recast::<W, Rows>();
+        repeat!(thread, Times<Rows, Vectors>, |index| {
+            let words = [thread.splat(column[index / Vectors::VALUE]), row.part(index % Vectors::VALUE)];
+            sums.set_part(index, W::accumulate(thread, words, sums.part(index)));
         });
     }
-    sums
+
+    #[inline(always)]
+    pub fn steps(&mut self, count: i32) {
+        for _ in 0..count {
+            self.step();
+        }
+    }
+}
+
+/// The factors in a matrix of words, which `L` must keep together along K.
+#[inline(always)]
+fn factors<B: Core, W: Word, L: Layout<Coord = MatrixCoord>>(thread: B, words: Region<W>) -> View<Factors<B, W>, L> {
+    let stride = words.strides[0] * W::Depth::VALUE as i64;
+    View::new(pointer(thread, words.address), L::new(stride), MatrixCoord::new(0, 0))
 }

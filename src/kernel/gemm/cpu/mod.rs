@@ -1,12 +1,31 @@
-//! The kernel `simd`: f32 on a CPU.
+//! The kernel `simd`: every element type, on a CPU.
 //!
-//! A block of B is packed in *strips* two vectors wide, and streams from the outer caches. A is packed a few rows at a
-//! time, as a *panel* that stays in the L1 cache while it meets each strip in the micro-kernel, whose sums stay in
-//! registers.
+//! D is cut into *shares*, which threads take in turn. For each block of K, a share packs its columns of B in *strips*,
+//! a few vectors wide, that together stay in the L2 cache. Each *panel*, a few rows of A, then meets every strip in the
+//! micro-kernel, whose sums stay in registers.
+//!
+//! The loops only work out addresses, and so are compiled once. Memory is touched by *routines*, which are compiled for
+//! each instruction set. The micro-kernel sees only *words*: an `f32`, an `f64`, or two `i16` along K.
 
-mod blocking;
+mod convert;
 mod dispatch;
+mod dots;
+mod finish;
+mod gather;
 mod loops;
 mod micro_kernel;
 mod pack;
-mod scaling;
+mod panel;
+mod plan;
+mod prepacked;
+mod product;
+mod region;
+mod rooms;
+mod shares;
+mod stream;
+mod sums;
+mod tiles;
+mod transpose;
+mod word;
+
+pub use prepacked::Prepacked;

@@ -11,6 +11,7 @@ use super::{Dp4a, EarlyReduce, Narrow, Reduce, Simt, VoltaMma, Wide, reduce};
 use crate::backend::Gpu;
 use crate::iterator::{Aligned, AnyAlignment};
 use crate::kernel::gemm::job::{Job, Multiply, Wishes};
+use crate::kernel::gemm::operands::Request;
 use crate::kernel::gemm::problem::Problem;
 use crate::kernel::gemm::workspace::Workspace;
 use crate::kernel::{Fused, GemmElement, GemmError, Outcome};
@@ -61,9 +62,10 @@ macro_rules! multiply {
 
             fn run<E: Fused<$element>>(
                 &self,
-                job: Job<'_, D, $element, E>,
+                request: Request<'_, D, $element, E>,
                 wishes: Wishes<'_, D, $element>,
             ) -> Result<Outcome<D::Report>, GemmError<D::Error>> {
+                let job = request.into_job()?;
                 let $problem = job.problem;
                 run(self, job, wishes, Vec::from_iter($variants))
             }

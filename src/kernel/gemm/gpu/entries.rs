@@ -3,8 +3,8 @@
 /// Builds an [`Epilogue`](crate::kernel::Epilogue) into some of the [GEMM](crate::kernel::Gemm) kernels, for one type
 /// of operand: `fuse!(name = Type for f16: hopper, ampere)`.
 ///
-/// A product with that epilogue chooses among those kernels. The simulator and the CPU need nothing more. For a card,
-/// put the type and this call in a module that `warploom-build` compiles, for `sm_90a` if it lists `hopper`, or else
+/// A product with that epilogue chooses among those kernels. The simulator needs nothing more. Any list serves a CPU,
+/// and `simd` serves only that. For a card, put the type and this call in a module that `warploom-build` compiles, for `sm_90a` if it lists `hopper`, or else
 /// for `sm_80` if it lists `ampere`, and give the PTX to `Cuda::with_epilogues`. `name` must be unique in the program.
 ///
 /// ```
@@ -56,6 +56,8 @@ macro_rules! fuse {
 macro_rules! __gemm_entries {
     ($kernel:ident $element:ident) => { $crate::__gemm_entries!("warploom", $crate::kernel::Activation, $kernel $element); };
 
+    ($prefix:expr, $epilogue:ty, simd $element:ident) => {};
+    ($prefix:expr, $epilogue:ty, reduce f64) => {};
     ($prefix:expr, $epilogue:ty, simt f32) => { $crate::__gemm_entries!(@orders aligned_or_not $prefix, $epilogue, simt f32 Simt); };
     ($prefix:expr, $epilogue:ty, volta f16) => { $crate::__gemm_entries!(@orders aligned_or_not $prefix, $epilogue, volta f16 VoltaMma); };
     ($prefix:expr, $epilogue:ty, dp4a i8) => { $crate::__gemm_entries!(@orders aligned_or_not $prefix, $epilogue, dp4a i8 Dp4a); };

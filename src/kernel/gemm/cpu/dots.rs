@@ -1,0 +1,85 @@
+//! The routine for a very few rows of A, and a B whose columns run along K. B is read once, and never packed.
+
+use std::array;
+
+use num_traits::Zero;
+use typenum::U4;
+
+use super::region::{Region, pointer, starts};
+use super::sums::Sums;
+use super::tiles::{Bounded, Core, Whole};
+use super::word::{Packable, SourceLength, Vector, Word};
+use crate::backend::{Pointer, PointerMut, Routine, repeat};
+use crate::shape::Extent;
+use crate::tensor::Fragment;
+
+/// The columns of B that are read side by side.
+type Streams = U4;
+
+/// Each sum is a dot product, with a part of K in each lane.
+pub struct Dots<T: Packable> {
+    pub a: Region<T::Scalar>,
+    /// The transpose of B.
+    pub columns: Region<T>,
+    pub sums: Sums<T::Scalar>,
+}
+
+impl<B: Core, T: Packable> Routine<B> for Dots<T> {
+    #[inline(always)]
+    fn run(self, thread: B) {
+        let Sums { to, adds } = self.sums;
+        for first in starts(self.columns.rows, Streams::VALUE as i32) {
+            // Past the edge, the last column is done again.
+            let columns = array::from_fn(|stream| (first + stream as i32).min(self.columns.rows - 1));
+            for row in 0..self.a.rows {
+                let parts = self.multiply(thread, row, columns);
+                for (column, parts) in (first..self.columns.rows).zip(parts) {
+                    let mut sum = T::Scalar::zero();
+                    repeat!(thread, <T::Scalar as Word>::Lanes<B>, |lane| sum = add(thread, sum, parts[lane]));
+                    let place = pointer::<B, T::Scalar>(thread, to.address_of(row, column));
+                    place.write(if adds { add(thread, sum, place.read()) } else { sum });
+                }
+            }
+        }
+    }
+}
+
+/// Unlike `+`, it wraps.
+#[inline(always)]
+fn add<B: Core, W: Word>(thread: B, a: W, b: W) -> W {
+    thread.fma(W::one(), a, b)
+}
+
+impl<T: Packable> Dots<T> {
+    #[inline(always)]
+    fn multiply<B: Core>(
+        &self,
+        thread: B,
+        row: i32,
+        columns: [i32; Streams::VALUE],
+    ) -> [Vector<B, T::Scalar>; Streams::VALUE] {
+        let (a, b, length) = (self.a.view(thread), self.columns.view(thread), SourceLength::<B, T>::VALUE as i32);
+        let (mut sums, whole) = ([Fragment::zero(); Streams::VALUE], self.columns.columns / length * length);
+        macro_rules! step {
+            ($iterator:ident, $k:expr) => {
+                let factors = $iterator::<_, <T::Scalar as Word>::Lanes<B>>::new(a, row, $k / T::DEPTH).take();
+                repeat!(thread, Streams, |stream| {
+                    let column = $iterator::<_, SourceLength<B, T>>::new(b, columns[stream], $k);
+                    let words = T::words(
+                        thread,
+                        #[inline(always)]
+                        |row| column.below(row),
+                    );
+                    sums[stream] = Word::accumulate(thread, [factors, words], sums[stream]);
+                });
+            };
+        }
+        for vector in 0..whole / length {
+            step!(Whole, vector * length);
+        }
+        if whole < self.columns.columns {
+            step!(Bounded, whole);
+        }
+        sums
+    }
+}

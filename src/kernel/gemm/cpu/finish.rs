@@ -1,0 +1,137 @@
+//! What becomes of a panel's whole sums, while they are still in the L1 cache.
+
+use num_traits::One;
+use typenum::{U1, U16};
+
+use super::gather::gather;
+use super::product::Product;
+use super::region::{Region, Room, starts};
+use super::tiles::{Bounded, Core, Whole};
+use super::word::{Packable, Word};
+use crate::backend::{Backend, Routine, Worker};
+use crate::kernel::gemm::element::Sum;
+use crate::kernel::{Epilogue, GemmElement, Position};
+use crate::shape::Extent;
+use crate::tensor::{Element, Fragment};
+
+/// Where a panel's first element is, in the product that the loops compute.
+#[derive(Clone, Copy)]
+pub struct Corner {
+    pub at: Position,
+    /// Whether that is the transpose of the caller's product.
+    pub transposed: bool,
+}
+
+/// Scales `sums`, adds C and the bias, applies the epilogue and stores D. Each staging takes one panel.
+pub fn finish<T: Packable>(
+    worker: &Worker,
+    product: &Product<'_, T>,
+    at: Position,
+    sums: Region<T::Scalar>,
+    stagings: [Room; 2],
+) {
+    let own = |whole: Region<T::Destination>| whole.rows_from(at.row, sums.rows).columns_from(at.column, sums.columns);
+    let staged = |staging: Room| staging.matrix(sums.columns, [sums.rows, sums.columns]);
+    let in_rows = |addend: Region<T::Destination>, staging: Room| {
+        if addend.has_rows() {
+            return addend;
+        }
+        gather(worker, addend, staged(staging));
+        staged(staging)
+    };
+    let c = product.c.map(|c| (product.beta, in_rows(own(c.matrix(at.batch)), stagings[0])));
+    let bias = product.bias.map(|bias| (One::one(), in_rows(own(bias), stagings[1])));
+    let mut pass = Pass::<T> { sums, alpha: product.alpha, addends: [c, bias], d: None };
+    if let Some(epilogue) = product.epilogue {
+        if product.scales_or_adds() {
+            worker.run(pass);
+        }
+        epilogue(worker, sums, Corner { at, transposed: product.transposed });
+        (pass.alpha, pass.addends) = (One::one(), [None; 2]);
+    }
+
+    let d = own(product.d.matrix(at.batch));
+    worker.run(Pass { d: Some(if d.has_rows() { d } else { staged(stagings[0]) }), ..pass });
+    if !d.has_rows() {
+        gather(worker, staged(stagings[0]), d);
+    }
+}
+
+/// Rounds `alpha * sums + addends` into `d`, or with none puts it back in `sums`.
+#[derive(Clone, Copy)]
+struct Pass<T: Packable> {
+    /// Its rows are padded to whole vectors.
+    sums: Region<T::Scalar>,
+    alpha: T::Scalar,
+    /// Each with its factor.
+    addends: [Option<Addend<T>>; 2],
+    d: Option<Region<T::Destination>>,
+}
+
+type Addend<T> = (<T as GemmElement>::Scalar, Region<<T as GemmElement>::Destination>);
+
+impl<B: Core, T: Packable> Routine<B> for Pass<T> {
+    #[inline(always)]
+    fn run(self, thread: B) {
+        type Lanes<B, T> = <<T as GemmElement>::Scalar as Word>::Lanes<B>;
+        for row in 0..self.sums.rows {
+            for column in starts(self.sums.columns, Lanes::<B, T>::VALUE as i32) {
+                let mut sums = Whole::<_, Lanes<B, T>>::new(self.sums.view(thread), row, column);
+                let mut values = Sum::multiply(thread, self.alpha, sums.below::<Lanes<B, T>>(0));
+                for addend in &self.addends {
+                    if let Some((factor, addend)) = addend {
+                        let addend = Bounded::<_, Lanes<B, T>>::new(addend.view(thread), row, column).take();
+                        values = thread.multiply_add(*factor, T::widen(thread, addend), values);
+                    }
+                }
+                match self.d {
+                    Some(d) => {
+                        Bounded::<_, Lanes<B, T>>::new(d.view(thread), row, column).put(T::narrow(thread, values))
+                    }
+                    None => sums.put(values),
+                }
+            }
+        }
+    }
+}
+
+/// Passes each of the sums through an epilogue. It is the only routine that is compiled for each of those.
+pub struct Apply<S, E> {
+    pub epilogue: E,
+    pub sums: Region<S>,
+    pub corner: Corner,
+}
+
+impl<B: Backend, S: Element, E: Epilogue<S>> Routine<B> for Apply<S, E> {
+    #[inline(always)]
+    fn run(self, thread: B) {
+        let whole = self.sums.columns & -(U16::VALUE as i32);
+        for row in 0..self.sums.rows {
+            for column in starts(whole, U16::VALUE as i32) {
+                self.apply::<B, U16>(thread, row, column);
+            }
+            for column in whole..self.sums.columns {
+                self.apply::<B, U1>(thread, row, column);
+            }
+        }
+    }
+}
+
+impl<S: Element, E: Epilogue<S>> Apply<S, E> {
+    #[inline(always)]
+    fn apply<B: Backend, N: Extent>(&self, thread: B, row: i32, column: i32) {
+        let mut sums = Whole::<_, N>::new(self.sums.view(thread), row, column);
+        let mut values: Fragment<S, N> = sums.below(0);
+        let Corner { at, transposed } = self.corner;
+        self.epilogue.apply_all(
+            thread,
+            &mut values,
+            #[inline(always)]
+            |index| {
+                let (row, column) = (at.row + row, at.column + column + index as i32);
+                if transposed { Position { row: column, column: row, ..at } } else { Position { row, column, ..at } }
+            },
+        );
+        sums.put(values);
+    }
+}

@@ -1,0 +1,141 @@
+//! The routines that multiply a panel by a block of strips, one tile of registers at a time.
+
+use std::marker::PhantomData;
+
+use typenum::{U1, U2, U4, U6};
+
+use super::micro_kernel::Tile;
+use super::region::{Region, Strips, pointer, starts};
+use super::sums::Sums;
+use super::tiles::{CACHE_LINE, Core, Side};
+use super::word::{Packable, Word};
+use crate::backend::{Pointer, Routine, Worker};
+use crate::shape::Extent;
+use crate::unroll;
+
+/// The rows of a whole panel. Their sums take six of every eight registers, and a row of B takes another.
+pub const PANEL: i32 = 6;
+
+/// The usual depth of a block, in words. At this the sums' trips to memory cost little.
+pub const DEPTH: i32 = 512;
+
+/// The distance between the rows of a packed panel, which puts them in different cache sets.
+pub const PANEL_STRIDE: i32 = DEPTH + 16;
+
+/// The words along K in one turn of the loop.
+type Turn = U4;
+
+/// Memory to prefetch, a little in each turn of the loop, so that the requests never queue up. All is in bytes.
+#[derive(Clone, Copy)]
+pub struct Lookahead {
+    address: u64,
+    per_turn: i64,
+    /// How far the start moves on from one strip to the next.
+    per_strip: i64,
+    /// How often it does so.
+    moves: i32,
+}
+
+/// A product of words. `a` has 1, 2 or 4 rows, or is whole panels. The rows of `b` are padded to whole vectors.
+pub struct Panel<W> {
+    pub a: Region<W>,
+    pub b: Strips<W>,
+    pub sums: Sums<W>,
+    pub lookahead: Lookahead,
+}
+
+impl Lookahead {
+    /// The part of the rows of A after `group` that falls to the panel at `row` of it.
+    pub fn after<T: Packable>(group: Region<T>, row: i32) -> Self {
+        let [down, along] = group.strides.map(|stride| stride.wrapping_mul(size_of::<T>() as i64));
+        let turn = Turn::VALUE as i32 * T::DEPTH;
+        let per_turn = along.wrapping_mul(turn.into());
+        if group.has_rows() {
+            // A little faster than the loop goes, since a row may reach into one more cache line.
+            Self { address: group.address_of(PANEL, 0), per_turn: per_turn + 1, per_strip: down, moves: PANEL - 1 }
+        } else {
+            // Each panel takes one column of every turn, and each strip one cache line of that.
+            let moves = group.rows / (CACHE_LINE / size_of::<T>()) as i32;
+            Self {
+                address: group.address_of(group.rows, row / PANEL % turn),
+                per_turn,
+                per_strip: CACHE_LINE as i64,
+                moves,
+            }
+        }
+    }
+}
+
+impl<W: Word> Panel<W> {
+    /// A strip is `width` words wide.
+    pub fn multiply(mut self, worker: &Worker, width: i32) {
+        let strides = [self.a.strides[0], self.b.whole.strides[0]];
+        if self.a.rows == PANEL && strides == [PANEL_STRIDE.into(), width.into()] {
+            worker.run(Unrolled(&self));
+            let done = self.sums.to.columns & -width;
+            if done == self.sums.to.columns {
+                return;
+            }
+            self.b.whole = self.b.strip(done / width);
+            self.sums = self.sums.columns_from(done);
+        }
+        match self.a.rows {
+            PANEL.. => worker.run(AnyStrides::<W, U6>(&self, PhantomData)),
+            4 => worker.run(AnyStrides::<W, U4>(&self, PhantomData)),
+            2 => worker.run(AnyStrides::<W, U2>(&self, PhantomData)),
+            _ => worker.run(AnyStrides::<W, U1>(&self, PhantomData)),
+        }
+    }
+}
+
+/// Does the whole strips, for a whole panel. Both are packed, so every offset is a constant. Large products spend
+/// nearly all their time here.
+struct Unrolled<'a, W>(&'a Panel<W>);
+
+impl<B: Core, W: Word> Routine<B> for Unrolled<'_, W> {
+    #[inline(always)]
+    fn run(self, thread: B) {
+        let Panel { mut a, mut b, sums, lookahead } = *self.0;
+        let width = (W::Lanes::<B>::VALUE * B::Octets::VALUE) as i32;
+        (a.strides[0], b.whole.strides[0]) = (PANEL_STRIDE.into(), width.into());
+        for strip in 0..sums.to.columns / width {
+            sums.prefetch::<B, U6>(thread, strip * width);
+            let start = lookahead.per_strip.wrapping_mul(strip.min(lookahead.moves).into());
+            let mut ahead = pointer::<B, u8>(thread, lookahead.address).offset(start);
+            let mut tile = Tile::<B, W, U6, B::Octets>::new(thread, a, b.strip(strip));
+            for _ in 0..a.columns as usize / Turn::VALUE {
+                ahead.prefetch();
+                ahead = ahead.offset(lookahead.per_turn);
+                unroll!(B, Turn, |_| tile.step());
+            }
+            tile.steps(a.columns % Turn::VALUE as i32);
+            sums.store::<B, U6, B::Octets>(thread, strip * width, tile.sums);
+        }
+    }
+}
+
+/// Does the whole strips, and then the rest a vector at a time.
+struct AnyStrides<'a, W, Rows>(&'a Panel<W>, PhantomData<Rows>);
+
+impl<B: Core, W: Word, Rows: Side> Routine<B> for AnyStrides<'_, W, Rows> {
+    #[inline(always)]
+    fn run(self, thread: B) {
+        let Panel { a, b, sums, .. } = *self.0;
+        let (lanes, columns) = (W::Lanes::<B>::VALUE as i32, sums.to.columns);
+        let width = lanes * B::Octets::VALUE as i32;
+        let strips = columns / width;
+        for row in starts(a.rows, Rows::VALUE as i32) {
+            let (a, sums) = (a.rows_from(row, PANEL), Sums { to: sums.to.rows_from(row, PANEL), ..sums });
+            for strip in 0..strips {
+                let mut tile = Tile::<B, W, Rows, B::Octets>::new(thread, a, b.strip(strip));
+                tile.steps(a.columns);
+                sums.store::<B, Rows, B::Octets>(thread, strip * width, tile.sums);
+            }
+            for column in starts(columns - strips * width, lanes) {
+                let mut tile = Tile::<B, W, Rows, U1>::new(thread, a, b.strip(strips).after(column.into()));
+                tile.steps(a.columns);
+                sums.store::<B, Rows, U1>(thread, strips * width + column, tile.sums);
+            }
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! How a product is done. A plan takes no account of threads, so neither does the order of any sum.
+
+use super::panel::{DEPTH, PANEL};
+use super::product::Product;
+use super::region::{pieces, round_up};
+use super::word::Packable;
+use crate::backend::{Cpu, Worker};
+
+/// The most rows, or columns, of a *skinny* product, which must not spend a pass on packing its long operand.
+const SKINNY: i32 = 16;
+
+/// The most rows for which dot products beat the micro-kernel.
+const DOTTED: i32 = 4;
+
+/// The depth of a block is a multiple of this: whole vectors of words, at any level.
+const DEPTH_UNIT: i32 = 32;
+
+/// The greatest depth of a block, in words.
+const DEEPEST: i32 = 4096;
+
+/// The depth of a streamed block: whole tiles of it, and whole vectors of A.
+const STREAMED_DEPTH: i32 = 384;
+
+/// The sums of a streamed share stay in the L2 cache. Within that, the longer its rows of B, the faster they arrive.
+const STREAMED_SUMS_BYTES: i32 = 128 << 10;
+
+/// The most rows and columns in a share.
+const TALLEST: i32 = 1 << 14;
+const WIDEST: i32 = 4096;
+
+/// The most sums that a thread keeps in scratch memory from one block of K to the next.
+const MOST_SUMS: i32 = 1 << 20;
+
+/// The columns of B from which it pays to copy rows of words of A, since they may all fall in a few cache sets.
+const REUSED: i32 = 192;
+
+/// A B of this size stays in the L1 cache where it is.
+const SMALL_BYTES: u64 = 32 << 10;
+
+/// The shape of the micro-kernel's tile, in words.
+#[derive(Clone, Copy)]
+pub struct Registers {
+    pub lanes: i32,
+    /// The columns of a strip.
+    pub width: i32,
+}
+
+impl Registers {
+    pub fn of<W>(cpu: &Cpu) -> Self {
+        let (bytes, count) = cpu.registers();
+        let lanes = (bytes / size_of::<W>()) as i32;
+        Self { lanes, width: lanes * count as i32 / 8 }
+    }
+}
+
+/// How B reaches the registers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Method {
+    Packed,
+    /// As it is, since it is small.
+    InPlace,
+    Prepacked,
+    /// By [dot products](super::dots).
+    Dots,
+    /// A [tile at a time](super::stream).
+    Streamed,
+}
+
+#[derive(Clone, Copy)]
+pub struct Plan {
+    pub method: Method,
+    pub registers: Registers,
+    /// The elements of K in a block.
+    pub depth: i32,
+    /// The most columns in a block: whole strips.
+    pub width: i32,
+    /// The most rows in a share.
+    pub height: i32,
+    /// The rows of A that are packed together.
+    pub group: i32,
+    pub packs_a: bool,
+    /// Whether the sums go straight to D.
+    pub is_direct: bool,
+    /// Whether scratch memory holds a whole share's sums from one block of K to the next.
+    pub keeps_sums: bool,
+}
+
+impl Plan {
+    /// Transposes the product, if that suits it better.
+    pub fn new<T: Packable>(cpu: &Cpu, product: &mut Product<'_, T>) -> Self {
+        if !product.prepacked && is_better_transposed(product) {
+            product.transpose();
+        }
+        let ([m, n, k], a, b) = (product.size(), product.a.first, product.b.first);
+        let (registers, word) = (Registers::of::<T::Scalar>(cpu), size_of::<T::Scalar>() as i32);
+        let block = block_bytes() / word;
+        let b_bytes = b.strides[0].unsigned_abs().max(n as u64).saturating_mul(k as u64 * word as u64);
+        let (method, depth, width) = if product.prepacked {
+            let streams = m <= if T::IS_WORD { DOTTED } else { SKINNY };
+            (if streams { Method::Streamed } else { Method::Prepacked }, usual_depth::<T>(k), None)
+        } else if m <= DOTTED && b.has_columns() && k >= SKINNY * m {
+            (Method::Dots, split_evenly(k, DEEPEST * T::DEPTH), Some(WIDEST))
+        } else if b.has_rows() && b_bytes <= SMALL_BYTES {
+            (if T::IS_WORD { Method::InPlace } else { Method::Packed }, usual_depth::<T>(k), None)
+        } else if m <= SKINNY && b.has_rows() && n > SKINNY {
+            (Method::Streamed, STREAMED_DEPTH, Some((STREAMED_SUMS_BYTES / word / m).min(WIDEST)))
+        } else if a.has_rows() && n <= 4 * SKINNY {
+            // Long rows of A are what the hardware can prefetch, and a narrow B leaves room for them.
+            let room = Worker::l2_bytes().clamp(256 << 10, 2 << 20) as i32 / 2 / word;
+            let deepest = (room / round_up(n, registers.width)).min(DEEPEST) & -DEPTH_UNIT;
+            (Method::Packed, split_evenly(k, deepest * T::DEPTH), Some(n + registers.width))
+        } else {
+            (Method::Packed, usual_depth::<T>(k), None)
+        };
+
+        let is_direct = product.is_plain() && method != Method::Streamed;
+        let keeps_sums = !is_direct && k > depth;
+        // B is packed again for each share, so where the sums are kept, a narrow share leaves room for a tall one.
+        let usual = || (block / (depth / T::DEPTH)).min(if keeps_sums { 512 } else { WIDEST });
+        let width = (width.unwrap_or_else(usual) & -registers.width).max(registers.width);
+        let height = if keeps_sums { (MOST_SUMS / width).min(TALLEST) } else { TALLEST };
+
+        let reuses_a = n >= REUSED && m > DOTTED;
+        let packs_a = !T::IS_WORD || !a.has_rows() || reuses_a;
+        let group = match method {
+            Method::Streamed => SKINNY,
+            _ if !packs_a => TALLEST,
+            _ if a.has_rows() => PANEL,
+            // Whole cache lines of each column, and whole panels.
+            _ => 8 * PANEL,
+        };
+        Self { method, registers, depth, width, height, group, packs_a, is_direct, keeps_sums }
+    }
+
+    /// How many of `rows` of a group the next routine takes.
+    #[inline]
+    pub fn rows_at_once(&self, rows: i32) -> i32 {
+        match rows {
+            _ if matches!(self.method, Method::Dots | Method::Streamed) => rows,
+            PANEL.. if self.is_direct && !self.packs_a => rows / PANEL * PANEL,
+            PANEL.. => PANEL,
+            4.. => 4,
+            _ => rows.min(2),
+        }
+    }
+}
+
+/// The size of a block of B. A is packed again for each.
+fn block_bytes() -> i32 {
+    match Worker::l2_bytes() {
+        // A CPU with a small L2 cache has a fast L3, which can feed the micro-kernel.
+        ..0x10_0000 => 4 << 20,
+        // The other half is left to the rows of A and the sums that pass through.
+        bytes => bytes.min(2 << 20) as i32 / 2,
+    }
+}
+
+/// The depth of the blocks of `k`, where nothing calls for another.
+pub fn usual_depth<T>(k: i32) -> i32 {
+    split_evenly(k, DEPTH * if size_of::<T>() == 1 { 2 } else { 1 })
+}
+
+/// The depth of the fewest equal blocks of `k` that are no deeper than `limit`.
+fn split_evenly(k: i32, limit: i32) -> i32 {
+    round_up(if k <= limit { k.max(1) } else { pieces(k, pieces(k, limit)) }, DEPTH_UNIT)
+}
+
+fn is_better_transposed<T: Packable>(product: &Product<'_, T>) -> bool {
+    let ([m, n, k], d) = (product.size(), product.d.first);
+    // With a long K, how the long operand is read matters more than how D is written.
+    let few = m.min(n);
+    if few <= SKINNY && m.max(n) > SKINNY && k >= SKINNY * few {
+        let runs_along_k = if m < n { product.b.first.has_columns() } else { product.a.first.has_rows() };
+        let should_be_a = runs_along_k && few > DOTTED;
+        return should_be_a == (m < n);
+    }
+    d.has_columns() && (!d.has_rows() || m > n)
+}

@@ -1,0 +1,73 @@
+//! A checked product, as addresses and strides.
+
+use num_traits::One;
+
+use super::finish::Corner;
+use super::region::Region;
+use super::word::Packable;
+use crate::backend::Worker;
+use crate::tensor::Element;
+
+/// One matrix for each product of a batch.
+#[derive(Clone, Copy)]
+pub struct Batch<T> {
+    pub first: Region<T>,
+    /// It is 0 if they share one.
+    pub stride: i64,
+}
+
+impl<T: Element> Batch<T> {
+    pub fn matrix(self, batch: u32) -> Region<T> {
+        self.first.after(i64::from(batch) * self.stride)
+    }
+
+    fn transposed(self) -> Self {
+        Self { first: self.first.transposed(), ..self }
+    }
+}
+
+/// Applies an epilogue to a panel of sums.
+pub type ApplyEpilogue<'a, S> = &'a (dyn Fn(&Worker, Region<S>, Corner) + Sync);
+
+pub struct Product<'a, T: Packable> {
+    /// Its columns are K, which is 0 if alpha is.
+    pub a: Batch<T>,
+    pub b: Batch<T>,
+    /// Whether `b` is the address of a [`Prepacked`](super::Prepacked), and so its strides mean nothing.
+    pub prepacked: bool,
+    /// There is none if beta is 0. It may be D.
+    pub c: Option<Batch<T::Destination>>,
+    /// A matrix with a stride of 0.
+    pub bias: Option<Region<T::Destination>>,
+    pub d: Batch<T::Destination>,
+    pub batches: u32,
+    pub alpha: T::Scalar,
+    pub beta: T::Scalar,
+    pub epilogue: Option<ApplyEpilogue<'a, T::Scalar>>,
+    /// Whether this is the transpose of the caller's product.
+    pub transposed: bool,
+}
+
+impl<T: Packable> Product<'_, T> {
+    /// M, N and K.
+    pub fn size(&self) -> [i32; 3] {
+        [self.d.first.rows, self.d.first.columns, self.a.first.columns]
+    }
+
+    /// Makes it the same work on the same memory, as `Dᵀ = Bᵀ Aᵀ`.
+    pub fn transpose(&mut self) {
+        (self.a, self.b, self.d) = (self.b.transposed(), self.a.transposed(), self.d.transposed());
+        (self.c, self.bias) = (self.c.map(Batch::transposed), self.bias.map(Region::transposed));
+        self.transposed = !self.transposed;
+    }
+
+    pub fn scales_or_adds(&self) -> bool {
+        !self.alpha.is_one() || self.c.is_some() || self.bias.is_some()
+    }
+
+    /// Whether D is the sums as they are, so that the micro-kernel can store it.
+    pub fn is_plain(&self) -> bool {
+        let rounds = size_of::<T::Destination>() < size_of::<T::Scalar>();
+        !rounds && !self.scales_or_adds() && self.epilogue.is_none() && self.d.first.has_rows()
+    }
+}

@@ -1,0 +1,72 @@
+//! How a thread divides its scratch memory.
+
+use super::pack::words;
+use super::panel::{PANEL, PANEL_STRIDE};
+use super::plan::{Method, Plan, Registers};
+use super::region::{Region, Room, Strips, round_up};
+use super::tiles::CACHE_LINE;
+use super::word::{Packable, Word};
+
+/// A cache line or more, and whole vectors. It keeps the rows of a buffer out of each other's cache sets.
+const SKEW: i32 = 16;
+
+#[derive(Clone, Copy)]
+pub struct Rooms {
+    a: Room,
+    b: Room,
+    sums: Room,
+    /// Packing takes the first, and finishing a panel takes both.
+    pub stagings: [Room; 2],
+    registers: Registers,
+}
+
+impl Rooms {
+    /// The rooms for shares of `rows` and `columns`, from the address 0 on, and their size in bytes.
+    pub fn new<T: Packable>(plan: &Plan, [rows, columns]: [i32; 2]) -> (Self, usize) {
+        let (depth, registers) = (round_up(words::<T>(plan.depth), SKEW), plan.registers);
+        let group = if plan.packs_a { plan.group } else { 0 };
+        let panel = if plan.method == Method::Streamed { rows } else { PANEL };
+        let mut end = 0;
+        let mut take = |rows: i32, columns: i32| {
+            let start = end;
+            end += (rows as usize * columns as usize * size_of::<T::Scalar>()).next_multiple_of(CACHE_LINE);
+            Room(start as u64)
+        };
+        let rooms = Self {
+            a: take(group, panel_stride(depth)),
+            b: take(depth + 1, if matches!(plan.method, Method::Dots | Method::Streamed) { 0 } else { columns }),
+            stagings: [take(1, (depth.max(group) * registers.width).max(panel * columns)), take(panel, columns)],
+            sums: take(if plan.keeps_sums { rows } else { panel }, columns + SKEW),
+            registers,
+        };
+        (rooms, end)
+    }
+
+    #[inline]
+    pub fn starting_at(self, address: u64) -> Self {
+        let moved = |room: Room| Room(room.0 + address);
+        Self { a: moved(self.a), b: moved(self.b), stagings: self.stagings.map(moved), sums: moved(self.sums), ..self }
+    }
+
+    /// For a group of rows of A.
+    pub fn a<W: Word>(&self, [rows, depth]: [i32; 2]) -> Region<W> {
+        self.a.matrix(panel_stride(depth), [rows, depth])
+    }
+
+    /// For a block of B.
+    pub fn b<W: Word>(&self, [depth, columns]: [i32; 2]) -> Strips<W> {
+        let Registers { lanes, width } = self.registers;
+        Strips { whole: self.b.matrix(width, [depth, columns]), stride: ((round_up(depth, lanes) + 1) * width).into() }
+    }
+
+    /// For the sums of a panel, `row` rows into the room.
+    pub fn sums<W: Word>(&self, row: i32, [rows, columns]: [i32; 2]) -> Region<W> {
+        let stride = round_up(columns, self.registers.width) + SKEW;
+        self.sums.matrix(stride, [rows, columns]).after(i64::from(row) * i64::from(stride))
+    }
+}
+
+#[inline]
+fn panel_stride(depth: i32) -> i32 {
+    PANEL_STRIDE.max(round_up(depth, SKEW) + SKEW)
+}

@@ -1,0 +1,69 @@
+//! Cuts a batch of products into the shares that threads take.
+
+use super::panel::PANEL;
+use super::plan::Plan;
+use super::region::{pieces, round_up};
+use crate::backend::Cpu;
+use crate::kernel::Position;
+
+/// The multiplications that are worth waking a thread for.
+const LEAST_WORK: f64 = (1 << 20) as f64;
+
+/// A grid of shares over each matrix of D.
+#[derive(Clone, Copy)]
+pub struct Shares {
+    /// The rows and columns of one.
+    pub extent: [i32; 2],
+    grid: [u64; 2],
+    batches: u64,
+}
+
+impl Shares {
+    /// Also lowers the threads of `cpu` to as many as are worth using.
+    pub fn new(cpu: &mut Cpu, plan: &Plan, [m, n, k]: [i32; 3], batches: u32) -> Self {
+        // A skinny product waits for memory, as if it had more rows.
+        let work = f64::from(m.max(8)) * f64::from(n.max(8)) * f64::from(k.max(8)) * f64::from(batches);
+        let threads = if work < 2.0 * LEAST_WORK { 1 } else { cpu.threads().min((work / LEAST_WORK) as usize) };
+        *cpu = cpu.with_threads(threads);
+
+        let cut = |bands: i32, blocks: i32| {
+            let rows = if bands == 1 { m } else { pieces(pieces(m, bands), PANEL) * PANEL };
+            let columns = round_up(pieces(n, blocks), plan.registers.width);
+            let grid = [pieces(m, rows) as u64, pieces(n, columns) as u64];
+            Self { extent: [rows, columns], grid, batches: batches.into() }
+        };
+        let blocks = pieces(n, plan.width);
+        let bands = pieces(m, plan.height);
+
+        if threads == 1 {
+            return cut(bands, blocks);
+        }
+
+        // With two large shares for each thread, one that is held up delays the rest less.
+        let threads = threads as u64 * if work > 64.0 * LEAST_WORK * threads as f64 { 2 } else { 1 };
+        let candidates = (blocks..blocks + threads as i32).map(|blocks| {
+            // As many bands as fill the last round of threads.
+            let across = blocks as u64 * u64::from(batches);
+            let filling = (bands as u64).saturating_mul(across).div_ceil(threads).saturating_mul(threads) / across;
+            cut(bands.max(filling as i32), blocks)
+        });
+        // Besides its multiplications, a share fetches its rows of A and its columns of B.
+        let time = |shares: &Self| {
+            shares.extent.iter().fold(shares.count().div_ceil(threads), |time, &side| time * (side as u64 + 32))
+        };
+        candidates.min_by_key(time).expect("there are threads")
+    }
+
+    pub fn count(&self) -> u64 {
+        self.grid[0] * self.grid[1] * self.batches
+    }
+
+    /// Where share `number` starts.
+    pub fn corner(&self, number: u64) -> Position {
+        let (batch, band, block) = match self.grid {
+            [1, 1] => (number, 0, 0),
+            [bands, blocks] => (number / blocks / bands, number / blocks % bands, number % blocks),
+        };
+        Position { batch: batch as u32, row: band as i32 * self.extent[0], column: block as i32 * self.extent[1] }
+    }
+}

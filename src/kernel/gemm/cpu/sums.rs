@@ -1,0 +1,70 @@
+//! Where a panel's sums go after each block of K.
+
+use super::micro_kernel::Registers;
+use super::region::{Region, pointer};
+use super::tiles::{Bounded, CACHE_LINE, Core, Whole};
+use super::word::Word;
+use crate::backend::{Pointer, repeat};
+use crate::shape::{Extent, Times};
+
+#[derive(Clone, Copy)]
+pub struct Sums<W> {
+    /// D itself, or scratch memory whose rows are padded to whole vectors.
+    pub to: Region<W>,
+    /// Whether it holds the sums over earlier blocks, which are then added.
+    pub adds: bool,
+}
+
+impl<W: Word> Sums<W> {
+    pub fn columns_from(self, first: i32) -> Self {
+        Self { to: self.to.columns_from(first, i32::MAX), ..self }
+    }
+
+    /// Fetches the tile of a whole strip.
+    #[inline(always)]
+    pub fn prefetch<B: Core, Rows: Extent>(self, thread: B, column: i32) {
+        // A row may start within a line. The tile before this one has then fetched that line.
+        let last = column + (B::Octets::VALUE * W::Lanes::<B>::VALUE) as i32 - 1;
+        let mut end = pointer::<B, W>(thread, self.to.address).offset(last.into());
+        for _ in 0..Rows::VALUE {
+            for line in 0..(B::Octets::VALUE * B::VECTOR_BYTES).div_ceil(CACHE_LINE) {
+                end.offset(-((line * CACHE_LINE / size_of::<W>()) as i64)).prefetch();
+            }
+            end = end.offset(self.to.strides[0]);
+        }
+    }
+
+    /// A tile that is one vector wide may cross the edge.
+    #[inline(always)]
+    pub fn store<B: Core, Rows: Extent, Vectors: Extent>(
+        self,
+        thread: B,
+        column: i32,
+        mut tile: Registers<B, W, Rows, Vectors>,
+    ) {
+        let to = self.to.view(thread);
+        if const { Vectors::VALUE == 1 } {
+            for row in 0..Rows::VALUE {
+                let (mut memory, sums) = (Bounded::<_, W::Lanes<B>>::new(to, row as i32, column), tile.part(row));
+                memory.put::<W::Lanes<B>>(if self.adds {
+                    thread.multiply_add(W::one(), memory.below(0), sums)
+                } else {
+                    sums
+                });
+            }
+            return;
+        }
+        let corner = Whole::<_, W::Lanes<B>>::new(to, 0, column);
+        let place = |index: usize| ((index / Vectors::VALUE) as i32, index % Vectors::VALUE);
+        if self.adds {
+            repeat!(thread, Times<Rows, Vectors>, |index| {
+                let (row, vector) = place(index);
+                tile.set_part::<W::Lanes<B>>(index, thread.multiply_add(W::one(), corner.at(row, vector), tile.part(index)));
+            });
+        }
+        repeat!(thread, Times<Rows, Vectors>, |index| {
+            let (row, vector) = place(index);
+            corner.put_at::<W::Lanes<B>>(row, vector, tile.part(index));
+        });
+    }
+}

@@ -42,6 +42,7 @@ pub(super) fn round_to<T: Float>(value: f32) -> T {
 #[inline(always)]
 pub(super) fn exp2(power: f32, multiply_add: impl Fn(f32, f32, f32) -> f32) -> f32 {
     /// A fit to 2^x from -1/2 to 1/2, highest power first.
+    #[expect(clippy::approx_constant, reason = "the fit is better with it a little under ln 2")]
     const SERIES: [f32; 6] = [0.0013264725, 0.009671513, 0.055507336, 0.24022242, 0.693147, 1.0];
     /// Adding it rounds to an integer, which lands in the low bits.
     const ROUNDER: f32 = 1.5 * (1 << 23) as f32;

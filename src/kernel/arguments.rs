@@ -88,19 +88,10 @@ pub fn place_result<D: Device, T: Element>(
 ) -> Result<Lines, KernelError<D::Error>> {
     let lines = place::<D, T>(device, name, matrix, order)?;
     require_shape(name, matrix, needed)?;
-    if !matrix.is_empty() && !keeps_matrices_apart(matrix) {
+    if matrix.may_overlap(matrix.batches()) {
         return Err(KernelError::argument(name, "some of its elements overlap"));
     }
     Ok(lines)
-}
-
-fn keeps_matrices_apart<Buffer>(matrix: &Matrix<Buffer>) -> bool {
-    let (lines, line_length) = matrix.lines();
-    let reach = |count: usize, stride: usize| (count - 1) * stride + line_length;
-    let (stride, batch_stride) = (matrix.leading_dimension(), matrix.batch_stride());
-    matrix.batches() == 1
-        || batch_stride >= reach(lines, stride)
-        || batch_stride >= line_length && stride >= reach(matrix.batches(), batch_stride)
 }
 
 pub fn require_shape<Buffer, E>(

@@ -181,7 +181,7 @@ mod tests {
     use clap::Parser;
 
     use super::*;
-    use crate::arguments::Command;
+    use crate::Command;
 
     /// No ready kernel has a fault, so this one is given too few steps to finish.
     #[test]
@@ -190,7 +190,9 @@ mod tests {
         let [a, out] = ["a.npy", "out.npy"].map(|name| folder.path().join(name));
         Output::at(&a, []).unwrap().write([1, 1], &[2.0f32]).unwrap();
         let [a, out_name] = [&a, &out].map(|path| path.to_str().unwrap());
-        let Command::Matmul(arguments) = Command::parse_from(["warploom", "matmul", a, a, "-o", out_name]);
+        let Command::Matmul(arguments) = Command::parse_from(["warploom", "matmul", a, a, "-o", out_name]) else {
+            unreachable!()
+        };
 
         let error = Product::open(&arguments).unwrap().on_gpu(&Simulator::new().with_step_limit(10)).err().unwrap();
         assert!(!error.downcast_ref::<Report>().unwrap().is_clean());

@@ -64,7 +64,7 @@ impl<B: Hopper, T: Half, H: Head, N: Extent> Ring<B, T, H, N> {
 
     #[inline(always)]
     fn release(&mut self) {
-        if self.tiles.thread().thread_index() % WARPGROUP_SIZE == 0 {
+        if self.tiles.thread().thread_index().is_multiple_of(WARPGROUP_SIZE) {
             self.pipeline.release(0);
         }
         self.pipeline.advance();

@@ -1,8 +1,7 @@
 //! `warploom show`.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
@@ -11,6 +10,7 @@ use warploom::layout::{LayoutValue, Picture, Transfer};
 
 use super::expression::Expression;
 use super::pattern::Tile;
+use crate::file::Output;
 
 pub const EXAMPLES: &str = "\
 Examples:

@@ -30,8 +30,9 @@
 //! | [`iterator`] | each thread's way through the tiles of a view |
 //! | [`kernel`](mod@kernel) | the ready kernels |
 //!
-//! To write a kernel, start at [`#[kernel]`](macro@kernel). CUTLASS's names are search aliases here. The crates
-//! `warploom-build` and `warploom-cuda` compile kernels to PTX and launch them.
+//! To write a kernel, start at [`#[kernel]`](macro@kernel) and the [`prelude`], or at the package's `docs/guide.md`.
+//! CUTLASS's names are search aliases here. The crates `warploom-build` and `warploom-cuda` compile kernels to PTX and
+//! launch them.
 
 #![cfg_attr(not(feature = "std"), no_std)]
 #![cfg_attr(

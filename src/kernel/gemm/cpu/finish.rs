@@ -78,11 +78,9 @@ impl<B: Core, T: Packable> Routine<B> for Pass<T> {
             for column in starts(self.sums.columns, Lanes::<B, T>::VALUE as i32) {
                 let mut sums = Whole::<_, Lanes<B, T>>::new(self.sums.view(thread), row, column);
                 let mut values = Sum::multiply(thread, self.alpha, sums.below::<Lanes<B, T>>(0));
-                for addend in &self.addends {
-                    if let Some((factor, addend)) = addend {
-                        let addend = Bounded::<_, Lanes<B, T>>::new(addend.view(thread), row, column).take();
-                        values = thread.multiply_add(*factor, T::widen(thread, addend), values);
-                    }
+                for (factor, addend) in self.addends.iter().flatten() {
+                    let addend = Bounded::<_, Lanes<B, T>>::new(addend.view(thread), row, column).take();
+                    values = thread.multiply_add(*factor, T::widen(thread, addend), values);
                 }
                 match self.d {
                     Some(d) => {

@@ -10,7 +10,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for module in ["src/swizzles.rs", "../../tests/gemm/stamp.rs"] {
         Kernels::new(module).architecture("sm_90a").compile()?;
     }
-    for example in ["complex", "sliced_k"] {
+    Kernels::new("../../tests/kernels/building_blocks.rs").compile()?;
+    for example in ["complex", "guide", "sliced_k"] {
         let ptx = Kernels::new(format!("../../examples/{example}/kernel.rs")).compile()?;
         std::fs::rename(&ptx, ptx.with_file_name(format!("{example}.ptx")))?;
     }

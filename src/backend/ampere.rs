@@ -8,7 +8,7 @@ use typenum::{U2, U4, U8, U16};
 use super::{Global, Shared, Site, Volta};
 use crate::rule::rule;
 use crate::shape::{Extent, Times};
-use crate::tensor::{Element, Fragment};
+use crate::tensor::{Element, Float, Fragment};
 
 /// A type that the tensor cores of Ampere and Hopper multiply: `f16` or `bf16` into `f32`, or `i8` into a wrapping
 /// `i32`.
@@ -47,6 +47,39 @@ tensor_core_elements! {
 }
 
 /// A back end with Ampere's asynchronous copies, matrix loads and tensor cores.
+///
+/// One warp squares a 16 x 16 matrix:
+///
+/// ```
+/// use warploom::backend::{Ampere, Simulator};
+/// use warploom::half::f16;
+/// use warploom::iterator::{MatrixLoadIterator, MmaTileIterator};
+/// use warploom::layout::{TensorOpA, TensorOpB, TensorOpC};
+/// use warploom::prelude::*;
+/// use warploom::typenum::{U0, U2, U8, U16};
+///
+/// #[warploom::kernel(threads = 32, shared_bytes = 512)]
+/// fn square<B: Ampere>(thread: B, x: Global<B, f16>, y: GlobalMut<B, f32>) {
+///     let (lane, corner, extent) = (thread.thread_index(), MatrixCoord::default(), MatrixCoord::new(16, 16));
+///     let (tile, own) = (View::<_, RowMajor>::packed(thread.shared(), extent), 8 * i64::from(lane));
+///     thread.copy_async::<f16, U8>(tile.pointer.offset(own), x.offset(own), true);
+///     thread.commit_copies();
+///     thread.wait_for_copies::<U0>();
+///     thread.barrier();
+///
+///     let a = MatrixLoadIterator::<B, f16, _, TensorOpA<U16, U16>>::new(tile, lane, corner).load();
+///     let b = MatrixLoadIterator::<B, f16, _, TensorOpB<U16, U16>>::new(tile, lane, corner).load();
+///     let mut sums = Fragment::zero();
+///     unroll!(B, U2, |half| {
+///         sums.set_part(half, thread.mma_m16n8::<f16>(a.recast(), b.part(half), Fragment::zero()));
+///     });
+///     MmaTileIterator::<_, RowMajor, TensorOpC<U16, U16>>::new(View::packed(y, extent), lane, corner).store(sums);
+/// }
+///
+/// let mut y = [0.0; 256];
+/// assert!(Square::simulate(&Simulator::new(), 1, &[f16::ONE; 256], &mut y).is_clean());
+/// assert_eq!(y, [16.0; 256]);
+/// ```
 pub trait Ampere: Volta {
     /// Starts a copy of `N` elements, which must be 4, 8 or 16 bytes and aligned to that size at both ends.
     ///
@@ -116,14 +149,20 @@ pub trait Ampere: Volta {
         sums: Fragment<T::Sum, U4>,
     ) -> Fragment<T::Sum, U4>;
 
-    /// Two sums, rounded to a 16-bit `T`, as one register. The compiler would give each half a register of its own.
-    #[doc(hidden)]
+    /// Rounds the sums of one product, so that they can be the A of the next without leaving their registers.
+    ///
+    /// Each 8 sums of a [`TensorOpC`](crate::layout::TensorOpC) become one 16 x 16
+    /// [`TensorOpA`](crate::layout::TensorOpA), for the same rows and columns.
     #[inline(always)]
-    fn round_pair<T: TensorCoreElement>(self, pair: [f32; 2]) -> u32 {
-        match T::FORMAT {
-            Format::Bf16 => bytemuck::cast(pair.map(bf16::from_f32)),
-            _ => bytemuck::cast(pair.map(f16::from_f32)),
+    fn to_operand<T: Float + TensorCoreElement, N: Extent>(self, sums: Fragment<f32, N>) -> Fragment<T, N> {
+        const {
+            rule!(
+                N::VALUE % 8 == 0,
+                "an operand takes 8 sums for each instruction, and {} are not a multiple",
+                N::VALUE
+            )
         }
+        self.round_to(sums)
     }
 }
 

@@ -10,7 +10,7 @@ use crate::seeded;
 /// A layout, and its offset at `(c, s, stride)` written out by hand.
 type Formula = (LayoutValue, fn(i64, i64, i64) -> i64);
 
-const FORMULAS: [Formula; 10] = [
+static FORMULAS: [Formula; 10] = [
     (PitchLinear::VALUE, |c, s, stride| c + s * stride),
     (Interleaved::<U1>::VALUE, |c, s, stride| c + s * stride),
     (Interleaved::<U3>::VALUE, |c, s, stride| 3 * c + s.rem_euclid(3) + s.div_euclid(3) * stride),
@@ -67,6 +67,20 @@ fn a_packed_layout_is_a_bijection_on_whole_atoms() {
             assert!(offsets.into_iter().eq(0..layout.capacity(extent, stride)), "{extent:?} in {layout:?}");
         }
     }
+}
+
+#[test]
+fn an_open_layout_is_the_same_function_once_it_is_closed() {
+    seeded(300, (any_layout(), 1..5, 1..5, -3..3i64, -1..3i64), |(layout, across, down, scale, padding)| {
+        let extent = PitchLinearCoord::new(across * layout.atom().contiguous, down * layout.atom().strided);
+        let stride = layout.packed_stride(extent) * scale + 4 * padding;
+        let closed = layout.over(extent, stride).unwrap();
+        for (index, coord) in (0..).zip(coords(extent)) {
+            prop_assert_eq!(closed.at(index), Some(layout.offset(coord, stride)), "{} at {}", closed, index);
+            prop_assert!(layout.offset(coord, stride) < closed.cosize().unwrap());
+        }
+        Ok(())
+    });
 }
 
 #[test]

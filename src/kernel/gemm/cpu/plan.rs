@@ -74,6 +74,8 @@ pub struct Plan {
     pub depth: i32,
     /// The most columns in a block: whole strips.
     pub width: i32,
+    /// The same among several threads, which may share a cache.
+    pub threaded_width: i32,
     /// The most rows in a share.
     pub height: i32,
     /// The rows of A that are packed together.
@@ -116,8 +118,9 @@ impl Plan {
         let is_direct = product.is_plain() && method != Method::Streamed;
         let keeps_sums = !is_direct && k > depth;
         // B is packed again for each share, so where the sums are kept, a narrow share leaves room for a tall one.
-        let usual = || (block / (depth / T::DEPTH)).min(if keeps_sums { 512 } else { WIDEST });
-        let width = (width.unwrap_or_else(usual) & -registers.width).max(registers.width);
+        let usual = |block: i32| (block / (depth / T::DEPTH)).min(if keeps_sums { 512 } else { WIDEST });
+        let [width, threaded_width] = [block, block / 2]
+            .map(|block| (width.unwrap_or_else(|| usual(block)) & -registers.width).max(registers.width));
         let height = if keeps_sums { (MOST_SUMS / width).min(TALLEST) } else { TALLEST };
 
         let reuses_a = n >= REUSED && m > DOTTED;
@@ -129,7 +132,7 @@ impl Plan {
             // Whole cache lines of each column, and whole panels.
             _ => 8 * PANEL,
         };
-        Self { method, registers, depth, width, height, group, packs_a, is_direct, keeps_sums }
+        Self { method, registers, depth, width, threaded_width, height, group, packs_a, is_direct, keeps_sums }
     }
 
     /// How many of `rows` of a group the next routine takes.

@@ -32,15 +32,15 @@ impl Shares {
             let grid = [pieces(m, rows) as u64, pieces(n, columns) as u64];
             Self { extent: [rows, columns], grid, batches: batches.into() }
         };
-        let blocks = pieces(n, plan.width);
         let bands = pieces(m, plan.height);
 
         if threads == 1 {
-            return cut(bands, blocks);
+            return cut(bands, pieces(n, plan.width));
         }
 
         // With two large shares for each thread, one that is held up delays the rest less.
         let threads = threads as u64 * if work > 64.0 * LEAST_WORK * threads as f64 { 2 } else { 1 };
+        let blocks = pieces(n, plan.threaded_width);
         let candidates = (blocks..blocks + threads as i32).map(|blocks| {
             // As many bands as fill the last round of threads.
             let across = blocks as u64 * u64::from(batches);

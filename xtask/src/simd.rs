@@ -7,12 +7,12 @@ use anyhow::{Context, Result, ensure};
 
 use crate::command::{Run, cargo, root};
 
-/// The function that enables each instruction set, its widest registers, and the multiplications in one turn of its
-/// unrolled micro-kernel.
-const LEVELS: [(&str, &str, usize); 2] = [("9with_avx2", "%ymm", 48), ("11with_avx512", "%zmm", 96)];
+/// The function that enables each instruction set, its widest registers, and the multiplications in one step of its
+/// micro-kernel.
+const LEVELS: [(&str, &str, usize); 2] = [("9with_avx2", "%ymm", 12), ("11with_avx512", "%zmm", 24)];
 
-/// The instructions that multiply each type of word.
-const PRODUCTS: [&[&str]; 3] = [&["vfmadd231ps"], &["vfmadd231pd"], &["vpmaddwd", "vpdpwssd"]];
+/// The instructions that multiply each type of word, and the steps that are unrolled at every level.
+const PRODUCTS: [(&[&str], usize); 3] = [(&["vfmadd231ps"], 4), (&["vfmadd231pd"], 4), (&["vpmaddwd", "vpdpwssd"], 1)];
 
 /// Parts of the names of functions that a routine must have absorbed.
 const ABSORBED: [&str; 5] = ["core_arch", "fma", "8repeated", "8iterator", "8Fragment"];
@@ -29,7 +29,7 @@ pub fn check() -> Result<()> {
     LEVELS.into_iter().try_for_each(|level| check_level(&assembly, level))
 }
 
-fn check_level(assembly: &str, (function, register, turn): (&str, &str, usize)) -> Result<()> {
+fn check_level(assembly: &str, (function, register, step): (&str, &str, usize)) -> Result<()> {
     let lines: Vec<_> = assembly.lines().map(str::trim).filter(|line| !line.starts_with('#')).collect();
     let routines = lines.split(|line| line.starts_with(".Lfunc_end"));
     let routines = routines.filter(|body| body.iter().any(|line| line.contains(function) && line.ends_with(':')));
@@ -37,12 +37,12 @@ fn check_level(assembly: &str, (function, register, turn): (&str, &str, usize)) 
     let lost = body.iter().find(|line| line.starts_with("call") && ABSORBED.iter().any(|name| line.contains(name)));
     ensure!(lost.is_none(), "a routine for {register} calls what should be inlined: {lost:?}");
 
-    for names in PRODUCTS {
+    for (names, steps) in PRODUCTS {
         let multiplies = |line: &&&str| names.iter().any(|name| line.starts_with(name)) && line.contains(register);
         let products = |lines: &[&str]| lines.iter().filter(multiplies).count();
-        let loops: Vec<_> = inner_loops(&body).filter(|lines| products(lines) >= turn / 4).collect();
-        let unrolled = loops.iter().any(|lines| products(lines) >= turn);
-        ensure!(unrolled, "the routines for {register} have no loop of {turn} of {names:?}");
+        let loops: Vec<_> = inner_loops(&body).filter(|lines| products(lines) >= step).collect();
+        let unrolled = loops.iter().any(|lines| products(lines) >= steps * step);
+        ensure!(unrolled, "the routines for {register} have no loop of {steps} x {step} of {names:?}");
         let is_slow = |line: &&&str| line.starts_with("call") || line.contains("(%rsp)") && line.contains(register);
         let slow = loops.iter().copied().flatten().find(is_slow);
         ensure!(slow.is_none(), "a loop of {names:?} for {register} makes a call or spills a vector: {slow:?}");
@@ -70,10 +70,10 @@ mod tests {
                 format!("kernel:\n.LBB0_1:\n{products}\t{inside}\n\tjne .LBB0_1\n\t{after}\n.Lfunc_end0:\n")
             };
             let assembly = routine("vfmadd231ps", 48, "") + &routine("vfmadd231pd", 48, "");
-            check_level(&(assembly + &routine("vpmaddwd", count, inside)), ("kernel", "%ymm", 48))
+            check_level(&(assembly + &routine("vpmaddwd", count, inside)), ("kernel", "%ymm", 12))
         };
         assert!(check(48, "incq %rax", "callq memcpy").is_ok());
-        assert!(check(47, "incq %rax", "").is_err());
+        assert!(check(11, "incq %rax", "").is_err());
         assert!(check(48, "callq helper", "").is_err());
         assert!(check(48, "vmovups %ymm0, 32(%rsp)", "").is_err());
         assert!(check(48, "incq %rax", "callq _ZN4core9core_arch3x86").is_err());

@@ -1,6 +1,5 @@
 //! AVX2, with FMA and F16C.
 
-use std::arch::asm;
 use std::arch::x86_64::*;
 
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -72,23 +71,8 @@ impl Vectors for Avx2 {
 
     #[inline(always)]
     fn dot2(self, a: __m256i, b: __m256i, sums: __m256i) -> __m256i {
-        /// Assembly, since the compiler would regroup a loop's additions until its sums no longer fit the registers.
-        #[inline]
-        #[target_feature(enable = "avx2")]
-        fn add_products(a: __m256i, b: __m256i, mut sums: __m256i) -> __m256i {
-            // SAFETY: this function has AVX2, and they touch only registers.
-            unsafe {
-                asm!(
-                    "vpmaddwd {products}, {a}, {b}",
-                    "vpaddd {sums}, {sums}, {products}",
-                    a = in(ymm_reg) a, b = in(ymm_reg) b, sums = inout(ymm_reg) sums, products = out(ymm_reg) _,
-                    options(pure, nomem, nostack, preserves_flags),
-                );
-            }
-            sums
-        }
         // SAFETY: `self` proves that the CPU has AVX2.
-        unsafe { add_products(a, b, sums) }
+        unsafe { _mm256_add_epi32(_mm256_madd_epi16(a, b), sums) }
     }
 
     #[inline(always)]

@@ -10,7 +10,7 @@ use super::sums::Sums;
 use super::tiles::{CACHE_LINE, Core, Side};
 use super::word::{Packable, Word};
 use crate::backend::{Pointer, Routine, Worker};
-use crate::shape::Extent;
+use crate::shape::{Count, Extent};
 use crate::unroll;
 
 /// The rows of a whole panel. Their sums take six of every eight registers, and a row of B takes another.
@@ -96,22 +96,30 @@ impl<B: Core, W: Word> Routine<B> for Unrolled<'_, W> {
     #[inline(always)]
     fn run(self, thread: B) {
         let Panel { mut a, mut b, sums, lookahead } = *self.0;
-        let width = (W::Lanes::<B>::VALUE * B::Octets::VALUE) as i32;
+        let (width, steps) = ((W::Lanes::<B>::VALUE * B::Octets::VALUE) as i32, Steps::<B, W>::COUNT);
         (a.strides[0], b.whole.strides[0]) = (PANEL_STRIDE.into(), width.into());
         for strip in 0..sums.to.columns / width {
             sums.prefetch::<B, U6>(thread, strip * width);
             let start = lookahead.per_strip.wrapping_mul(strip.min(lookahead.moves).into());
             let mut ahead = pointer::<B, u8>(thread, lookahead.address).offset(start);
             let mut tile = Tile::<B, W, U6, B::Octets>::new(thread, a, b.strip(strip));
-            for _ in 0..a.columns as usize / Turn::VALUE {
+            for _ in 0..a.columns as usize / steps {
                 ahead.prefetch();
-                ahead = ahead.offset(lookahead.per_turn);
-                unroll!(B, Turn, |_| tile.step());
+                ahead = ahead.offset(lookahead.per_turn / (Turn::VALUE / steps) as i64);
+                unroll!(B, Steps<B, W>, |_| tile.step());
             }
-            tile.steps(a.columns % Turn::VALUE as i32);
+            tile.steps(a.columns % steps as i32);
             sums.store::<B, U6, B::Octets>(thread, strip * width, tile.sums);
         }
     }
+}
+
+/// The steps that are unrolled: a whole turn, unless products of pairs need the last of 16 registers. The compiler
+/// would then regroup the additions, and spill sums.
+struct Steps<B, W>(PhantomData<(B, W)>);
+
+impl<B: Core, W: Word> Count for Steps<B, W> {
+    const COUNT: usize = if W::Depth::VALUE > 1 && B::Octets::VALUE == 2 { 1 } else { Turn::VALUE };
 }
 
 /// Does the whole strips, and then the rest a vector at a time.

@@ -43,9 +43,10 @@ fn check_level(assembly: &str, (function, register, step): (&str, &str, usize)) 
         let loops: Vec<_> = inner_loops(&body).filter(|lines| products(lines) >= step).collect();
         let unrolled = loops.iter().any(|lines| products(lines) >= steps * step);
         ensure!(unrolled, "the routines for {register} have no loop of {steps} x {step} of {names:?}");
-        let is_slow = |line: &&&str| line.starts_with("call") || line.contains("(%rsp)") && line.contains(register);
+        // Reading a factor from the stack costs nothing. Writing there makes each step wait for the one before.
+        let is_slow = |line: &&&str| line.starts_with("call") || line.ends_with("(%rsp)") && line.contains(register);
         let slow = loops.iter().copied().flatten().find(is_slow);
-        ensure!(slow.is_none(), "a loop of {names:?} for {register} makes a call or spills a vector: {slow:?}");
+        ensure!(slow.is_none(), "a loop of {names:?} for {register} makes a call or spills a sum: {slow:?}");
     }
     Ok(())
 }

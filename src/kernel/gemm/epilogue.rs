@@ -30,6 +30,13 @@ pub trait Epilogue<Sum: Element>: Pod + Send + Sync {
     fn changes_nothing(self) -> bool {
         false
     }
+
+    /// Calls `run` with this value, as a constant where that picks between functions.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn specialise(self, run: impl Fn(Self)) {
+        run(self);
+    }
 }
 
 /// Where an element of D is.
@@ -104,6 +111,16 @@ impl<S: super::element::Sum> Epilogue<S> for Activation {
     #[inline(always)]
     fn changes_nothing(self) -> bool {
         !matches!(self, Self::RELU | Self::GELU)
+    }
+
+    /// Within one loop, a CPU would compute both activations and then pick.
+    #[inline(always)]
+    fn specialise(self, run: impl Fn(Self)) {
+        match self {
+            Self::RELU => run(Self::RELU),
+            Self::GELU => run(Self::GELU),
+            _ => {}
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What becomes of a panel's whole sums, while they are still in the L1 cache.
 
 use num_traits::One;
-use typenum::{U1, U16};
+use typenum::{U1, U2, U16};
 
 use super::gather::gather;
 use super::product::Product;
@@ -13,6 +13,7 @@ use crate::kernel::gemm::element::Sum;
 use crate::kernel::{Epilogue, GemmElement, Position};
 use crate::shape::Extent;
 use crate::tensor::{Element, Fragment};
+use crate::unroll;
 
 /// Where a panel's first element is, in the product that the loops compute.
 #[derive(Clone, Copy)]
@@ -78,10 +79,10 @@ impl<B: Core, T: Packable> Routine<B> for Pass<T> {
             for column in starts(self.sums.columns, Lanes::<B, T>::VALUE as i32) {
                 let mut sums = Whole::<_, Lanes<B, T>>::new(self.sums.view(thread), row, column);
                 let mut values = Sum::multiply(thread, self.alpha, sums.below::<Lanes<B, T>>(0));
-                for (factor, addend) in self.addends.iter().flatten() {
+                unroll!(B, U2, |index| if let Some((factor, addend)) = self.addends[index] {
                     let addend = Bounded::<_, Lanes<B, T>>::new(addend.view(thread), row, column).take();
-                    values = thread.multiply_add(*factor, T::widen(thread, addend), values);
-                }
+                    values = thread.multiply_add(factor, T::widen(thread, addend), values);
+                });
                 match self.d {
                     Some(d) => {
                         Bounded::<_, Lanes<B, T>>::new(d.view(thread), row, column).put(T::narrow(thread, values))
@@ -103,6 +104,16 @@ pub struct Apply<S, E> {
 impl<B: Backend, S: Element, E: Epilogue<S>> Routine<B> for Apply<S, E> {
     #[inline(always)]
     fn run(self, thread: B) {
+        self.epilogue.specialise(
+            #[inline(always)]
+            |epilogue| Self { epilogue, ..self }.sweep(thread),
+        );
+    }
+}
+
+impl<S: Element, E: Epilogue<S>> Apply<S, E> {
+    #[inline(always)]
+    fn sweep<B: Backend>(&self, thread: B) {
         let whole = self.sums.columns & -(U16::VALUE as i32);
         for row in 0..self.sums.rows {
             for column in starts(whole, U16::VALUE as i32) {
@@ -113,9 +124,7 @@ impl<B: Backend, S: Element, E: Epilogue<S>> Routine<B> for Apply<S, E> {
             }
         }
     }
-}
 
-impl<S: Element, E: Epilogue<S>> Apply<S, E> {
     #[inline(always)]
     fn apply<B: Backend, N: Extent>(&self, thread: B, row: i32, column: i32) {
         let mut sums = Whole::<_, N>::new(self.sums.view(thread), row, column);

@@ -1,6 +1,7 @@
 //! Checks that the matrices of a ready kernel fit their buffers and each other.
 
 use super::KernelError;
+use super::gemm::Placement;
 use super::lines::Lines;
 use crate::backend::{Cpu, Device};
 use crate::shape::MatrixCoord;
@@ -63,18 +64,14 @@ pub fn place<D: Device, T: Element>(
             format!("it has an extent of {extent}, and the limit is {MAX_EXTENT}"),
         ));
     }
-    // The check bounds a start or a stride only if some element depends on it.
-    let used = |count: usize, distance: usize| if count > 1 && !matrix.is_empty() { distance } else { 0 };
-    let (start, stride, batch_stride) =
-        (used(2, matrix.start()), used(lines, matrix.leading_dimension()), used(batches, matrix.batch_stride()));
-    let address = device.misalignment::<T>(matrix.buffer) + start * size_of::<T>();
+    let Placement { start, stride, batch_stride, alignment, .. } = Placement::of_checked::<D, T>(device, matrix);
     Ok(Lines {
-        start: start as i64,
-        stride: stride as i64,
-        batch_stride: batch_stride as i64,
+        start,
+        stride,
+        batch_stride,
         extent: MatrixCoord::new(lines as i32, length as i32),
         batches: batches as u32,
-        aligned: (address | ((stride | batch_stride | length) * size_of::<T>())).is_multiple_of(16).into(),
+        aligned: (alignment == 16).into(),
     })
 }
 

@@ -115,6 +115,10 @@ impl Placement {
         matrix: &Matrix<&D::Buffer<T>>,
     ) -> Result<Self, GemmError<D::Error>> {
         matrix.check(device.length::<T>(matrix.buffer)).map_err(|error| GemmError::Matrix(operand, error))?;
+        Ok(Self::of_checked::<D, T>(device, matrix))
+    }
+
+    pub(in crate::kernel) fn of_checked<D: Device, T: Element>(device: &D, matrix: &Matrix<&D::Buffer<T>>) -> Self {
         let ((lines, line_length), used) = (matrix.lines(), !matrix.is_empty());
         // The check bounds a start or a stride only if some element depends on it.
         let start = if used { matrix.start() } else { 0 };
@@ -122,13 +126,13 @@ impl Placement {
         let batch_stride = if used && matrix.batches() > 1 { matrix.batch_stride() } else { 0 };
         let address = device.misalignment::<T>(matrix.buffer) + start * size_of::<T>();
         let multiples = address | ((stride | batch_stride | line_length) * size_of::<T>()) | 16;
-        Ok(Self {
+        Self {
             start: start as i64,
             stride: stride as i64,
             batch_stride: batch_stride as i64,
             row_major: (matrix.order() == Order::RowMajor).into(),
             alignment: 1 << multiples.trailing_zeros(),
-        })
+        }
     }
 
     /// How many different matrices there are in a batch of `batches` products.

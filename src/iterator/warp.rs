@@ -29,6 +29,8 @@ use crate::tensor::{Fragment, View};
 ///
 /// With K split among `Partitions` warps, each takes `GroupSize` elements of K in turn. After the steps that cover its
 /// own group, the iterator skips the groups of the others.
+///
+/// [`Ampere`](crate::backend::Ampere) has an example.
 #[doc(alias = "MmaSimtTileIterator")]
 #[doc(alias = "MmaVoltaTensorOpMultiplicandTileIterator", alias = "MmaVoltaTensorOpAccumulatorTileIterator")]
 pub struct MmaTileIterator<P, L, M: MmaMap, Partitions = U1, GroupSize = U1> {

@@ -21,6 +21,24 @@ use crate::tensor::Element;
 ///
 /// A block is one thread, so a kernel needs `threads = 1`, and its thread maps should make wide accesses. Blocks run
 /// in the caller's [rayon](https://docs.rs/rayon) pool. Each worker keeps its shared memory for the next launch.
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::prelude::*;
+/// use warploom::typenum::U16;
+///
+/// #[warploom::kernel(threads = 1)]
+/// fn double<B: Backend>(thread: B, values: GlobalMut<B, f32>) {
+///     let own = values.offset(16 * i64::from(thread.block_index().x));
+///     own.store(own.load::<U16>().map(|value| 2.0 * value));
+/// }
+///
+/// let mut values = [1.0; 64];
+/// // SAFETY: each of the four blocks keeps to its own 16 elements.
+/// unsafe { Double::launch(&Cpu::new().with_threads(2), 4, &mut values) }?;
+/// assert_eq!(values, [2.0; 64]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
     instructions: Instructions,

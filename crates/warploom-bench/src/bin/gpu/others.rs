@@ -122,13 +122,12 @@ impl Others<'_> {
         let peer = operation.split(',').next().unwrap_or(operation);
         let (bytes, job) = (size_of_val(&input[..]), format!("{peer} {} {rows} {columns}", torch_name::<T>()));
         let seconds = self.race(2, &[job], |rival| {
+            if rival == 0 {
+                return launch(&x, &mut y);
+            }
             let (to, from, stream) = (address(cuda, &y) as u64, address(cuda, &x) as u64, cuda.stream().cu_stream());
             // SAFETY: both buffers are this long, and outlive the wait for the copy.
-            if rival == 0 {
-                launch(&x, &mut y)
-            } else {
-                Ok(unsafe { result::memcpy_dtod_async(to, from, bytes, stream) }?)
-            }
+            Ok(unsafe { result::memcpy_dtod_async(to, from, bytes, stream) }?)
         })?;
         print(&format!("{operation}:{} {rows} x {columns}", T::NAME), 2e-9 * bytes as f64, &seconds);
         Ok(())

@@ -29,9 +29,11 @@
 //! | [`backend`] | what a kernel can do, and the devices that run it |
 //! | [`iterator`] | each thread's way through the tiles of a view |
 //! | [`tile`] | tiles that know their shape and thread map; `mma`; rings, roles and schedules |
+//! | [`block`] | block programs: whole tiles, no threads, and a safe launch |
 //! | [`kernel`](mod@kernel) | the ready kernels |
 //!
-//! To write a kernel, start at [`#[kernel]`](macro@kernel) and the [`prelude`], or at the package's `docs/guide.md`.
+//! To write a kernel, start at [`block`]. To place every thread yourself, start at [`#[kernel]`](macro@kernel) and the
+//! [`prelude`], or at the package's `docs/guide.md`.
 //! CUTLASS's names are search aliases here. The crates `warploom-build` and `warploom-cuda` compile kernels to PTX and
 //! launch them.
 
@@ -46,6 +48,7 @@
 extern crate self as warploom;
 
 pub mod backend;
+pub mod block;
 pub mod iterator;
 pub mod kernel;
 pub mod layout;
@@ -93,6 +96,61 @@ pub mod tile;
 /// assert_eq!(to, [6.0; 200]);
 /// ```
 pub use warploom_macros::kernel;
+/// Makes a function a [block program](block): gives it a safe launcher and, when compiled to PTX, entry points.
+///
+/// The function's first type parameter is its [`Block`](block::Block). Each parameter is that block, one of the
+/// [tensors](block) of a program, or [`Pod`](bytemuck::Pod) data. Every argument of the attribute may be left out:
+///
+/// | argument | meaning |
+/// |---|---|
+/// | `shapes(x[m, n], w[n])` | each tensor's own axes. Any before those are batch axes, and broadcast as in NumPy |
+/// | `tile(R, C)` | the tile that a GPU's threads are laid out for, if it is not the first output's part |
+/// | `R = [1, 4], C = 256` | sizes for type parameters. Lists are read side by side, and each place is a [`Choice`](block::Choice) |
+/// | `gpu(..)`, `cpu(..)` | the same, for one back end |
+/// | `gpu(T = [f32, bf16])` | what the other generic parameters can be on a GPU. A CPU takes any |
+/// | `gpu(warps = 8, blocks_per_sm = 2)` | the size of a block, and a limit on registers. With 0, the library chooses |
+///
+/// | axis | its extent |
+/// |---|---|
+/// | `n` | that of every other `n` |
+/// | `n / 8` | an eighth of that, rounded up |
+/// | `n \| 1` | that, or 1, which is then broadcast |
+/// | `_`, `3` | any, or exactly 3 |
+/// | `n <= C`, `_ <= 64` | at most a size. A choice that is too small is passed over |
+///
+/// Tensors that `shapes` leaves out are matrices of one shape, to which the inputs among them may be broadcast.
+///
+/// The launcher is a type with the function's name in upper camel case, and its generic parameters other than the block
+/// and the sizes. Its functions take a device that [runs](block::Runs) it, and then the program's parameters, with a
+/// [`Tensor`](tensor::Tensor) over a borrowed buffer for each tensor:
+///
+/// | function | does |
+/// |---|---|
+/// | `run(device, ..)` | checks the arguments, and runs the program, or gives a [`KernelError`](kernel::KernelError) |
+/// | `run_with(device, choice, ..)` | the same, with these sizes |
+/// | `tune(device, ..)` | times every choice, and returns the fastest |
+/// | `choices(device)` | lists them |
+///
+/// For a card, the crate's build script compiles the program's module with `warploom_build::Programs`.
+///
+/// ```
+/// use warploom::block::prelude::*;
+/// use warploom::{backend::Simulator, tensor::Tensor};
+///
+/// #[program(shapes(x[m, n <= C], sums[m]), tile(R, C), gpu(T = [f32, bf16]), R = [8, 1], C = [128, 1024])]
+/// fn row_sums<B: Block, T: Float, R: Extent, C: Extent>(block: B, x: Input<B, T>, sums: Output<B, f32, R>) {
+///     sums.store(x.load(block.window::<R, C>()).cast::<f32>().rows().sum());
+/// }
+///
+/// let (x, mut sums) = (Tensor::row_major(&[bf16::ONE; 6000][..], (3, 2000)), [0.0; 3]);
+/// let refusal = RowSums::run(&Simulator::new(), x, Tensor::row_major(&mut sums, (3,))).unwrap_err();
+/// assert!(refusal.to_string().ends_with("has an axis of 2000 where the program takes at most 1024"));
+/// let x = Tensor::row_major(&[bf16::ONE; 600][..], (3, 200));
+/// RowSums::run(&Simulator::new(), x, Tensor::row_major(&mut sums, (3,)))?;
+/// assert_eq!(sums, [200.0; 3]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub use warploom_macros::program;
 pub use {bytemuck, half, typenum};
 
 use sealed::{Sealed, Token};

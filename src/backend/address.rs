@@ -47,6 +47,16 @@ pub trait Address: Copy {
     /// As `load`, but gives zeros and touches nothing unless `enabled`.
     fn load_if<T: Element>(self, site: Site, into: &mut [T], enabled: bool);
 
+    /// As `load`, but leaves `into` as it is unless `enabled`. With `READ_ONLY`, the launch never writes here.
+    #[inline(always)]
+    fn load_over<T: Element, const READ_ONLY: bool>(self, site: Site, into: &mut [T], enabled: bool) {
+        let loaded = &mut [T::zero(); 16][..into.len()];
+        self.load_if(site, loaded, enabled);
+        if enabled {
+            into.copy_from_slice(loaded);
+        }
+    }
+
     /// Loads the elements that `window` contains, and zeros the rest. Needs only `T`'s alignment.
     fn load_window<T: Element>(self, site: Site, into: &mut [T], window: Window);
 

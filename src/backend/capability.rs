@@ -88,6 +88,11 @@ pub trait Backend: Sealed + Copy {
         word
     }
 
+    /// Keeps ptxas from unrolling the loop whose body starts with this.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn keep_rolled(self) {}
+
     /// Has the simulator report a block that is too small for a thread map of this many threads.
     #[doc(hidden)]
     #[inline(always)]

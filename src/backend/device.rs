@@ -1,6 +1,7 @@
 //! The host's side of a launch.
 
 use std::error::Error;
+use std::time::Duration;
 
 use super::kernel::RunsOn;
 use super::sim::SimThread;
@@ -57,6 +58,12 @@ pub unsafe trait Device: Sized + 'static {
 
     /// How many bytes past a multiple of 16 `buffer` starts, as a kernel sees it.
     fn misalignment<T: Element>(&self, buffer: &Self::Buffer<T>) -> usize;
+
+    /// A new buffer with the same elements.
+    #[doc(hidden)]
+    fn duplicate<T: Element>(&self, buffer: &Self::Buffer<T>) -> Result<Box<Self::Buffer<T>>, Self::Error> {
+        self.upload::<T>(&self.download::<T>(buffer)?)
+    }
 
     /// The buffers that one launch has borrowed.
     #[doc(hidden)]
@@ -129,6 +136,16 @@ pub trait Gpu: Device {
     #[doc(hidden)]
     fn allocate<T: Element>(&self, length: usize) -> Result<Box<Self::Buffer<T>>, Self::Error>;
 
+    /// The most shared memory that a block can have.
+    #[doc(hidden)]
+    fn most_shared_bytes(&self) -> Result<usize, Self::Error>;
+
+    /// The time of what `launch` queues for each number under `count`, from a cold L2 cache. The simulator has none.
+    #[doc(hidden)]
+    fn time_each(&self, _count: usize, _launch: &mut dyn FnMut(usize)) -> Result<Vec<Duration>, Self::Error> {
+        Ok(Vec::new())
+    }
+
     /// Whether launches are being captured in a CUDA graph.
     #[doc(hidden)]
     fn is_capturing(&self) -> Result<bool, Self::Error> {
@@ -167,6 +184,21 @@ pub trait Entry: Simulated {
     /// Whether it may start before the launch ahead of it ends. It must then call `wait_for_previous_launch` first.
     #[doc(hidden)]
     const STARTS_EARLY: bool = false;
+
+    /// The PTX of a block program. Its launch is safe, so its entry point may come from nowhere else.
+    #[doc(hidden)]
+    const EMBEDDED: Option<Embedded> = None;
+}
+
+/// The audited PTX that `#[program]` found among the results of its crate's build script.
+#[derive(Clone, Copy, Debug)]
+pub struct Embedded {
+    /// The function's name.
+    pub program: &'static str,
+    /// A module for each entry point and architecture, each under a heading.
+    pub ptx: &'static str,
+    /// A hash of all that the host and the entry point must agree on.
+    pub fingerprint: u64,
 }
 
 /// Any kernel, since the simulator has every capability.

@@ -47,6 +47,28 @@ pub const WARPGROUP_SIZE: u32 = 128;
 /// assert_eq!(out, [4096.0; 64 * 64]);
 /// ```
 pub trait Hopper: Ampere {
+    /// Whether the target really has these instructions, if that is known before the launch.
+    #[doc(hidden)]
+    const IS_HOPPER: Option<bool> = None;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn is_hopper(self) -> bool {
+        const { matches!(Self::IS_HOPPER, Some(true)) }
+    }
+
+    /// Marks the entry point as a block program's.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn sign<S: super::Signed>(self) {}
+
+    /// The thread's warp, in a form that ptxas knows to be the same in every lane.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn warp_index(self) -> u32 {
+        self.thread_index() / crate::layout::WARP_SIZE
+    }
+
     /// This block's place in its cluster.
     #[doc(alias = "cluster_ctarank")]
     #[track_caller]
@@ -126,6 +148,16 @@ pub trait Hopper: Ampere {
     #[doc(alias = "mbarrier.arrive.relaxed")]
     #[track_caller]
     fn arrive_relaxed(self, barrier: Shared<Self, u64>, rank: u32);
+
+    /// The same in this block, if `condition` holds. A branch that ends a loop would have ptxas take it for divergent.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    fn arrive_relaxed_if(self, barrier: Shared<Self, u64>, condition: bool) {
+        if condition {
+            self.arrive_relaxed(barrier, self.cluster_rank());
+        }
+    }
 
     /// Waits while the current phase of `barrier` has the parity `parity % 2`.
     #[track_caller]

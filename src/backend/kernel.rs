@@ -41,6 +41,12 @@ pub trait RunsOn<B: Backend>: Kernel {
     fn run(thread: B, arguments: Self::Arguments);
 }
 
+/// What the entry point of a block program says of itself, for the build and the launch to check.
+pub trait Signed {
+    const FINGERPRINT: u64;
+    const HAS_MMA: bool;
+}
+
 /// A list of arguments, whose layout the host and the device agree on.
 #[derive(Clone, Copy)]
 #[repr(C)]

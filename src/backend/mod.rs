@@ -22,6 +22,8 @@ mod atomic;
 mod capability;
 #[cfg(feature = "std")]
 mod device;
+#[cfg(feature = "std")]
+pub(crate) mod error;
 mod hopper;
 mod kernel;
 mod math;
@@ -46,6 +48,7 @@ pub use capability::{Backend, Dim3, Volta, Warp};
 pub use device::{Device, Entry, Gpu, Launch};
 pub use hopper::{Hopper, WARPGROUP_SIZE};
 pub use kernel::Kernel;
+pub(crate) use kernel::{RunsOn, Signed};
 pub use math::Math;
 pub(crate) use math::{gelu, power_of_two};
 pub use pointer::{Global, GlobalMut, Pointer, PointerMut, Shared};
@@ -57,6 +60,8 @@ pub use simd::{Cpu, CpuError, SimdLevel};
 #[cfg(feature = "std")]
 pub(crate) use simd::{Routine, Simd, Worker, repeat};
 pub(crate) use tensor_map::Panels;
+#[cfg(feature = "std")]
+pub(crate) use tensor_map::host::describe_panels;
 pub use tensor_map::{Batch, BulkTile, MapAxes, TensorMap, TensorMapMut};
 /// Makes a struct a kernel's parameter. See [`KernelArgument`](trait@KernelArgument).
 pub use warploom_macros::KernelArgument;
@@ -71,7 +76,10 @@ pub mod internal {
     #[cfg(feature = "std")]
     pub use super::tensor_map::host::TmaDescriptor;
     #[cfg(feature = "std")]
-    pub use super::{device::Simulated, sim::Simulates};
+    pub use super::{
+        device::{Embedded, Simulated},
+        sim::Simulates,
+    };
 }
 
 #[cfg(doctest)]

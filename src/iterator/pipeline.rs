@@ -104,8 +104,20 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
     #[inline(always)]
     #[track_caller]
     pub fn acquire(&self, bytes: u32) -> Shared<B, u64> {
+        self.wait_until_free();
+        self.expect(bytes)
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn wait_until_free(&self) {
         // On the first turn this does not wait, since the barrier's first phase has the other parity.
         self.barriers.thread().wait_for_phase(self.free(), self.parity ^ 1);
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn expect(&self, bytes: u32) -> Shared<B, u64> {
         self.barriers.thread().arrive_expecting(self.full(), bytes);
         self.full()
     }
@@ -116,7 +128,7 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
     #[track_caller]
     pub fn drain(mut self) {
         for _ in 0..Stages::VALUE {
-            self.barriers.thread().wait_for_phase(self.free(), self.parity ^ 1);
+            self.wait_until_free();
             self.advance();
         }
     }
@@ -149,7 +161,7 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
     }
 
     #[inline(always)]
-    fn free(&self) -> Shared<B, u64> {
+    pub(crate) fn free(&self) -> Shared<B, u64> {
         self.full().offset(Stages::VALUE as i64)
     }
 }

@@ -5,8 +5,6 @@ mod arguments;
 mod attention;
 #[cfg(feature = "std")]
 mod device;
-#[cfg(feature = "std")]
-mod error;
 mod gemm;
 mod matrices;
 mod registry;
@@ -18,9 +16,9 @@ pub use gemm::{Activation, Epilogue, Fused, GemmElement, Position};
 pub use gemm::{Gemm, GemmError, GemmInput, GemmOutput, Multiply, Operand, Outcome, Prepacked, Workspace};
 #[cfg(feature = "std")]
 pub use {
+    crate::backend::error::KernelError,
     attention::Attention,
     device::ReadyDevice,
-    error::KernelError,
     rows::{LayerNorm, Softmax},
     transpose::Transpose,
 };

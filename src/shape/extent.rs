@@ -80,4 +80,5 @@ pub type Over<A, B> = <<A as Extent>::Number as Natural>::Quotient<<B as Extent>
 
 pub(crate) type Plus<A, B> = <<A as Extent>::Number as Natural>::Plus<<B as Extent>::Number>;
 pub(crate) type Least<A, B> = super::arithmetic::Computed<super::arithmetic::Smaller, A, B>;
+pub(crate) type Greatest<A, B> = super::arithmetic::Computed<super::arithmetic::Larger, A, B>;
 pub(crate) type Minus<A, B> = <<A as Extent>::Number as Natural>::Minus<<B as Extent>::Number>;

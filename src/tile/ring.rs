@@ -1,5 +1,6 @@
 //! A ring of stages in shared memory, which loads run ahead through.
 
+use core::hint::select_unpredictable;
 use core::marker::PhantomData;
 
 use typenum::{U0, U1, U2};
@@ -222,12 +223,44 @@ impl<S: SharedStorage<Backend: Hopper>, Stages: Extent, Consumers: Extent, Clust
     #[inline(always)]
     #[track_caller]
     pub fn release_relaxed(&mut self) {
-        if let Some((mbarriers, rank)) = self.next_release() {
+        if const { Cluster::VALUE == 1 } {
+            let (thread, position) = (self.thread(), self.releasing.advance());
+            thread.arrive_relaxed_if(
+                self.mbarriers(position).free(),
+                thread.thread_index().is_multiple_of(WARPGROUP_SIZE),
+            );
+        } else if let Some((mbarriers, rank)) = self.next_release() {
             mbarriers.release_relaxed(rank);
         }
     }
 
     /// Every producer of the cluster writes to this block's stages, so one thread of the warpgroup tells each.
+    /// For a ring with no warp of its own to fill it. Every thread calls this, and if `is_due` the first calls `load`,
+    /// which must move this many bytes.
+    ///
+    /// Only a whole warp waits, and no position changes under a branch. Otherwise ptxas would take the caller's loop
+    /// for divergent, and keep its counts and descriptors out of the uniform registers.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn fill_if(
+        &mut self,
+        is_due: bool,
+        warp: u32,
+        bytes: u32,
+        load: impl FnOnce(S, TmaLoads<S::Backend, Cluster>),
+    ) {
+        let (mut next, position, mbarriers) = (self.filling, self.filling, self.mbarriers(self.filling));
+        next.advance();
+        self.filling.stage = select_unpredictable(is_due, next.stage, position.stage);
+        self.filling.parity = select_unpredictable(is_due, next.parity, position.parity);
+        if is_due & (warp == 0) {
+            mbarriers.wait_until_free();
+            if self.thread().thread_index() == 0 {
+                load(self.stages.get(position.stage), TmaLoads::new(mbarriers.expect(bytes)));
+            }
+        }
+    }
+
     #[inline(always)]
     fn next_release(&mut self) -> Option<(Pipeline<S::Backend, Stages>, u32)> {
         let (position, index) = (self.releasing.advance(), self.thread().thread_index() % WARPGROUP_SIZE);

@@ -72,8 +72,8 @@ pub trait SharedStorage: Copy {
     #[inline(always)]
     #[track_caller]
     fn new(thread: Self::Backend) -> Self {
-        let (bytes, footprint) = (thread.shared::<u8>(), Self::FOOTPRINT);
-        let storage = Self::at(Place { bytes, mbarriers: bytes.offset(footprint.mbarriers_start() as i64).cast() });
+        let footprint = Self::FOOTPRINT;
+        let storage = Self::at(Place::of(thread, 0, footprint.mbarriers_start()));
         if footprint.mbarriers > 0 {
             if thread.thread_index() == 0 {
                 storage.init();
@@ -134,6 +134,19 @@ pub struct Place<B: Backend> {
 }
 
 impl<B: Backend> Place<B> {
+    /// For a caller that lays shared memory out itself. Both offsets are in bytes.
+    #[inline(always)]
+    pub(crate) fn of(thread: B, bytes: usize, mbarriers: usize) -> Self {
+        let start = thread.shared::<u8>();
+        Self { bytes: start.offset(bytes as i64), mbarriers: start.offset(mbarriers as i64).cast() }
+    }
+
+    /// The place of a tile that starts at `first`.
+    #[inline(always)]
+    pub(crate) fn of_tile(first: Shared<B, u8>) -> Self {
+        Self { bytes: first, mbarriers: first.cast() }
+    }
+
     /// The place of what follows `before`.
     #[inline(always)]
     pub fn after(self, before: Footprint) -> Self {

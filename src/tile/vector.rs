@@ -80,6 +80,11 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> PerLine
         )
     }
 
+    #[inline(always)]
+    pub(crate) fn slot(&self, slot: usize) -> T {
+        self.values[slot]
+    }
+
     /// `value` of each line's number.
     #[inline(always)]
     pub fn from_fn(thread: B, value: impl Fn(i32) -> T) -> Self {

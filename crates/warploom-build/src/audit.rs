@@ -30,6 +30,7 @@ const LATER_INSTRUCTIONS: [(&str, &str); 11] = [
 pub enum Fault {
     Target(Architecture),
     NoKernels,
+    Static(String),
     Kernel(String, KernelFault),
 }
 
@@ -58,6 +59,16 @@ pub fn audit(ptx: &str, architecture: &Architecture) -> Vec<Fault> {
         faults.extend(module.faults(entry).into_iter().map(|fault| Fault::Kernel(entry.name.to_owned(), fault)));
     }
     faults
+}
+
+/// Through a `static` that can be written, the threads of a block program could learn different values and part ways.
+pub fn writable_static(ptx: &str, ir: &str) -> Option<Fault> {
+    ptx::functions(ptx).find_map(|function| function.program())?;
+    let mut variables = ir.lines().filter_map(|line| line.strip_prefix('@')?.split_once(" = "));
+    let is_writable =
+        |definition: &str| definition.split(' ').find(|word| ["global", "constant"].contains(word)) == Some("global");
+    let (name, _) = variables.find(|(name, definition)| is_writable(definition) && !name.starts_with("llvm."))?;
+    Some(Fault::Static(rust_path(name.trim_matches('"'))))
 }
 
 struct Module<'a> {
@@ -136,7 +147,12 @@ impl fmt::Display for Fault {
             ),
             Self::NoKernels => formatter.write_str(
                 "it has no kernels\n  \
-                 mark a function `#[warploom::kernel]`, and name a generic one's configurations with `warploom::instantiate!`",
+                 mark a function `#[warploom::kernel]`, and name a generic one's configurations with `warploom::instantiate!`\n  \
+                 or mark one `#[warploom::program]`, and list a generic one's types, as in `gpu(T = [f32, bf16])`",
+            ),
+            Self::Static(name) => write!(
+                formatter,
+                "it has a block program, and the static `{name}`, which can be written\n  use an `AtomicOutput`"
             ),
             Self::Kernel(name, fault) => write!(formatter, "the kernel `{name}` {fault}"),
         }

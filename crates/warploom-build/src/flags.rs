@@ -12,15 +12,17 @@ const NO_JUMP_THREADING: &str = "-Zmir-enable-passes=-JumpThreading";
 pub const CONVERGENT_CALLS: &str = "-Cllvm-args=-force-attribute=convergent";
 
 /// For every crate, `core` too. A change here builds them all again.
-pub fn for_all_crates(architecture: &Architecture) -> [String; 3] {
-    [&format!("-Ctarget-cpu={architecture}"), "-Ctarget-feature=+ptx87", NO_JUMP_THREADING].map(String::from)
+pub fn for_all_crates(architecture: &Architecture) -> [String; 4] {
+    let [cpu, cfg] = [format!("-Ctarget-cpu={architecture}"), format!("--cfg=warploom_{architecture}")];
+    [cpu, cfg, "-Ctarget-feature=+ptx87".into(), NO_JUMP_THREADING.into()]
 }
 
 /// For the shim crate, in which generic kernels are instantiated and everything is optimised as one.
-pub const FOR_KERNELS: [&str; 5] = [
+pub const FOR_KERNELS: [&str; 6] = [
     CONVERGENT_CALLS,
     // A call would put the caller's fragments in local memory.
     "-Cllvm-args=-inline-threshold=1000000",
+    "-Cllvm-args=-inline-cold-callsite-threshold=1000000",
     // Left alone, strength reduction trades an iterator's one pointer for one an access, and advances them all.
     "-Cllvm-args=-lsr-insns-cost=true",
     "-Cllvm-args=-lsr-drop-solution=true",

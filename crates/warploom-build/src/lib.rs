@@ -4,12 +4,14 @@
 //! ```no_run
 //! // build.rs, in a crate that has `warploom` among its `[dependencies]`
 //! fn main() -> Result<(), warploom_build::Error> {
+//!     warploom_build::Programs::new("src/programs.rs").compile()?;
 //!     warploom_build::Kernels::new("src/kernels.rs").compile()?;
 //!     Ok(())
 //! }
 //! ```
 //!
-//! The crate then gets the text with `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))`.
+//! Block programs find their own PTX. For kernels, the crate gets the text with
+//! `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))`.
 //!
 //! The PTX is audited first. A kernel that uses local memory, calls a function or can panic is refused, since each
 //! would make it slow without a word.
@@ -21,6 +23,7 @@ mod cargo;
 mod environment;
 mod error;
 mod flags;
+mod programs;
 mod ptx;
 mod remainder;
 mod shim;
@@ -38,6 +41,7 @@ use architecture::Architecture;
 use environment::Environment;
 pub use error::Error;
 use error::{AtPath, Cause};
+pub use programs::Programs;
 use shim::{Module, Shim};
 
 /// One module of kernels, to be compiled to one PTX file.
@@ -91,6 +95,13 @@ impl Kernels {
     /// If the toolchain or its rust-src is missing, the module does not compile, the audit refuses a kernel, or the
     /// file would replace that of an earlier call. The error says what to do.
     pub fn compile(&self) -> Result<PathBuf, Error> {
+        let (ptx, output) = self.for_build_script()?;
+        write_once(&output, &ptx)?;
+        Ok(output)
+    }
+
+    /// The PTX, and the path for it.
+    fn for_build_script(&self) -> Result<(String, PathBuf), Error> {
         for variable in [environment::RUST_SRC, environment::RUSTFLAGS, environment::TOOLCHAIN] {
             println!("cargo::rerun-if-env-changed={variable}");
         }
@@ -101,9 +112,7 @@ impl Kernels {
         for source in sources {
             println!("cargo::rerun-if-changed={}", source.display());
         }
-        let output = environment.out_dir.join(format!("{}.ptx", module.name));
-        write_once(&output, &ptx)?;
-        Ok(output)
+        Ok((ptx, environment.out_dir.join(format!("{}.ptx", module.name))))
     }
 
     fn build(&self, module: &Module, environment: &Environment) -> Result<Compiled, Error> {
@@ -112,7 +121,9 @@ impl Kernels {
         let sysroot = sysroot::build(&architecture, environment)?;
         let shim = Shim::write(module, &sysroot, environment)?;
         let Compiled { ptx, sources } = cargo::compile(&shim, &architecture, &sysroot, environment)?;
-        let faults = audit::audit(&ptx, &architecture);
+        let mut faults = audit::audit(&ptx, &architecture);
+        let ir = shim.assembly().with_extension("ll");
+        faults.extend(audit::writable_static(&ptx, &fs::read_to_string(&ir).at(&ir)?));
         if !faults.is_empty() {
             return Err(Cause::Refused { source: self.source.clone(), ptx: shim.assembly(), faults }.into());
         }

@@ -9,6 +9,9 @@ pub const PANIC_MARK: &str = "// warploom panic";
 /// The comment in each entry point, before the numbers of its [`Bounds`].
 const BOUNDS_MARK: &str = "// warploom launch bounds ";
 
+/// The comment in each entry point of a block program, before its fingerprint and whether it has `mma`.
+const PROGRAM_MARK: &str = "// warploom program ";
+
 /// The definition of a kernel's entry point, or of a function that was not inlined.
 pub struct Function<'a> {
     pub name: &'a str,
@@ -41,6 +44,12 @@ impl<'a> Function<'a> {
             self.lines().find_map(|line| line.strip_prefix(BOUNDS_MARK))?.split(' ').map(|word| word.parse().ok());
         let [threads, blocks_per_sm, cluster, tensor_maps] = numbers.collect::<Option<Vec<_>>>()?.try_into().ok()?;
         Some(Bounds { threads, blocks_per_sm, cluster, tensor_maps })
+    }
+
+    /// If it is a block program, its fingerprint and whether it has `mma`.
+    pub fn program(&self) -> Option<(&'a str, bool)> {
+        let (fingerprint, has_mma) = self.lines().find_map(|line| line.strip_prefix(PROGRAM_MARK))?.split_once(' ')?;
+        Some((fingerprint, has_mma == "1"))
     }
 
     pub fn local_bytes(&self) -> u64 {
@@ -104,6 +113,21 @@ pub fn with_bodies(ptx: &str, body: impl Fn(&Function) -> Option<String>) -> Str
     result + &ptx[copied..]
 }
 
+/// Each entry point, in a module that has no other.
+pub fn modules(ptx: &str) -> Vec<(Function<'_>, String)> {
+    let (mut declarations, mut copied, mut entries) = (String::new(), 0, Vec::new());
+    for entry in functions(ptx).filter(|function| function.is_entry) {
+        let start = ptx[..entry.start].rfind(".visible .entry ").unwrap_or(copied);
+        declarations += &ptx[copied..start];
+        copied = entry.start + "{".len() + entry.body.len() + "\n}".len();
+        entries.push((entry, &ptx[start..copied]));
+    }
+    declarations += &ptx[copied..];
+    let declarations =
+        String::from_iter(declarations.split_inclusive('\n').filter(|line| !line.trim().starts_with("//")));
+    entries.into_iter().map(|(entry, text)| (entry, format!("{}\n{text}\n", declarations.trim_end()))).collect()
+}
+
 /// Turns the comment in each entry point into directives and a parameter, which Rust has no way to write.
 pub fn with_launch_bounds(ptx: &str) -> String {
     let (mut result, mut copied) = (String::new(), 0);
@@ -116,7 +140,10 @@ pub fn with_launch_bounds(ptx: &str) -> String {
             result += &format!("\t, .param .align 64 .b8 warploom_tensor_maps[{}]\n", 128 * tensor_maps);
         }
         result += &ptx[end_of_parameters..entry.start];
-        result += &format!(".maxntid {threads}, 1, 1\n.minnctapersm {blocks_per_sm}\n");
+        result += &format!(".maxntid {threads}, 1, 1\n");
+        if blocks_per_sm > 0 {
+            result += &format!(".minnctapersm {blocks_per_sm}\n");
+        }
         if cluster > 1 {
             result += &format!(".explicitcluster\n.reqnctapercluster {cluster}, 1, 1\n");
         }

@@ -4,9 +4,11 @@ use std::marker::PhantomData;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
+use cudarc::driver::sys::CUdevice_attribute::{
+    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+};
 use cudarc::driver::sys::{CUevent_flags, CUresult};
-use cudarc::driver::{CudaContext, CudaStream, DriverError};
+use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError};
 
 use crate::modules::Modules;
 use crate::{Buffers, CudaError, Slices, Views};
@@ -35,6 +37,7 @@ struct Loaded {
 pub struct Card {
     pub capability: u32,
     pub multiprocessors: u32,
+    pub most_shared_bytes: usize,
 }
 
 impl Cuda {
@@ -124,16 +127,25 @@ impl<B: Buffers> Cuda<B> {
     ///
     /// A kernel's first launch includes loading it, so run it once beforehand.
     pub fn time<R>(&self, work: impl FnOnce() -> R) -> Result<(R, Duration), CudaError> {
-        let mark = || self.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
-        let (start, result, end) = (mark()?, work(), mark()?);
-        Ok((result, Duration::from_secs_f64(f64::from(start.elapsed_ms(&end)?.max(0.0)) / 1e3)))
+        let (start, result, end) = (self.mark()?, work(), self.mark()?);
+        Ok((result, between(&start, &end)?))
+    }
+
+    pub(crate) fn mark(&self) -> Result<CudaEvent, DriverError> {
+        self.stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT))
     }
 
     pub(crate) fn card(&self) -> Result<Card, DriverError> {
         *self.loaded.card.get_or_init(|| {
             let (major, minor) = self.stream.context().compute_capability()?;
             let multiprocessors = self.stream.context().attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
-            Ok(Card { capability: (10 * major + minor) as u32, multiprocessors: multiprocessors as u32 })
+            let most_shared_bytes =
+                self.stream.context().attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize;
+            Ok(Card {
+                capability: (10 * major + minor) as u32,
+                multiprocessors: multiprocessors as u32,
+                most_shared_bytes,
+            })
         })
     }
 
@@ -141,4 +153,9 @@ impl<B: Buffers> Cuda<B> {
         // It is only a cache, and is whole at every step.
         self.loaded.modules.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Waits for two events, and returns the time from one to the other.
+pub(crate) fn between(start: &CudaEvent, end: &CudaEvent) -> Result<Duration, DriverError> {
+    Ok(Duration::from_secs_f64(f64::from(start.elapsed_ms(end)?.max(0.0)) / 1e3))
 }

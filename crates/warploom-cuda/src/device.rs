@@ -1,5 +1,6 @@
 //! Transfers and launches.
 
+use std::time::Duration;
 use std::{mem, ptr};
 
 use cudarc::driver::sys::{self, CUtensorMap};
@@ -9,6 +10,7 @@ use warploom::backend::{Device, Dim3, Entry, Gpu};
 use warploom::layout::TensorError;
 use warploom::tensor::Element;
 
+use crate::cuda::between;
 use crate::loans::{self, Loans, Map};
 use crate::{Buffers, Cuda, CudaError, tensor_map};
 
@@ -60,6 +62,20 @@ unsafe impl<B: Buffers> Device for Cuda<B> {
         loans::address(self.stream(), B::source::<T>(buffer)) as usize % 16
     }
 
+    fn duplicate<T: Element>(&self, buffer: &B::Buffer<T>) -> Result<Box<B::Buffer<T>>, CudaError> {
+        let length = self.length::<T>(buffer);
+        if length == 0 {
+            return self.upload::<T>(&[]);
+        }
+        let (mut copy, mut loans) = (self.allocate::<T>(length)?, Loans::default());
+        let (from, to) =
+            (self.lend::<T>(&mut loans, "buffer", buffer), self.lend_mut::<T>(&mut loans, "copy", &mut copy));
+        let (bytes, stream) = (length * size_of::<T>(), self.stream());
+        // SAFETY: both buffers have this many bytes, and the loans order the copy with their other uses.
+        loans.order(stream, || Ok(unsafe { result::memcpy_dtod_async(to, from, bytes, stream.cu_stream()) }?))?;
+        Ok(copy)
+    }
+
     fn lend<'a, T: Element>(&'a self, loans: &mut Loans<'a>, name: &'static str, buffer: &'a B::Buffer<T>) -> u64 {
         loans.read(self.stream(), name, B::source::<T>(buffer))
     }
@@ -103,6 +119,28 @@ impl<B: Buffers> Gpu for Cuda<B> {
         Ok(self.as_elements::<T>(unsafe { self.stream().alloc(length.saturating_mul(size_of::<T>())) }?))
     }
 
+    fn most_shared_bytes(&self) -> Result<usize, CudaError> {
+        Ok(self.card()?.most_shared_bytes)
+    }
+
+    fn time_each(&self, count: usize, launch: &mut dyn FnMut(usize)) -> Result<Vec<Duration>, CudaError> {
+        const ROUNDS: usize = 9;
+        let stream = self.stream();
+        let cache = stream.context().attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)?;
+        let (mut filler, mut marks) = (stream.alloc_zeros::<u8>(4 * cache as usize)?, Vec::new());
+        for number in (0..ROUNDS).flat_map(|_| 0..count) {
+            // This empties the cache, and keeps the card busy until the launch is queued.
+            stream.memset_zeros(&mut filler)?;
+            marks.push((self.mark()?, launch(number), self.mark()?));
+        }
+        let times = marks.iter().map(|(start, (), end)| between(start, end)).collect::<Result<Vec<_>, _>>()?;
+        let median = |number: usize| {
+            let mut own: [Duration; ROUNDS] = std::array::from_fn(|round| times[round * count + number]);
+            *own.select_nth_unstable(ROUNDS / 2).1
+        };
+        Ok((0..count).map(median).collect())
+    }
+
     fn is_capturing(&self) -> Result<bool, CudaError> {
         Ok(loans::is_capturing(self.stream())?)
     }
@@ -135,7 +173,7 @@ impl<B: Buffers> Cuda<B> {
             return Ok(());
         }
         let context = self.stream().context();
-        let function = self.modules().function(context, K::SYMBOL, K::SHARED_BYTES)?;
+        let function = self.modules().function::<K>(context, self.card()?.capability)?;
         let mut maps = vec![CUtensorMap { opaque: [0; 16] }; K::TENSOR_MAPS];
         for (map, (name, address, description)) in maps.iter_mut().zip(descriptions) {
             let description = description.map_err(|cause| CudaError::TensorMap(name, cause))?;

@@ -29,6 +29,8 @@ pub enum CudaError {
     Driver(DriverError),
     /// The tensor that was passed for this parameter does not fit its buffer or its type.
     Tensor(&'static str, TensorError),
+    /// The block program of this name has no PTX for this card, for this reason.
+    Program(&'static str, String),
 }
 
 impl From<DriverError> for CudaError {
@@ -54,6 +56,7 @@ impl fmt::Display for CudaError {
             }
             Self::TensorMap(name, cause) => write!(formatter, "`{name}` cannot be a tensor map: {cause}"),
             Self::Tensor(name, error) => write!(formatter, "`{name}` is refused: {error}"),
+            Self::Program(name, reason) => write!(formatter, "the program `{name}` cannot run: {reason}"),
             Self::ForeignBuffer(name) => write!(formatter, "the buffer `{name}` belongs to another GPU or context"),
             Self::Launch(symbol, error) => write!(formatter, "cannot launch `{symbol}`: {}", describe(*error)),
             Self::Driver(DriverError(CUresult::CUDA_ERROR_UNSUPPORTED_PTX_VERSION)) => {

@@ -31,6 +31,7 @@ mod kernels;
 mod loans;
 mod memory;
 mod modules;
+mod programs;
 mod raw;
 mod tensor_map;
 

@@ -1,13 +1,15 @@
 //! Finds a kernel's entry point, and loads its module if need be.
 
+use std::any::TypeId;
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use cudarc::driver::sys::{CUfunction_attribute, CUresult};
 use cudarc::driver::{CudaContext, CudaFunction, CudaModule, DriverError};
 use cudarc::nvrtc::Ptx;
+use warploom::backend::Entry;
 
-use crate::CudaError;
+use crate::{CudaError, programs};
 
 /// The PTX of each ready kernel, and how the names of its entry points begin.
 const READY: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/ready.rs"));
@@ -23,7 +25,7 @@ pub struct Modules {
     ready: [Option<Arc<CudaModule>>; READY.len()],
     added: Vec<Arc<CudaModule>>,
     epilogues: Vec<Arc<CudaModule>>,
-    functions: HashMap<&'static str, CudaFunction>,
+    functions: HashMap<TypeId, CudaFunction>,
 }
 
 impl Modules {
@@ -37,20 +39,24 @@ impl Modules {
         Ok(())
     }
 
-    pub fn function(
+    /// The entry point of `K` on a card of this capability. A block program's comes only from its own PTX.
+    pub fn function<K: Entry>(
         &mut self,
         context: &Arc<CudaContext>,
-        symbol: &'static str,
-        shared_bytes: usize,
+        capability: u32,
     ) -> Result<CudaFunction, CudaError> {
-        if let Some(function) = self.functions.get(symbol) {
+        let (symbol, key) = (K::SYMBOL, TypeId::of::<K>());
+        if let Some(function) = self.functions.get(&key) {
             return Ok(function.clone());
         }
-        let function = self.find(context, symbol)?;
+        let function = match K::EMBEDDED {
+            Some(embedded) => load(context, programs::module(embedded, symbol, capability)?)?.load_function(symbol)?,
+            None => self.find(context, symbol)?,
+        };
         // A kernel gets more than 48 KiB only by asking.
         let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-        function.set_attribute(limit, shared_bytes as i32).map_err(|error| CudaError::Launch(symbol, error))?;
-        self.functions.insert(symbol, function.clone());
+        function.set_attribute(limit, K::SHARED_BYTES as i32).map_err(|error| CudaError::Launch(symbol, error))?;
+        self.functions.insert(key, function.clone());
         Ok(function)
     }
 

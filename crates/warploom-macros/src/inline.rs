@@ -38,3 +38,22 @@ fn inline(attributes: &mut Vec<Attribute>) {
         attributes.push(parse_quote!(#[inline(always)]));
     }
 }
+
+/// As `inlined`, and also for the closures that `let` binds, each of which becomes an argument of `identity`.
+pub fn inlined_with_bindings(mut function: ItemFn) -> ItemFn {
+    struct Wrap;
+
+    impl VisitMut for Wrap {
+        fn visit_local_mut(&mut self, local: &mut syn::Local) {
+            visit_mut::visit_local_mut(self, local);
+            if let (syn::Pat::Ident(_), Some(syn::LocalInit { expr, .. })) = (&local.pat, &mut local.init)
+                && let Expr::Closure(_) = **expr
+            {
+                *expr = parse_quote!(::core::convert::identity(#expr));
+            }
+        }
+    }
+
+    Wrap.visit_block_mut(&mut function.block);
+    inlined(function)
+}

@@ -1,9 +1,11 @@
-//! The `#[kernel]` attribute, and derives. Use them through the crate `warploom`, which documents them.
+//! The attributes `#[program]` and `#[kernel]`, and derives. Use them through the crate `warploom`, which documents
+//! them.
 
 mod argument;
 mod backend;
 mod expand;
 mod inline;
+mod program;
 mod signature;
 mod storage;
 
@@ -40,6 +42,15 @@ pub fn kernel(arguments: TokenStream, function: TokenStream) -> TokenStream {
     parse_macro_input!(arguments with parser);
     let function = inline::inlined(parse_macro_input!(function as ItemFn));
     expand::kernel(&bounds, &function).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[proc_macro_attribute]
+#[expect(missing_docs, reason = "documented where warploom exports it")]
+pub fn program(arguments: TokenStream, function: TokenStream) -> TokenStream {
+    let source = program::Source::of(&arguments, &function);
+    let options = parse_macro_input!(arguments as program::Options);
+    let function = inline::inlined_with_bindings(parse_macro_input!(function as ItemFn));
+    program::expand(&options, &function, source).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 #[proc_macro_derive(KernelArgument)]

@@ -62,6 +62,12 @@ impl Backend for PtxThread {
     }
 
     #[inline(always)]
+    fn keep_rolled(self) {
+        // SAFETY: it is only advice.
+        unsafe { asm!(".pragma \"nounroll\";", options(nostack)) }
+    }
+
+    #[inline(always)]
     fn team_barrier(self, _: Site, threads: u32) {
         match threads {
             1 => {}

@@ -6,7 +6,7 @@ use super::memory::SharedAddress;
 use super::{PtxThread, wgmma};
 use crate::backend::hopper::check_registers;
 use crate::backend::products::Product;
-use crate::backend::{Backend, Hopper, Pointer, Shared, Site, WARPGROUP_SIZE};
+use crate::backend::{Backend, Hopper, Pointer, Shared, Signed, Site, WARPGROUP_SIZE};
 use crate::shape::Extent;
 use crate::tensor::Fragment;
 
@@ -24,6 +24,28 @@ macro_rules! by_rank {
 }
 
 impl Hopper for PtxThread {
+    const IS_HOPPER: Option<bool> = Some(cfg!(warploom_sm_90a));
+
+    #[inline(always)]
+    fn sign<S: Signed>(self) {
+        // SAFETY: it is only a comment.
+        unsafe { asm!("// warploom program {} {}", const S::FINGERPRINT, const S::HAS_MMA as u8, options(nostack)) }
+    }
+
+    #[inline(always)]
+    fn warp_index(self) -> u32 {
+        let index;
+        // SAFETY: every lane has the same value, so it does not matter which of them are there.
+        unsafe {
+            asm!(
+                "shfl.sync.idx.b32 {}, {}, 0, 31, -1;",
+                out(reg32) index, in(reg32) self.thread_index() / crate::layout::WARP_SIZE,
+                options(pure, nomem, nostack),
+            );
+        }
+        index
+    }
+
     #[inline(always)]
     fn cluster_rank(self) -> u32 {
         let rank;
@@ -41,7 +63,12 @@ impl Hopper for PtxThread {
     #[inline(always)]
     fn warpgroup_barrier(self) {
         // SAFETY: the launch vouches that the whole warpgroup gets here. Barrier 0 is the block's.
-        unsafe { warp_asm!("bar.sync {}, 128;", in(reg32) 1 + self.thread_index() / WARPGROUP_SIZE, options(nostack)) }
+        unsafe {
+            warp_asm!(
+                "@warploom_one_warpgroup bar.sync 1, 128; @!warploom_one_warpgroup bar.sync {}, 128;",
+                in(reg32) 1 + self.thread_index() / WARPGROUP_SIZE, options(nostack),
+            );
+        }
     }
 
     #[inline(always)]
@@ -108,6 +135,18 @@ impl Hopper for PtxThread {
                 "{{ .reg .b32 remote; mapa.shared::cluster.u32 remote, {}, {};",
                 "mbarrier.arrive.relaxed.cluster.shared::cluster.b64 _, [remote]; }}",
                 in(reg32) barrier.address().0, in(reg32) rank, options(nostack),
+            );
+        }
+    }
+
+    #[inline(always)]
+    fn arrive_relaxed_if(self, barrier: Shared<Self, u64>, condition: bool) {
+        // SAFETY: the launch vouches that a barrier is there.
+        unsafe {
+            asm!(
+                "{{ .reg .pred holds; setp.ne.u32 holds, {}, 0;",
+                "@holds mbarrier.arrive.relaxed.cta.shared::cta.b64 _, [{}]; }}",
+                in(reg32) u32::from(condition), in(reg32) barrier.address().0, options(nostack),
             );
         }
     }

@@ -52,6 +52,23 @@ macro_rules! emit_load {
     }};
 }
 
+/// A load over what the registers hold.
+macro_rules! emit_load_over {
+    ($space:literal, $class:ident, $address:expr, $into:expr, $enabled:expr, [$($pure:ident)?],
+     $suffix:literal, $word_class:ident, $word:ty, $register:ty, $operands:literal, $($name:ident),*) => {{
+        let [$($name),*]: [$word; _] = ptr::read_unaligned($into.as_ptr().cast());
+        $(let mut $name = <$register>::from($name);)*
+        asm!(
+            guarded!([$enabled] "ld.", $space, $suffix, " ", $operands, ", [{address}];"),
+            $(inout($word_class) $name,)*
+            address = in($class) $address,
+            enabled = in(reg32) u32::from($enabled),
+            options(nostack, readonly $(, $pure)?),
+        );
+        ptr::write_unaligned($into.as_mut_ptr().cast(), [$($name as $word),*]);
+    }};
+}
+
 macro_rules! emit_store {
     ($space:literal, $class:ident, $address:expr, $from:expr, [$($enabled:expr)?],
      $suffix:literal, $word_class:ident, $word:ty, $register:ty, $operands:literal, $($name:ident),*) => {{
@@ -68,7 +85,7 @@ macro_rules! emit_store {
 
 /// Loads and stores are only `#[inline]`, so that LLVM copies just the arm for their size into a kernel.
 macro_rules! address {
-    ($name:ident, $space:literal, $class:ident) => {
+    ($name:ident, $space:literal, $read_only_space:literal, $class:ident) => {
         impl Address for $name {
             #[inline(always)]
             fn offset(self, bytes: i64) -> Self {
@@ -90,6 +107,18 @@ macro_rules! address {
             fn load_if<T: Element>(self, _: Site, into: &mut [T], enabled: bool) {
                 // SAFETY: as in `load`.
                 unsafe { by_size!(into, emit_load!($space, $class, self.0, into, inout, [enabled])) }
+            }
+
+            #[inline]
+            fn load_over<T: Element, const READ_ONLY: bool>(self, _: Site, into: &mut [T], enabled: bool) {
+                // SAFETY: as in `load`. Memory that is never written gives the same value each time.
+                unsafe {
+                    if READ_ONLY {
+                        by_size!(into, emit_load_over!($read_only_space, $class, self.0, into, enabled, [pure]))
+                    } else {
+                        by_size!(into, emit_load_over!($space, $class, self.0, into, enabled, []))
+                    }
+                }
             }
 
             #[inline]
@@ -164,8 +193,8 @@ macro_rules! address {
     };
 }
 
-address!(GlobalAddress, "global", reg64);
-address!(SharedAddress, "shared", reg32);
+address!(GlobalAddress, "global", "global.nc", reg64);
+address!(SharedAddress, "shared", "shared", reg32);
 
 /// Unrolls over the elements of one access, of which there are at most 16.
 #[inline(always)]

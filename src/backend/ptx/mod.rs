@@ -70,6 +70,14 @@ pub unsafe fn enter<K: RunsOn<PtxThread>>(arguments: K::Arguments) {
     unsafe {
         asm!(".reg .pred warploom_clustered; setp.gt.u32 warploom_clustered, {}, 1;", const K::CLUSTER, options(nostack));
     }
+    // A barrier whose number is in a register takes all 16 of them, which limits the blocks on a multiprocessor.
+    // SAFETY: as above.
+    unsafe {
+        asm!(
+            ".reg .pred warploom_one_warpgroup; setp.le.u32 warploom_one_warpgroup, {}, 128;",
+            const K::THREADS, options(nostack),
+        );
+    }
     K::run(PtxThread(PhantomData), arguments);
 }
 

@@ -38,7 +38,7 @@ impl Architecture {
     }
 
     /// The most that one block can opt in to.
-    fn max_shared_bytes(self) -> usize {
+    pub(super) fn max_shared_bytes(self) -> usize {
         1024 * match self {
             Self::Sm70 => 96,
             Self::Sm75 => 64,

@@ -179,6 +179,10 @@ impl Gpu for Simulator {
         Ok(vec![bytemuck::pod_read_unaligned(&[POISON; 8][..size_of::<T>()]); length].into())
     }
 
+    fn most_shared_bytes(&self) -> Result<usize, Report> {
+        Ok(self.architecture.max_shared_bytes())
+    }
+
     fn join(earlier: Report, later: Report) -> Report {
         earlier.join(later)
     }

@@ -43,6 +43,13 @@ pub trait Simd: Backend {
     /// What [`repeat!`] expands to.
     fn repeat<N: Count>(self, body: impl FnMut(usize));
 
+    /// Runs `body`, which must be inlined, as a function of its own that has these instructions.
+    fn apart(self, body: impl FnOnce());
+
+    /// `values`, in vector registers. The compiler then vectorises what comes before apart from what comes after, and
+    /// does not give up on a long chain of operations.
+    fn in_registers<T: Element, N: Extent>(self, values: Fragment<T, N>) -> Fragment<T, N>;
+
     fn splat<T: Scalar, N: Extent>(self, value: T) -> Fragment<T, N>;
 
     /// `sums[i] + a[i] * b[i]` for each `i`.
@@ -73,6 +80,22 @@ impl<V: Vectors> Simd for SimdThread<V> {
     #[inline(always)]
     fn repeat<N: Count>(self, mut body: impl FnMut(usize)) {
         unroll!(Self, N, |index| self.vectors.call(&mut body, index));
+    }
+
+    #[inline(always)]
+    fn apart(self, body: impl FnOnce()) {
+        self.vectors.enable(body);
+    }
+
+    #[inline(always)]
+    fn in_registers<T: Element, N: Extent>(self, mut values: Fragment<T, N>) -> Fragment<T, N> {
+        if const { (N::VALUE * size_of::<T>()).is_multiple_of(size_of::<V::Register>()) } {
+            unroll!(Self, Registers<V::Register, T, N>, |index| {
+                let register = self.vectors.whole(get(&values, index));
+                set(&mut values, index, register);
+            });
+        }
+        values
     }
 
     #[inline(always)]

@@ -9,6 +9,10 @@ thread_local!(static KEPT: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
 /// Lends `work` at least `bytes`.
 #[inline]
 pub(super) fn with_scratch(bytes: usize, work: impl FnOnce(*mut u8)) {
+    if bytes == 0 {
+        // The memory stays free for a launch within this one.
+        return work(std::ptr::without_provenance_mut(ALIGNMENT));
+    }
     let mut memory = KEPT.take();
     if memory.len() < bytes + ALIGNMENT {
         // Fresh zeroed pages cost nothing until a kernel touches them.

@@ -37,6 +37,12 @@ pub trait Vectors: Copy {
         body(index);
     }
 
+    /// `register`, which the compiler can then no longer take apart into lanes.
+    #[inline(always)]
+    fn whole(self, register: Self::Register) -> Self::Register {
+        register
+    }
+
     fn splat<T: Scalar>(self, value: T) -> Self::Register;
 
     /// `a * b + c` in each lane.

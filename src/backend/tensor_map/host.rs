@@ -2,7 +2,7 @@
 
 use super::{BulkTile, Panels};
 use crate::layout::{Layout, TensorLayout};
-use crate::shape::Dims;
+use crate::shape::{Dims, PitchLinearCoord};
 use crate::tensor::{Element, Matrix, Order, Tensor};
 
 /// What the hardware needs to know. It lies within its buffer.
@@ -54,7 +54,19 @@ pub(super) fn describe<T: Element, L: Layout, Tile: BulkTile, E: Dims>(
     misalignment: usize,
     written: bool,
 ) -> Result<TmaDescriptor, String> {
-    let (panel, size) = (const { Panels::of::<T, L, Tile>().extent }, size_of::<T>() as i64);
+    let panel = const { Panels::of::<T, L, Tile>().extent };
+    describe_panels(layout, misalignment, written, size_of::<T>() as i64, panel, L::STRIDED_FIRST)
+}
+
+/// The same, for elements of `size` bytes that are moved one `panel` at a time.
+pub(crate) fn describe_panels<E: Dims>(
+    layout: TensorLayout<E>,
+    misalignment: usize,
+    written: bool,
+    size: i64,
+    panel: PitchLinearCoord,
+    is_row_major: bool,
+) -> Result<TmaDescriptor, String> {
     if layout.extents().size() == 0 {
         return Err("it has an extent of 0, but each must be from 1 to 2^31 - 1".into());
     }
@@ -62,11 +74,11 @@ pub(super) fn describe<T: Element, L: Layout, Tile: BulkTile, E: Dims>(
     let mut axes = [(1, 16 / size); 5];
     for (axis, given) in layout.leaves().enumerate().filter(|(_, (extent, _))| *extent > 1) {
         let from_last = E::RANK - 1 - axis;
-        axes[if from_last < 2 && !L::STRIDED_FIRST { 1 - from_last } else { from_last }] = given;
+        axes[if from_last < 2 && !is_row_major { 1 - from_last } else { from_last }] = given;
     }
     let (line_length, step) = axes[0];
     if line_length > 1 && step != 1 {
-        let line = if L::STRIDED_FIRST { "row" } else { "column" };
+        let line = if is_row_major { "row" } else { "column" };
         return Err(format!("the elements of a {line} are {step} apart, but the kernel's layout needs them adjacent"));
     }
     axes[0].1 = 1;

@@ -145,3 +145,11 @@ tensor_map! {
     /// A [`TensorMap`] that tiles are copied to. Its lines must also be a multiple of 16 bytes long.
     TensorMapMut, GlobalMut, true, mut
 }
+
+impl<B: Hopper, T: Element, L, Tile, Axes: MapAxes> TensorMap<B, T, L, Tile, Axes> {
+    /// The launch's map of this number, for a caller that keeps the extents itself.
+    #[inline(always)]
+    pub(crate) fn numbered(buffer: Global<B, T>, number: u64) -> Self {
+        Self { buffer, number, extents: Dims::from_leaves(0, &|_| 0), tile: PhantomData }
+    }
+}

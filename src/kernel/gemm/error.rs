@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::fmt;
 
+use crate::backend::error::KernelError;
 use crate::tensor::MatrixError;
 
 /// The most rows or columns that a matrix may have. Coordinates are `i32`, and a tile may reach past the edge.
@@ -143,3 +144,31 @@ impl<E: fmt::Display> fmt::Display for GemmError<E> {
 }
 
 impl<E: Error> Error for GemmError<E> {}
+
+/// So one `?` serves for every ready kernel.
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::kernel::{Gemm, KernelError};
+/// use warploom::tensor::Matrix;
+///
+/// let (row, mut d) = (Matrix::row_major(&[1.0f32; 2], 1, 2), [0.0; 2]);
+/// let error = Gemm::new(&Cpu::new(), row, row).store(Matrix::row_major(&mut d, 1, 2)).unwrap_err();
+/// assert!(matches!(KernelError::from(error), KernelError::Argument { name: "b", .. }));
+/// ```
+impl<DeviceError: fmt::Display> From<GemmError<DeviceError>> for KernelError<DeviceError> {
+    fn from(error: GemmError<DeviceError>) -> Self {
+        let name = match error {
+            GemmError::Device(error) => return Self::Device(error),
+            GemmError::TooManyTiles(_) | GemmError::Unsuitable { .. } => return Self::Unsupported(error.to_string()),
+            GemmError::Matrix(operand, _)
+            | GemmError::TooLarge(operand, _)
+            | GemmError::Shape { operand, .. }
+            | GemmError::Batches { operand, .. } => ["a", "b", "c", "bias", "d"][operand as usize],
+            GemmError::OverlappingElements { .. } | GemmError::OverlappingBatch(_) => "d",
+            GemmError::NoSlices => "slices",
+            GemmError::UnknownKernel { .. } => "kernel",
+        };
+        Self::argument(name, error)
+    }
+}

@@ -12,7 +12,7 @@ use scratch::Through;
 
 use super::vector::Slots;
 use super::{PerLine, Tile};
-use crate::backend::Backend;
+use crate::backend::{Backend, Site};
 use crate::layout::ThreadMap;
 use crate::shape::{Axis, Columns, Coordinate, MatrixCoord, Rows};
 use crate::tensor::{Element, Fragment, Scalar};
@@ -106,19 +106,18 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Thro
     #[track_caller]
     pub fn reduce(self, combine: impl Fn(T, T) -> T) -> PerLine<B, T, M, A> {
         let () = Walk::<B, M, A, S>::CHECKED;
-        self.reduce_by(combine)
+        self.reduce_at(Location::caller(), combine)
     }
 
     #[inline(always)]
-    #[track_caller]
-    fn reduce_by(self, combine: impl Fn(T, T) -> T) -> PerLine<B, T, M, A> {
+    pub(crate) fn reduce_at(self, site: Site, combine: impl Fn(T, T) -> T) -> PerLine<B, T, M, A> {
         let (lines, mut own) = (Slots::<M, A>::LINES, PerLine::splat(self.tile.thread, T::zero()));
         unroll!(B, M::Length, |index| {
             let (slot, value) = (usize::from(lines.slot_of[index]), self.tile.values[index]);
             own.values[slot] =
                 if index == usize::from(lines.first_of[slot]) { value } else { combine(own.values[slot], value) };
         });
-        Walk::<B, M, A, S>::new(self.tile.thread, self.scratch, Location::caller()).reduce(own, &combine)
+        Walk::<B, M, A, S>::new(self.tile.thread, self.scratch, site).reduce(own, &combine)
     }
 
     /// Combines each element with all those before it in its line, which come first. `combine` must be associative.
@@ -127,7 +126,12 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Thro
     #[track_caller]
     pub fn scan(self, combine: impl Fn(T, T) -> T) -> Tile<B, T, M> {
         let () = Walk::<B, M, A, S>::CHECKED;
-        let walk = Walk::<B, M, A, S>::new(self.tile.thread, self.scratch, Location::caller());
+        self.scan_at(Location::caller(), combine)
+    }
+
+    #[inline(always)]
+    pub(crate) fn scan_at(self, site: Site, combine: impl Fn(T, T) -> T) -> Tile<B, T, M> {
+        let walk = Walk::<B, M, A, S>::new(self.tile.thread, self.scratch, site);
         Tile::new(self.tile.thread, walk.scan(self.tile.values, &combine))
     }
 }
@@ -138,7 +142,7 @@ impl<B: Backend, T: Scalar, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Throu
     #[track_caller]
     pub fn sum(self) -> PerLine<B, T, M, A> {
         let () = Walk::<B, M, A, S>::CHECKED;
-        self.reduce_by(T::add)
+        self.reduce_at(Location::caller(), T::add)
     }
 
     /// The greatest element of each line. A NaN loses to a number.
@@ -146,7 +150,7 @@ impl<B: Backend, T: Scalar, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Throu
     #[track_caller]
     pub fn max(self) -> PerLine<B, T, M, A> {
         let () = Walk::<B, M, A, S>::CHECKED;
-        self.reduce_by(T::greater)
+        self.reduce_at(Location::caller(), T::greater)
     }
 
     /// The least element of each line. A NaN loses to a number.
@@ -154,7 +158,7 @@ impl<B: Backend, T: Scalar, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Throu
     #[track_caller]
     pub fn min(self) -> PerLine<B, T, M, A> {
         let () = Walk::<B, M, A, S>::CHECKED;
-        self.reduce_by(T::lesser)
+        self.reduce_at(Location::caller(), T::lesser)
     }
 
     /// Where in each line its greatest element first comes. It is 0 for a line of NaNs.
@@ -162,7 +166,7 @@ impl<B: Backend, T: Scalar, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Throu
     #[track_caller]
     pub fn argmax(self) -> PerLine<B, i32, M, A> {
         let () = Walk::<B, M, A, S>::CHECKED;
-        let (tile, scratch, greatest) = (self.tile, self.scratch, self.reduce_by(T::greater));
+        let (tile, scratch, greatest) = (self.tile, self.scratch, self.reduce_at(Location::caller(), T::greater));
         let places = Fragment::from_fn(
             #[inline(always)]
             |index| {
@@ -171,7 +175,7 @@ impl<B: Backend, T: Scalar, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Throu
             },
         );
         let first = Lines::<B, i32, M, A, S> { tile: Tile::new(tile.thread, places), scratch, axis: PhantomData }
-            .reduce_by(i32::min);
+            .reduce_at(Location::caller(), i32::min);
         first.map(
             #[inline(always)]
             |place| if place == i32::MAX { 0 } else { place },

@@ -43,7 +43,7 @@ impl Vectors for Avx2 {
     type Doubles = U4;
     type Octets = U2;
 
-    enabled!(with_avx2, "avx2,fma,f16c");
+    enabled!(with_avx2, "avx2,fma,f16c", __m256i, ymm_reg);
 
     #[inline(always)]
     fn splat<T: Scalar>(self, value: T) -> __m256i {

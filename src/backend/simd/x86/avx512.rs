@@ -42,7 +42,7 @@ impl Vectors for Avx512 {
     type Doubles = U8;
     type Octets = U4;
 
-    enabled!(with_avx512, "avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq");
+    enabled!(with_avx512, "avx2,fma,f16c,avx512f,avx512vl,avx512bw,avx512dq", __m512i, zmm_reg);
 
     #[inline(always)]
     fn splat<T: Scalar>(self, value: T) -> __m512i {

@@ -2,7 +2,22 @@
 
 /// The methods of [`Vectors`](super::vectors::Vectors) that enter a function with these features.
 macro_rules! enabled {
-    ($name:ident, $features:literal) => {
+    ($name:ident, $features:literal, $register:ty, $class:ident) => {
+        #[inline(always)]
+        fn whole(self, register: $register) -> $register {
+            #[inline]
+            #[target_feature(enable = $features)]
+            fn whole(mut register: $register) -> $register {
+                // SAFETY: it is only a comment.
+                unsafe {
+                    std::arch::asm!("/* {} */", inout($class) register, options(pure, nomem, nostack, preserves_flags));
+                }
+                register
+            }
+            // SAFETY: `self` proves that the CPU has them.
+            unsafe { whole(register) }
+        }
+
         #[inline(always)]
         fn enable(self, body: impl FnOnce()) {
             #[inline(never)]

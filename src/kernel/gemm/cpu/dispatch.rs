@@ -77,6 +77,7 @@ fn run<T: Packable, E: Fused<T>>(
             matrix_at(bias.as_ptr().expose_provenance() as u64, [0, 1], [d.first.rows(), d.first.columns()])
         }),
         d,
+        adds: false,
         batches,
         alpha,
         beta: *beta,

@@ -83,7 +83,8 @@ impl<T: Packable> Share<'_, T> {
                 let (panels, mut done) = (self.panels(source), 0);
                 while done < panels.rows() {
                     let a = panels.rows_from(done, self.plan.rows_at_once(panels.rows() - done));
-                    let sums = Sums { to: self.sums(first + done, [a.rows(), b.columns()]), adds: k > 0 };
+                    let adds = k > 0 || self.product.adds && self.plan.is_direct;
+                    let sums = Sums { to: self.sums(first + done, [a.rows(), b.columns()]), adds };
                     self.add(a, block, sums, Lookahead::after(source, done));
                     if is_last && !self.plan.is_direct {
                         let at = Position { row: self.corner.row + first + done, ..self.corner };

@@ -7,6 +7,7 @@
 //! The loops only work out addresses, and so are compiled once. Memory is touched by *routines*, which are compiled for
 //! each instruction set. The micro-kernel sees only *words*: an `f32`, an `f64`, or two `i16` along K.
 
+mod blocks;
 mod buffers;
 mod convert;
 mod dispatch;

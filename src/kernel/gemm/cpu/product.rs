@@ -40,6 +40,8 @@ pub struct Product<'a, T: Packable> {
     /// A matrix with a stride of 0.
     pub bias: Option<HostMatrix<T::Destination>>,
     pub d: Batch<T::Destination>,
+    /// Whether the sums are added to D. C must then be D, with a beta of 1, for the plans that need a last pass.
+    pub adds: bool,
     pub batches: u32,
     pub alpha: T::Scalar,
     pub beta: T::Scalar,
@@ -68,6 +70,6 @@ impl<T: Packable> Product<'_, T> {
     /// Whether D is the sums as they are, so that the micro-kernel can store it.
     pub fn is_plain(&self) -> bool {
         let rounds = size_of::<T::Destination>() < size_of::<T::Scalar>();
-        !rounds && !self.scales_or_adds() && self.epilogue.is_none() && self.d.first.has_rows()
+        !rounds && (self.adds || !self.scales_or_adds()) && self.epilogue.is_none() && self.d.first.has_rows()
     }
 }

@@ -10,7 +10,6 @@ mod batched;
 mod classic;
 #[cfg(feature = "std")]
 mod dispatch;
-mod divisor;
 mod hopper;
 #[cfg(feature = "std")]
 pub(super) mod job;

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::divisor::Divisor;
+use crate::shape::Divisor;
 use crate::shape::{GemmCoord, MatrixCoord};
 
 /// Tiles go through bands of a few rows, column by column, so that those that run together share their operands in the

@@ -51,6 +51,10 @@ impl Engines {
 }
 
 impl<'launch> Hopper for SimThread<'launch> {
+    fn is_hopper(self) -> bool {
+        self.0.machine.settings.architecture == Architecture::Sm90
+    }
+
     fn cluster_rank(self) -> u32 {
         self.0.step_on_hopper(Location::caller(), "%cluster_ctarank");
         self.0.rank() as u32

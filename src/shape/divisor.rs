@@ -20,6 +20,11 @@ impl Divisor {
         Self { value: value as u32, reciprocal: (1u64 << (31 + shift)).div_ceil(value) as u32, shift }
     }
 
+    #[inline(always)]
+    pub fn value(self) -> u32 {
+        self.value
+    }
+
     /// The quotient and the remainder of a `number` that is under 2^31.
     #[inline(always)]
     pub fn divide(self, number: u32) -> (u32, u32) {

@@ -1,0 +1,91 @@
+//! A tensor that every block may add to.
+
+use typenum::{B0, U0};
+
+use super::handle::{Block, Call};
+use super::matrix::{GlobalMatrix, moved};
+use super::parameter::{Kind, Parameter, Role, Slot, borrows};
+use super::raw::RawTensor;
+use super::{Tile, Window};
+use crate::backend::AtomicElement;
+use crate::shape::Extent;
+
+/// A program's parameter: a matrix of `f32`, `i32` or `u32`, to which any block may add anywhere. It is not cleared
+/// first.
+///
+/// Whatever lies outside it is left out. The order of the additions is arbitrary, so sums of floats may differ between
+/// runs. If it is declared with one axis it is a row, and several batches may share it.
+///
+/// A program with no [`Output`](super::Output) has a block for each tile of its first tensor.
+///
+/// ```
+/// use warploom::block::prelude::*;
+/// use warploom::{backend::Simulator, tensor::Tensor};
+///
+/// /// Counts the items of each class.
+/// #[program(shapes(items[_, _], class_of[1, _], counts[_]), tile(1, 256))]
+/// fn histogram<B: Block>(block: B, items: Input<B, i32>, class_of: Input<B, i32>, counts: AtomicOutput<B, u32>) {
+///     let (items, zeros) = (items.load_or(block.window::<U1, U256>(), -1), Tile::zeros(block));
+///     counts.scatter_add(&zeros, &class_of.gather(&zeros, &items, -1), Tile::splat(block, 1));
+/// }
+///
+/// let (items, class_of) = (Tensor::row_major(&[0, 1, 2, 2, 9][..], (5,)), Tensor::row_major(&[1, 0, 1][..], (3,)));
+/// let mut counts = [0; 2];
+/// Histogram::run(&Simulator::new(), items, class_of, Tensor::row_major(&mut counts, (2,)))?;
+/// assert_eq!(counts, [1, 3]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "atomic_add")]
+#[derive(Clone, Copy)]
+pub struct AtomicOutput<B, T> {
+    block: B,
+    matrix: GlobalMatrix<T>,
+}
+
+impl<B: Block, T: AtomicElement> AtomicOutput<B, T> {
+    /// Adds `tile` to what lies in `window`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn add<R: Extent, C: Extent>(&self, window: Window<R, C>, tile: Tile<B, T, R, C>) {
+        let origin = window.origin;
+        let rows = Tile::from_fn(self.block, move |row, column| moved(origin, [row, column])[0]);
+        let columns = Tile::from_fn(self.block, move |row, column| moved(origin, [row, column])[1]);
+        Self { matrix: self.matrix.until(window.end), ..*self }.scatter_add(&rows, &columns, tile);
+    }
+
+    /// Adds each element of `tile` at its own row and column.
+    #[doc(alias = "index_add")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn scatter_add<R: Extent, C: Extent>(
+        &self,
+        rows: &Tile<B, i32, R, C>,
+        columns: &Tile<B, i32, R, C>,
+        tile: Tile<B, T, R, C>,
+    ) {
+        self.block.atomic_add::<T, R, C>(Call::here(), self.matrix, [&rows.values, &columns.values], &tile.values);
+    }
+}
+
+impl<B: Block, T: AtomicElement> Parameter<B> for AtomicOutput<B, T> {
+    type Element = T;
+    type State = Self;
+    type Operands = U0;
+    type IsOutput = B0;
+    type Rows = U0;
+    type Columns = U0;
+    type Vector = U0;
+    const ROLE: Role = Role::of::<T>(Kind::Atomic);
+
+    borrows!(Write, mut);
+
+    #[inline(always)]
+    fn prepare(block: B, _: Call, tensor: &RawTensor, _: Slot) -> Self {
+        Self { block, matrix: tensor.matrix() }
+    }
+
+    #[inline(always)]
+    fn receive(_: Call, state: &mut Self) -> Self {
+        *state
+    }
+}

@@ -1,0 +1,27 @@
+//! Block programs on a GPU: each tile is spread over the registers of a block's threads.
+//!
+//! Its functions are `#[inline]`, and not always inlined. The PTX build inlines them all the same, but optimises each
+//! first, which is several times faster.
+
+/// As `unroll!`, with a body that is optimised once before it is copied.
+macro_rules! repeat {
+    ($count:ty, |$index:pat_param| $body:expr) => {
+        crate::shape::unroll::<$count>(
+            #[inline]
+            |$index: usize| $body,
+        )
+    };
+}
+
+mod entry;
+mod handle;
+mod lines;
+mod memory;
+mod mma;
+mod pipeline;
+mod spread;
+
+pub use entry::{Configuration, GpuKernel, Unplaced};
+use handle::GpuBlock;
+#[cfg(feature = "std")]
+pub(super) use pipeline::{MAP_LIMIT, PANEL_BYTES, moved_rows};

@@ -1,0 +1,93 @@
+//! A tensor that a launch borrows, whatever its element and its rank.
+
+use crate::backend::Device;
+use crate::block::gpu::Unplaced;
+use crate::block::parameter::Parameter;
+use crate::block::raw::AXES;
+use crate::layout::TensorLayout;
+use crate::rule::rule;
+use crate::shape::Dims;
+use crate::tensor::{Element, ElementType, Tensor};
+
+/// A tensor of any rank. Axes that it lacks come first, and have one place.
+pub type Padded = TensorLayout<(i32, i32, i32, i32, i32)>;
+
+pub enum Borrowed<'a, D: Device, T: Element> {
+    Read(&'a D::Buffer<T>),
+    Write(&'a mut D::Buffer<T>),
+    Copy(Box<D::Buffer<T>>),
+}
+
+pub(super) trait Buffer<D: Device> {
+    fn lend<'a>(&'a mut self, device: &'a D, loans: &mut D::Loans<'a>, name: &'static str) -> u64;
+
+    /// Has every later launch write to a copy.
+    fn protect(&mut self, device: &D) -> Result<(), D::Error>;
+
+    /// Its length, and its misalignment.
+    fn measure(&self, device: &D) -> (usize, usize);
+}
+
+impl<D: Device, T: Element> Buffer<D> for Borrowed<'_, D, T> {
+    fn lend<'a>(&'a mut self, device: &'a D, loans: &mut D::Loans<'a>, name: &'static str) -> u64 {
+        match self {
+            Self::Read(buffer) => device.lend::<T>(loans, name, buffer),
+            Self::Write(buffer) => device.lend_mut::<T>(loans, name, buffer),
+            Self::Copy(buffer) => device.lend_mut::<T>(loans, name, buffer),
+        }
+    }
+
+    fn protect(&mut self, device: &D) -> Result<(), D::Error> {
+        if let Self::Write(buffer) = self {
+            *self = Self::Copy(device.duplicate::<T>(buffer)?);
+        }
+        Ok(())
+    }
+
+    fn measure(&self, device: &D) -> (usize, usize) {
+        let buffer: &D::Buffer<T> = match self {
+            Self::Read(buffer) => buffer,
+            Self::Write(buffer) => buffer,
+            Self::Copy(buffer) => buffer,
+        };
+        (device.length::<T>(buffer), device.misalignment::<T>(buffer))
+    }
+}
+
+/// A buffer, and what its caller says of it.
+pub struct Loan<'a, D> {
+    pub(super) buffer: Box<dyn Buffer<D> + 'a>,
+    pub(super) given: Given,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Given {
+    pub layout: Padded,
+    pub rank: usize,
+    pub element: ElementType,
+    pub is_writable: bool,
+}
+
+impl<'a, D: Device> Loan<'a, D> {
+    /// The tensor for a parameter of the type `P`.
+    pub fn new<P: Parameter<Unplaced>, E: Dims, S: Dims>(tensor: Tensor<P::OnHost<'a, D>, E, S>) -> Self {
+        const { check_axes(E::RANK, E::OUTLINE.count) }
+        let (buffer, layout) = tensor.into_parts();
+        let buffer = P::borrow::<D>(buffer);
+        let axis = |axis: usize| (axis + E::RANK).checked_sub(AXES);
+        let extents = Dims::from_leaves(0, &|leaf| axis(leaf).map_or(1, |leaf| layout.extents().leaf(leaf)));
+        let strides = Dims::from_leaves(0, &|leaf| axis(leaf).map_or(0, |leaf| layout.strides().leaf(leaf)));
+        let given = Given {
+            layout: TensorLayout::new(extents, strides).starting_at(layout.origin()),
+            rank: E::RANK,
+            element: P::Element::ELEMENT_TYPE,
+            is_writable: matches!(buffer, Borrowed::Write(_)),
+        };
+        Self { buffer: Box::new(buffer), given }
+    }
+}
+
+#[track_caller]
+const fn check_axes(rank: usize, leaves: usize) {
+    rule!(rank == leaves, "a program's tensor has no nested axes, but this has {} extents in {} axes", leaves, rank);
+}

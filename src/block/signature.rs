@@ -1,0 +1,130 @@
+//! A program with every size chosen, as `#[program]` describes it.
+
+use super::gpu::Unplaced;
+use super::grid::Place;
+use super::handle::{Block, Call};
+use super::parameter::{FirstSet, Kind, Parameter, Parameters, Role, Slot};
+use super::raw::{Launched, RawTensor};
+use crate::rule::rule;
+use crate::shape::Extent;
+
+/// One axis of a declared shape.
+#[derive(Clone, Copy)]
+pub struct Axis {
+    /// Axes of one name have one extent. It is empty for `_`.
+    pub name: &'static str,
+    /// With `name / 8`, the extent is an eighth of the name's, rounded up.
+    pub divisor: usize,
+    /// With `name | 1`, it may be 1 instead.
+    pub broadcasts: bool,
+    /// The least and the greatest extent.
+    pub bounds: [usize; 2],
+}
+
+/// One tensor of a program's signature.
+#[derive(Clone, Copy)]
+pub struct Declared {
+    pub(super) name: &'static str,
+    pub(super) role: Role,
+    pub(super) axes: &'static [Axis],
+}
+
+impl Axis {
+    const fn named(name: &'static str, broadcasts: bool) -> Self {
+        Self { name, divisor: 1, broadcasts, bounds: [0, usize::MAX] }
+    }
+}
+
+impl Declared {
+    /// With no `axes`, it has the shape of the other such tensors, and an input may be broadcast to that.
+    #[track_caller]
+    pub const fn new<P: Parameter<Unplaced>>(name: &'static str, axes: Option<&'static [Axis]>) -> Self {
+        let (is_output, rank) = match P::ROLE.kind {
+            Kind::Input { rank } => (false, [rank, rank]),
+            Kind::Operand { .. } => (false, [2, 2]),
+            Kind::Output { .. } | Kind::Atomic => (true, [0, 2]),
+        };
+        let axes = match axes {
+            Some(axes) => axes,
+            None if is_output => &const { [Axis::named("rows", false), Axis::named("columns", false)] },
+            None => &const { [Axis::named("rows", true), Axis::named("columns", true)] },
+        };
+        rule!(
+            rank[0] <= axes.len() && axes.len() <= rank[1],
+            "a tensor has {} axes in `shapes(..)`, where one that is left out has 2, but its type takes {}",
+            axes.len(),
+            rank[1],
+        );
+        Self { name, role: P::ROLE, axes }
+    }
+}
+
+/// The function that `#[program]` marks, with a value for each of its generic parameters but the block.
+///
+/// # Safety
+///
+/// Only the macro implements it. `TENSORS` and `Arguments` must match `Parameters`, one for one.
+pub unsafe trait Body: 'static {
+    /// The function's name.
+    const NAME: &'static str;
+    /// Its tensors.
+    const TENSORS: &'static [Declared];
+    /// Their types, as a list.
+    type Parameters<B: Block>: Parameters<B>;
+    /// All that crosses to a device.
+    type Arguments: Launched<Scalars = Self::Scalars>;
+    /// Its other parameters.
+    type Scalars: Copy + Send + Sync;
+    /// The rows of `tile(..)`, or 0.
+    type Rows: Extent;
+    /// Its columns, or 0.
+    type Columns: Extent;
+
+    /// Calls the function.
+    fn run<B: Block>(block: B, tensors: Self::Parameters<B>, scalars: Self::Scalars);
+}
+
+pub type ParametersOf<P> = <P as Body>::Parameters<Unplaced>;
+
+/// The rows of the program's tile: those that it names, or else those of its first output's part.
+pub type TileRows<P> = FirstSet<
+    <<P as Body>::Rows as Extent>::Number,
+    FirstSet<<ParametersOf<P> as Parameters<Unplaced>>::Rows, typenum::U8>,
+>;
+
+/// Its columns, likewise.
+pub type TileColumns<P> = FirstSet<
+    <<P as Body>::Columns as Extent>::Number,
+    FirstSet<<ParametersOf<P> as Parameters<Unplaced>>::Columns, typenum::U512>,
+>;
+
+/// How far apart the blocks' origins are: by the first output's part, or with no output by the program's tile.
+pub const fn grid_step<P: Body>() -> [usize; 2] {
+    let mut tensors = P::TENSORS;
+    while let [first, rest @ ..] = tensors {
+        if let Kind::Output { part } = first.role.kind {
+            return part;
+        }
+        tensors = rest;
+    }
+    [TileRows::<P>::VALUE, TileColumns::<P>::VALUE]
+}
+
+#[inline(always)]
+pub fn origin_of<P: Body>(place: Place) -> [i32; 2] {
+    let [rows, columns] = const { grid_step::<P>() };
+    // The mask changes nothing, but spares the compiler the code for a negative origin.
+    [(place.tile[0] * rows as i32) & i32::MAX, (place.tile[1] * columns as i32) & i32::MAX]
+}
+
+/// Runs one block of the program, between the set-up of its parameters and their end.
+#[inline(always)]
+pub fn run_block<P: Body, B: Block>(block: B, tensors: &[RawTensor], scalars: P::Scalars, slot: Slot) {
+    let call = Call::here();
+    let mut states = P::Parameters::<B>::prepare(block, call, tensors, slot);
+    if <ParametersOf<P> as Parameters<Unplaced>>::Operands::VALUE > 0 {
+        block.barrier(call);
+    }
+    P::run(block, P::Parameters::<B>::receive(call, &mut states), scalars);
+    P::Parameters::<B>::finish(call, &mut states);
+}

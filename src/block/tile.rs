@@ -1,0 +1,164 @@
+//! A tile that a block holds.
+
+use typenum::U1;
+
+use super::elementwise::{Broadcast, ByPlace, Closure, Fits, Operation, UNUSED};
+use super::handle::{Block, Call};
+use crate::shape::Extent;
+use crate::tensor::Element;
+
+/// `R` rows and `C` columns of `T`, which one block holds. On a GPU each extent is a power of two.
+///
+/// An operator's result has the shape of its left side. The right is anything that [broadcasts](Broadcast) to that.
+/// Operators take tiles or references to them, and methods borrow.
+///
+/// A closure sees only elements. It must be `move`, and can capture only plain data.
+///
+/// ```
+/// use warploom::block::prelude::*;
+/// use warploom::{backend::Cpu, tensor::Tensor};
+///
+/// #[program]
+/// fn table<B: Block>(block: B, limit: i32, out: Output<B, f32, U4, U4>) {
+///     let products = Tile::from_fn(block, |row, column| row * column);
+///     let bits = (&products << 1 | 1).map(move |value| value.min(limit));
+///     out.store(bits.mask(|row, column| column <= row, -1).cast::<f32>() * 0.5);
+/// }
+///
+/// let mut out = [0.0; 9];
+/// Table::run(&Cpu::new(), 8, Tensor::row_major(&mut out, (3, 3)))?;
+/// assert_eq!(out, [0.5, -0.5, -0.5, 0.5, 1.5, -0.5, 0.5, 2.5, 4.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use]
+pub struct Tile<B: Block, T: Element, R: Extent, C: Extent> {
+    pub(super) block: B,
+    pub(super) values: B::Values<T, R, C>,
+}
+
+/// One value for each of `R` rows, as a reduction gives it. It broadcasts along the rows of a [`Tile`].
+pub type PerRow<B, T, R> = Tile<B, T, R, U1>;
+
+/// One value for each of `C` columns. It broadcasts down the columns of a [`Tile`].
+pub type PerColumn<B, T, C> = Tile<B, T, U1, C>;
+
+impl<B: Block, T: Element, R: Extent, C: Extent> Clone for Tile<B, T, R, C> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        Self { block: self.block, values: self.values.clone() }
+    }
+}
+
+impl<B: Block, T: Element, R: Extent, C: Extent> Tile<B, T, R, C> {
+    /// The tile of zeros.
+    #[inline(always)]
+    pub fn zeros(block: B) -> Self {
+        Self::splat(block, T::zero())
+    }
+
+    /// `value` in every element: a scalar, a [`PerRow`] or a [`PerColumn`].
+    #[doc(alias = "full", alias = "broadcast_to")]
+    #[inline(always)]
+    pub fn splat<X: Broadcast<B, T>>(block: B, value: X) -> Self {
+        let () = Fits::<R, C, X::Rows, X::Columns>::CHECKED;
+        Self::combined(block, (&value, UNUSED, UNUSED), Closure(|value, _, _| value))
+    }
+
+    /// The tile whose element at each row and column is `element` of them. They count from the tile's corner.
+    #[doc(alias = "arange", alias = "iota")]
+    #[inline(always)]
+    pub fn from_fn(block: B, element: impl Fn(i32, i32) -> T + Copy + Sync + 'static) -> Self {
+        Self::combined(block, (UNUSED, UNUSED, UNUSED), ByPlace(move |_, row, column| element(row, column)))
+    }
+
+    /// `function` of each element.
+    #[inline(always)]
+    pub fn map<U: Element>(&self, function: impl Fn(T) -> U + Copy + Sync + 'static) -> Tile<B, U, R, C> {
+        Tile::combined(self.block, (self, UNUSED, UNUSED), Closure(move |value, _, _| function(value)))
+    }
+
+    /// `function` of each element, its row and its column.
+    #[inline(always)]
+    pub fn map_at<U: Element>(&self, function: impl Fn(T, i32, i32) -> U + Copy + Sync + 'static) -> Tile<B, U, R, C> {
+        Tile::combined(self.block, (self, UNUSED, UNUSED), ByPlace(function))
+    }
+
+    /// `function` of each element and the one that goes with it in `other`.
+    #[inline(always)]
+    pub fn zip_map<X: Broadcast<B, V>, V: Element, U: Element>(
+        &self,
+        other: X,
+        function: impl Fn(T, V) -> U + Copy + Sync + 'static,
+    ) -> Tile<B, U, R, C> {
+        let () = Fits::<R, C, X::Rows, X::Columns>::CHECKED;
+        Tile::combined(self.block, (self, &other, UNUSED), Closure(move |value, other, _| function(value, other)))
+    }
+
+    /// The elements whose row and column pass `keep`, and `fill` in place of the others.
+    #[inline(always)]
+    pub fn mask(&self, keep: impl Fn(i32, i32) -> bool + Copy + Sync + 'static, fill: T) -> Self {
+        self.map_at(move |value, row, column| if keep(row, column) { value } else { fill })
+    }
+
+    /// The element of `then` where this tile's is not zero, and elsewhere that of `otherwise`.
+    #[doc(alias = "where")]
+    #[inline(always)]
+    pub fn select<X: Broadcast<B, U>, Y: Broadcast<B, U>, U: Element>(
+        &self,
+        then: X,
+        otherwise: Y,
+    ) -> Tile<B, U, R, C> {
+        let () = Fits::<R, C, X::Rows, X::Columns>::CHECKED;
+        let () = Fits::<R, C, Y::Rows, Y::Columns>::CHECKED;
+        let pick = |condition: T, then, otherwise| if condition.is_zero() { otherwise } else { then };
+        Tile::combined(self.block, (self, &then, &otherwise), Closure(pick))
+    }
+
+    /// Each element as a `U`, by [`Math::cast`](crate::backend::Math::cast).
+    #[doc(alias = "to")]
+    #[inline(always)]
+    pub fn cast<U: Element>(&self) -> Tile<B, U, R, C> {
+        Tile { block: self.block, values: self.block.cast::<T, U, R, C>(Call::here(), &self.values) }
+    }
+
+    /// The element at this row and column, or 0 if there is none. The program may branch on it.
+    ///
+    /// ```
+    /// use warploom::block::prelude::*;
+    /// use warploom::{backend::Simulator, tensor::Tensor};
+    ///
+    /// /// Halves a row until its sum is under 1.
+    /// #[program]
+    /// fn shrink<B: Block>(x: Output<B, f32, U1, U512>) {
+    ///     let mut row = x.load();
+    ///     while row.rows().sum().get([0, 0]) >= 1.0 {
+    ///         row *= 0.5;
+    ///     }
+    ///     x.store(row);
+    /// }
+    ///
+    /// let mut x = [2.0, 4.0];
+    /// Shrink::run(&Simulator::new(), Tensor::row_major(&mut x, (2,)))?;
+    /// assert_eq!(x, [0.25, 0.5]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "item")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(&self, [row, column]: [i32; 2]) -> T {
+        if (0..R::VALUE as i32).contains(&row) && (0..C::VALUE as i32).contains(&column) {
+            self.block.element::<T, R, C>(Call::here(), &self.values, [row, column])
+        } else {
+            T::zero()
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn combined<X: Element, Y: Element, Z: Element>(
+        block: B,
+        operands: (&impl Broadcast<B, X>, &impl Broadcast<B, Y>, &impl Broadcast<B, Z>),
+        operation: impl Operation<X, Y, Z, Output = T>,
+    ) -> Self {
+        Self { block, values: block.combine::<R, C, X, Y, Z, _>(Call::here(), operands, operation) }
+    }
+}

@@ -15,6 +15,7 @@ fn invalid_configurations_do_not_compile() {
     cases.compile_fail("tests/refusals/refused/*.rs");
     cases.compile_fail("tests/refusals/mistyped/*.rs");
     cases.compile_fail("tests/refusals/tiles/*.rs");
+    cases.compile_fail("tests/refusals/programs/*.rs");
 }
 
 /// The name, the first line and the error of each case in `folder`. That is one short error.
@@ -42,7 +43,7 @@ fn each_refusal_is_one_short_error_that_gives_its_rule() {
 
 #[test]
 fn each_mistake_with_tiles_is_one_short_error_that_says_what_to_change() {
-    for [name, advice, error] in short_errors("tests/refusals/tiles") {
+    for [name, advice, error] in ["tests/refusals/tiles", "tests/refusals/programs"].map(short_errors).concat() {
         assert!(error.contains(&advice), "{name}");
     }
 }

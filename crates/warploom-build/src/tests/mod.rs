@@ -4,6 +4,7 @@ mod algebra;
 mod audit;
 mod barriers;
 mod primitives;
+mod programs;
 mod remainder;
 mod setup;
 mod signs;

@@ -2,7 +2,7 @@
 
 #[cfg(feature = "cuda")]
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    use warploom_build::Kernels;
+    use warploom_build::{Kernels, Programs};
 
     let ptx = Kernels::new("../../tests/tiles/kernels.rs").architecture("sm_90a").compile()?;
     std::fs::rename(&ptx, ptx.with_file_name("tiles.ptx"))?;
@@ -22,6 +22,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     {
         let ptx = Kernels::new(format!("../../examples/{example}/kernel.rs")).architecture(architecture).compile()?;
         std::fs::rename(&ptx, ptx.with_file_name(format!("{example}.ptx")))?;
+    }
+    // These take minutes, and only a release build is run.
+    if std::env::var("PROFILE")? == "release" {
+        let examples = ["add", "softmax", "rms_norm", "rope", "matmul", "attention", "int4_gemv", "stencil"];
+        for example in examples {
+            Programs::new(format!("../../examples/{example}/kernel.rs")).architectures(["sm_90a"]).compile()?;
+        }
+        Programs::new("../../tests/programs/interpreters.rs").compile()?;
     }
     Ok(())
 }

@@ -5,10 +5,11 @@ use anyhow::Result;
 use crate::command::{Run, cargo, command};
 use crate::tools::{self, Tool};
 
-pub const NAMES: [&str; 4] = ["cpu", "layouts", "simulator", "gpu"];
+pub const NAMES: [&str; 5] = ["cpu", "layouts", "simulator", "gpu", "programs"];
 
 pub fn run_all() -> Result<()> {
-    for name in NAMES {
+    // That of the block programs needs PyTorch, and a device among its arguments.
+    for name in NAMES.into_iter().filter(|&name| name != "programs") {
         if name == "gpu" && command("nvidia-smi", "--list-gpus").capture().is_err() {
             eprintln!("warning: THE GPU BENCHMARK DID NOT RUN, since nvidia-smi lists no GPU");
         } else {
@@ -19,13 +20,16 @@ pub fn run_all() -> Result<()> {
 }
 
 pub fn run(name: &str, arguments: &[&str]) -> Result<()> {
+    let needs_ptx = name == "gpu" || arguments.first() == Some(&"cuda");
     let mut benchmark = cargo(match name {
         "cpu" => "bench --package warploom-bench --bench cpu --",
         "layouts" => "bench --package warploom --bench layouts --",
         "gpu" => "run --release --package warploom-bench --features cuda --bin gpu --",
+        "programs" if needs_ptx => "run --release --package warploom-bench --features cuda --bin programs --",
+        "programs" => "run --release --package warploom-bench --bin programs --",
         _ => "bench --package warploom-bench --bench simulator --",
     });
-    if name == "gpu" {
+    if needs_ptx {
         benchmark.envs(tools::rust_src()?.iter().map(Tool::variable));
     }
     if name == "cpu" {

@@ -17,7 +17,7 @@ usage: cargo xtask test                        run every test that needs no GPU,
        cargo xtask ptx                         print each kernel's registers, stack and spills
        cargo xtask package                     check the packages, and the template from them and from git
        cargo xtask compatibility               check that programs written for the release still work
-       cargo xtask bench [NAME]                run the benchmarks, or one (cpu, gpu, layouts, simulator) with further arguments";
+       cargo xtask bench [NAME]                run the benchmarks, or one (cpu, gpu, layouts, programs, simulator) with arguments";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = env::args().skip(1).collect();

@@ -1,16 +1,16 @@
-//! Launches the kernel on a card.
+//! Runs the program on a card.
 
-use my_kernel::kernels::RmsNorm;
-use warploom::{backend::Device, half::f16, shape::MatrixCoord};
-use warploom_cuda::{Cuda, CudaError};
+#![forbid(unsafe_code)]
 
-fn main() -> Result<(), CudaError> {
-    let cuda = Cuda::on_device(0)?.with_module(include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx")))?;
-    let (rows, columns) = (4096, 4096);
-    let x = cuda.upload(&[1.0, 7.0].map(f16::from_f32).repeat(rows * columns / 2))?;
-    let mut y = cuda.upload(&vec![f16::ZERO; rows * columns])?;
-    // SAFETY: both buffers hold the matrix, its rows are aligned, and the simulator found no race in the kernel.
-    unsafe { RmsNorm::launch(&cuda, rows as u32, &*x, &mut *y, MatrixCoord::new(rows as i32, columns as i32)) }?;
+use my_kernel::programs::RmsNorm;
+use warploom::{backend::Device, half::f16, tensor::Tensor};
+use warploom_cuda::Cuda;
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let (cuda, shape) = (Cuda::on_device(0)?, (4096, 4096));
+    let x = cuda.upload(&[1.0, 7.0].map(f16::from_f32).repeat(4096 * 4096 / 2))?;
+    let mut y = cuda.upload(&vec![f16::ZERO; 4096 * 4096])?;
+    RmsNorm::run(&cuda, Tensor::row_major(&*x, shape), Tensor::row_major(&mut *y, shape))?;
     println!("{:?}", &cuda.download(&y)?[..2]);
     Ok(())
 }

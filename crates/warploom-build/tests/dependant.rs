@@ -63,13 +63,19 @@ fn check_template(scratch: &Path, source: &str, settings: &[String]) {
         let messages = run(cargo("build --features cuda --message-format=json", scratch).args(settings), &folder);
         let script = messages.lines().find(|line| line.contains("\"out_dir\"") && line.contains("my-kernel")).unwrap();
         let out_dir = script.split_once("\"out_dir\":\"").unwrap().1.split('"').next().unwrap();
-        fs::read_to_string(Path::new(out_dir).join("kernels.ptx")).unwrap()
+        fs::read_to_string(Path::new(out_dir).join("program-0.ptx")).unwrap()
     };
     let first = ptx();
-    for text in [".target sm_70", ".entry rms_norm(", ".maxntid 128, 1, 1", "ld.global.v4.b32", "0f358637BD"] {
+    for text in [
+        ".target sm_80",
+        ".entry warploom_program_rms_norm_",
+        ".maxntid 128, 1, 1",
+        "ld.global.nc.v4.b32",
+        "0f358637BD",
+    ] {
         assert!(first.contains(text), "{text} is not in {first}");
     }
-    edit(folder.join("src/kernels.rs"), "1e-6", "0.25");
+    edit(folder.join("src/programs.rs"), "1e-6", "0.25");
     assert!(ptx().contains("0f3E800000"), "the PTX does not follow an edit");
 }
 

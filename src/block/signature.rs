@@ -23,6 +23,7 @@ pub struct Axis {
 
 /// One tensor of a program's signature.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "std"), expect(dead_code, reason = "only a host checks a launch"))]
 pub struct Declared {
     pub(super) name: &'static str,
     pub(super) role: Role,

@@ -40,6 +40,10 @@ impl<Half: PowerOfTwo> PowerOfTwo for UInt<Half, B0> {
 #[inline(always)]
 pub(crate) fn unroll<N: Count>(mut body: impl FnMut(usize)) {
     const { rule!(N::COUNT < 1024, "a loop of {} iterations is too long to unroll: the limit is 1023", N::COUNT) }
+    // The PTX build inlines every call, but optimises a function first unless it is always inlined. So the body is
+    // optimised once and then copied, which is several times faster than the other way round.
+    #[cfg(target_arch = "nvptx64")]
+    let mut body = |index| body(index);
     macro_rules! stretches {
         ($($length:ident),*) => {$(
             if const { N::COUNT & $length::VALUE != 0 } {

@@ -18,6 +18,7 @@ use crate::block::raw::RawTensor;
 use crate::block::signature::{Body, origin_of};
 use crate::shape::Extent;
 use crate::tensor::{Element, Float, Fragment};
+use crate::unroll;
 
 pub struct GpuBlock<B, P> {
     pub(super) thread: B,
@@ -94,7 +95,7 @@ impl<B: Hopper, P: Plan> Block for GpuBlock<B, P> {
         operation: O,
     ) -> Values<P, O::Output, R, C> {
         let mut results = Fragment::zero();
-        repeat!(Length<P, R, C>, |index| {
+        unroll!(B, Length<P, R, C>, |index| {
             let own = Spreads::<P, R, C>::split(index);
             let operands =
                 (Self::broadcast(call, x, own), Self::broadcast(call, y, own), Self::broadcast(call, z, own));
@@ -140,7 +141,7 @@ impl<B: Hopper, P: Plan> Block for GpuBlock<B, P> {
     fn element<T: Element, R: Extent, C: Extent>(self, call: Call, values: &Values<P, T, R, C>, place: [i32; 2]) -> T {
         let (thread, cell) = (self.thread.thread_index(), self.thread.shared::<T>().address());
         let (mut value, mut is_held) = ([T::zero()], false);
-        repeat!(Length<P, R, C>, |index| {
+        unroll!(B, Length<P, R, C>, |index| {
             let [row, column] = Spreads::<P, R, C>::place(thread, index);
             if (row == place[0]) & (column == place[1]) {
                 (value, is_held) = ([values[index]], true);
@@ -179,9 +180,9 @@ impl<B: Hopper, P: Plan> Block for GpuBlock<B, P> {
         mut each: impl FnMut(usize, Values<P, T, R, C>),
     ) {
         let runs = self.load_tile::<T, Spreads<P, R, C, N>, true>(site, from, origin, None, T::zero());
-        repeat!(N, |part| {
+        unroll!(B, N, |part| {
             let mut values = Fragment::zero();
-            repeat!(Length<P, R, C>, |index| values[index] = runs[index * N::VALUE + part]);
+            unroll!(B, Length<P, R, C>, |index| values[index] = runs[index * N::VALUE + part]);
             each(part, values);
         });
     }
@@ -194,7 +195,7 @@ impl<B: Hopper, P: Plan> Block for GpuBlock<B, P> {
         origin: [i32; 2],
     ) -> Values<P, T, R, C> {
         let (mut values, repeats) = (Fragment::zero(), N::VALUE.min(Spreads::<P, R, C>::AXES[1].run as usize));
-        repeat!(Length<P, R, C>, |index| if index.is_multiple_of(repeats) {
+        unroll!(B, Length<P, R, C>, |index| if index.is_multiple_of(repeats) {
             let [row, column] = Spreads::<P, R, C>::place(self.thread.thread_index(), index);
             let place = moved(origin, [row, column >> N::VALUE.ilog2()]);
             values[index] = self.load_element::<T, true>(site, from, place, T::zero());
@@ -213,7 +214,7 @@ impl<B: Hopper, P: Plan> Block for GpuBlock<B, P> {
         fill: T,
     ) -> Values<P, T, R, C> {
         let mut values = Fragment::zero();
-        repeat!(Length<P, R, C>, |index| {
+        unroll!(B, Length<P, R, C>, |index| {
             values[index] = self.load_element::<T, true>(site, from, [rows[index], columns[index]], fill);
         });
         values
@@ -239,7 +240,7 @@ impl<B: Hopper, P: Plan> Block for GpuBlock<B, P> {
         values: &Values<P, T, R, C>,
     ) {
         let is_first_copy = Spreads::<P, R, C>::is_first_copy(self.thread.thread_index());
-        repeat!(Length<P, R, C>, |index| {
+        unroll!(B, Length<P, R, C>, |index| {
             let place = [rows[index], columns[index]];
             if is_first_copy & to.contains(place) {
                 to.pointer(self.thread, place).address().atomic(site, values[index].addition(), Ordering::Relaxed);

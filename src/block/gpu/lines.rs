@@ -14,6 +14,7 @@ use crate::shape::{Count, Extent, Least, MatrixCoord, Rows, Times};
 use crate::tensor::{Element, Fragment};
 use crate::tile::internal::Place;
 use crate::tile::{Lines, Scratch, SharedStorage, Tile};
+use crate::unroll;
 
 /// The start of a block's shared memory is for lines that cross warps. With `mma` only columns do, and stages need the
 /// room.
@@ -94,9 +95,9 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
         results: &mut [T],
         combine: impl Fn(T, T) -> T + Copy,
     ) {
-        repeat!(Bundles<S, Together, ALONG>, |bundle| {
+        unroll!(B, Bundles<S, Together, ALONG>, |bundle| {
             let reduced = self.bundle::<T, S, Held, Together, ALONG>(values, bundle).reduce_at(site, combine);
-            repeat!(Together, |line| results[bundle * Together::VALUE + line] = reduced.slot(line));
+            unroll!(B, Together, |line| results[bundle * Together::VALUE + line] = reduced.slot(line));
         });
     }
 
@@ -131,9 +132,9 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
                 Held::VALUE
             );
         }
-        repeat!(Bundles<S, U1, ALONG>, |line| {
+        unroll!(B, Bundles<S, U1, ALONG>, |line| {
             let scanned = self.bundle::<T, S, Held, U1, ALONG>(values, line).scan_at(site, combine).into_fragment();
-            repeat!(Held, |index| values[index_of::<S, ALONG>(line, index)] = scanned[index]);
+            unroll!(B, Held, |index| values[index_of::<S, ALONG>(line, index)] = scanned[index]);
         });
     }
 
@@ -144,7 +145,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
         bundle: usize,
     ) -> InScratch<B, T, Bundle<S, Held, Together, ALONG>> {
         let mut fragment = Fragment::zero();
-        repeat!(Times<Together, Held>, |index| {
+        unroll!(B, Times<Together, Held>, |index| {
             let line = bundle * Together::VALUE + index / Held::VALUE;
             fragment[index] = values[index_of::<S, ALONG>(line, index % Held::VALUE)];
         });

@@ -12,6 +12,7 @@ use crate::backend::{Address, GlobalMut, Hopper, Pointer, Site};
 use crate::block::matrix::{GlobalMatrix, moved};
 use crate::shape::{Count, Over, Times};
 use crate::tensor::{Element, Fragment};
+use crate::unroll;
 
 /// A thread's accesses to a tile of the shape `S`, where they are aligned.
 struct Accesses<T, S>(PhantomData<(T, S)>);
@@ -95,10 +96,10 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
         fill: T,
     ) -> Fragment<T, S::Length> {
         let (length, mut values) = (Accesses::<T, S>::LENGTH, Fragment::<T, S::Length>::zero());
-        repeat!(S::Length, |index| values[index] = fill);
+        unroll!(B, S::Length, |index| values[index] = fill);
         let words = if const { Accesses::<T, S>::LENGTH > 1 } && from.has_vectors(self.thread, origin[1], length) {
             let mut cursor = Cursor::<B, T, S>::new(self.thread, from.contiguous(), origin, rows);
-            repeat!(Accesses<T, S>, |access| {
+            unroll!(B, Accesses<T, S>, |access| {
                 let (address, is_inside) = cursor.advance(access * length, length);
                 address.load_over::<T, READ_ONLY>(site, &mut values[access * length..][..length], is_inside);
             });
@@ -110,7 +111,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
             for element in 0..self.thread.pin(length as u32) as i32 {
                 self.thread.keep_rolled();
                 let mut cursor = Cursor::<B, T, S>::new(self.thread, from, moved(origin, [0, element]), rows);
-                repeat!(Accesses<T, S>, |access| {
+                unroll!(B, Accesses<T, S>, |access| {
                     let ((address, is_inside), mut value) = (cursor.advance(access * length, length), [fill]);
                     address.load_over::<T, READ_ONLY>(site, &mut value, is_inside);
                     Self::shift::<T, S>(&mut words, access, value[0]);
@@ -119,7 +120,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
             words
         } else {
             let mut cursor = Cursor::<B, T, S>::new(self.thread, from, origin, rows);
-            repeat!(S::Length, |index| {
+            unroll!(B, S::Length, |index| {
                 let (address, is_inside) = cursor.advance(index, 1);
                 address.load_over::<T, READ_ONLY>(site, &mut values[index..=index], is_inside);
             });
@@ -152,7 +153,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
         if const { Self::stores_by_quad::<T, S>() } && to.has_vectors(self.thread, origin[1], 8) {
             let (words, origin) = (self.packed::<T, S>(values), moved(origin, [0, 6 * (thread as i32 % 4)]));
             let mut cursor = Cursor::<B, T, S>::new(self.thread, to.contiguous(), origin, None);
-            repeat!(Over<S::Length, U8>, |vector| {
+            unroll!(B, Over<S::Length, U8>, |vector| {
                 let (address, is_inside) = cursor.advance(8 * vector, 8);
                 let words = self.transposed_in_quad(site, words.part(vector));
                 address.store_if::<T>(site, cast_slice(&words), is_first_copy & is_inside);
@@ -161,7 +162,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
             && to.has_vectors(self.thread, origin[1], length)
         {
             let mut cursor = Cursor::<B, T, S>::new(self.thread, to.contiguous(), origin, None);
-            repeat!(Accesses<T, S>, |access| {
+            unroll!(B, Accesses<T, S>, |access| {
                 let (address, is_inside) = cursor.advance(access * length, length);
                 address.store_if(site, &values[access * length..][..length], is_first_copy & is_inside);
             });
@@ -171,7 +172,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
             for element in 0..self.thread.pin(length as u32) as i32 {
                 self.thread.keep_rolled();
                 let mut cursor = Cursor::<B, T, S>::new(self.thread, to, moved(origin, [0, element]), None);
-                repeat!(Accesses<T, S>, |access| {
+                unroll!(B, Accesses<T, S>, |access| {
                     let (address, is_inside) = cursor.advance(access * length, length);
                     let value = Self::shift::<T, S>(&mut words, access, T::zero());
                     address.store_if(site, &[value], is_first_copy & is_inside);
@@ -179,7 +180,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
             }
         } else {
             let mut cursor = Cursor::<B, T, S>::new(self.thread, to, origin, None);
-            repeat!(S::Length, |index| {
+            unroll!(B, S::Length, |index| {
                 let (address, is_inside) = cursor.advance(index, 1);
                 address.store_if(site, &[values[index]], is_first_copy & is_inside);
             });
@@ -193,7 +194,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
         let (words, mut first, mut incoming) = (&mut words[access * count..][..count], T::zero(), 0_u32);
         bytes_of_mut(&mut first).copy_from_slice(&bytes_of(&words[0])[..size]);
         bytes_of_mut(&mut incoming)[..size].copy_from_slice(bytes_of(&last));
-        repeat!(U4, |index| if index < count {
+        unroll!(B, U4, |index| if index < count {
             let next = if index + 1 < count { words[index + 1] } else { incoming };
             words[index] = if size == 4 { next } else { words[index] >> (8 * size) | next << (32 - 8 * size) };
         });
@@ -209,7 +210,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
     #[inline]
     fn transposed_in_quad(self, site: Site, mut words: Fragment<u32, U4>) -> Fragment<u32, U4> {
         let lane = self.thread.thread_index();
-        repeat!(U2, |step| repeat!(U2, |pair| {
+        unroll!(B, U2, |step| unroll!(B, U2, |pair| {
             let (bit, low) = (1 << step, pair << (1 - step));
             let (is_high, [first, second]) = (lane & bit as u32 != 0, [words[low], words[low + bit]]);
             let received = self.thread.exchange(site, if is_high { first } else { second }, lane ^ bit as u32);

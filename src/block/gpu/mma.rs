@@ -11,12 +11,13 @@ use super::spread::{Length, Plan, Shape, Spreads, Values};
 use crate::backend::{Address, Hopper, Math, Pointer, Shared, Site, TensorCoreElement, WARPGROUP_SIZE};
 use crate::block::handle::Call;
 use crate::block::mma::InSharedMemory;
-use crate::layout::{MatrixLayout, Swizzled128, TensorOpC, ThreadMap, WARP_SIZE, WarpgroupC};
+use crate::layout::{MatrixLayout, Swizzled128, TensorOpC, ThreadMap, WarpgroupC};
 use crate::rule::rule;
 use crate::shape::{Extent, MatrixCoord, Over};
 use crate::tensor::{Element, Float, FloatKind, Fragment};
 use crate::tile::internal::Place;
 use crate::tile::{Mma, Pending, SharedStorage, SharedTile, Tile};
+use crate::unroll;
 
 type StageOf<B, T, R, C, Order> = SharedTile<B, T, R, C, <Order as MatrixLayout>::With<Swizzled128<T>>>;
 
@@ -51,7 +52,7 @@ fn in_rows<N: Extent>(index: usize) -> usize {
 #[inline]
 fn in_map<B: Hopper, T: Element, U: Element, N: Extent, M: ThreadMap>(thread: B, rows: &[T]) -> Tile<B, U, M> {
     let mut fragment = Fragment::zero();
-    repeat!(M::Length, |index| fragment[index] = cast(rows[in_rows::<N>(index)]));
+    unroll!(B, M::Length, |index| fragment[index] = cast(rows[in_rows::<N>(index)]));
     Tile::from_fragment(thread, fragment)
 }
 
@@ -111,8 +112,7 @@ impl<B: Hopper, P: Plan, T: Float, X: InSharedMemory<GpuBlock<B, P>, T>> Left<B,
         sums: &mut Fragment<f32, <TensorOpC<U16, N> as ThreadMap>::Length>,
         right: SharedTile<B, U, K, N, L>,
     ) {
-        let warp = right.view().0.pointer.thread().thread_index() / WARP_SIZE;
-        let left = shared::<B, P, T, U, X>(call, &self.0).part::<U16, X::Columns>(warp, 0);
+        let left = shared::<B, P, T, U, X>(call, &self.0).part::<U16, X::Columns>(self.0.block(call).warp, 0);
         <TensorOpC<U16, N> as Mma<B, f32, _, _>>::multiply(call.0, sums, left, right);
     }
 
@@ -245,7 +245,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
         } else {
             return;
         };
-        repeat!(<WarpgroupC<N> as ThreadMap>::Length, |index| sums[in_rows::<N>(index)] = results[index]);
+        unroll!(B, <WarpgroupC<N> as ThreadMap>::Length, |index| sums[in_rows::<N>(index)] = results[index]);
     }
 
     #[inline]
@@ -260,11 +260,11 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
         // Each lane of a quad has a quarter of the depth. The pin keeps the loop over them rolled.
         for lane in 0..self.thread.pin(4) {
             self.thread.keep_rolled();
-            repeat!(Over<X::Depth, U4>, |column| {
+            unroll!(B, Over<X::Depth, U4>, |column| {
                 let (owner, depth) = (thread & !3 | lane, (column / 2 * 8 + column % 2) as i32 + 2 * lane as i32);
                 let factor = |row| left.element(call, self.thread, owner, [row, column]);
                 let factors = [factor(0), factor(1)];
-                repeat!(Over<Length<P, M, N>, typenum::U2>, |index| {
+                unroll!(B, Over<Length<P, M, N>, typenum::U2>, |index| {
                     let value = element(call.0, right, [depth, Spreads::<P, M, N>::place(thread, index)[1]]);
                     sums[index] = self.thread.fma(factors[0], value, sums[index]);
                     sums[N::VALUE / 4 + index] = self.thread.fma(factors[1], value, sums[N::VALUE / 4 + index]);

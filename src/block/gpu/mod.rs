@@ -3,16 +3,6 @@
 //! Its functions are `#[inline]`, and not always inlined. The PTX build inlines them all the same, but optimises each
 //! first, which is several times faster.
 
-/// As `unroll!`, with a body that is optimised once before it is copied.
-macro_rules! repeat {
-    ($count:ty, |$index:pat_param| $body:expr) => {
-        crate::shape::unroll::<$count>(
-            #[inline]
-            |$index: usize| $body,
-        )
-    };
-}
-
 mod entry;
 mod handle;
 mod lines;

@@ -97,7 +97,7 @@ pub fn ampere_gemm<B: Ampere, T: TensorCoreGemm, Left: Order, Right: Order, E: E
     if output.partial.is_some() || size_of::<T::Destination>() == 4 {
         return output.store::<Warp, U16>(d, place, sums);
     }
-    output.complete::<Warp, U32>(d, place, &mut sums);
+    output.complete::<Warp, U16>(d, place, &mut sums);
     ring.drain();
     let patches = SharedArray::<SharedArray<Patch<B, T::Destination>, U4>, U8>::new(thread).get(warp);
     unroll!(B, U4, |patch| {

@@ -153,12 +153,14 @@ fn for_each_part<B: Backend, S: Sum, M: ThreadMap<Coord = MatrixCoord>, Part: Ex
     sums: &mut Fragment<S, M::Length>,
     mut visit: impl FnMut(Place, &mut Fragment<S, Part>),
 ) {
-    for part in 0..Parts::<M::Length, Part>::COUNT {
+    // A counter of 64 bits would take a second register.
+    for part in 0..Parts::<M::Length, Part>::COUNT as u32 {
         let mut values = sums.part::<Part>(0);
-        let pick = |index: usize, chosen: S, other: S| if index / Part::VALUE == part { chosen } else { other };
+        let pick =
+            |index: usize, chosen: S, other: S| if (index / Part::VALUE) as u32 == part { chosen } else { other };
         unroll!(B, M::Length, |index| values[index % Part::VALUE] =
             pick(index, sums[index], values[index % Part::VALUE]));
-        visit(Place { origin: place.origin + M::element_offset(part * Part::VALUE), ..place }, &mut values);
+        visit(Place { origin: place.origin + M::element_offset(part as usize * Part::VALUE), ..place }, &mut values);
         if KEEP {
             unroll!(B, M::Length, |index| sums[index] = pick(index, values[index % Part::VALUE], sums[index]));
         }

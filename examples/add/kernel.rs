@@ -3,7 +3,7 @@
 use warploom::block::prelude::*;
 
 /// Either input may lack any axis of `sum`, or have only one place along it.
-#[program(gpu(R = [1, 4], C = [1024, 256]), cpu(R = 1, C = [256, 128]))]
+#[program(gpu(R = [1, 4], C = [1024, 256]), cpu(R = [1, 4], C = [128, 32]))]
 pub fn add<B: Block, R: Extent, C: Extent>(x: Input<B, f32>, y: Input<B, f32>, sum: Output<B, f32, R, C>) {
     sum.store(x.load(sum.window()) + y.load(sum.window()));
 }

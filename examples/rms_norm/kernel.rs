@@ -6,7 +6,7 @@ use warploom::block::prelude::*;
 #[program(
     shapes(x[m, n <= C], weight[n], residual[m, n], y[m, n]),
     gpu(T = bf16, R = 1, C = [1024, 2048, 4096, 4096, 8192, 16384], warps = [4, 4, 8, 4, 16, 32]),
-    cpu(R = 1, C = [768, 1024, 1536, 2048, 3072, 4096, 6144, 8192, 16384]),
+    cpu(R = 1, C = [768, 1024, 1536, 2048, 2560, 3072, 3584, 4096, 5120, 8192, 16384]),
 )]
 pub fn rms_norm<B: Block, T: Float, R: Extent, C: Extent>(
     epsilon: f32,

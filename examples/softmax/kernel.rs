@@ -3,8 +3,8 @@
 use warploom::block::prelude::*;
 
 #[program(
-    shapes(x[m, n], y[m, n]), tile(R, C), cpu(R = 1, C = [2048, 256, 128]), gpu(T = bf16, R = [1, 1, 1, 1, 1, 4, 8]),
-    gpu(C = [16384, 8192, 4096, 2048, 1024, 256, 128], warps = [0, 0, 0, 2, 2, 0, 0]),
+    shapes(x[m, n], y[m, n]), tile(R, C), cpu(R = [1, 2, 1, 1], C = [2048, 1024, 256, 128]), gpu(T = bf16),
+    gpu(R = [1, 1, 1, 1, 1, 4, 8], C = [16384, 8192, 4096, 2048, 1024, 256, 128], warps = [0, 0, 0, 2, 2, 0, 0]),
 )]
 pub fn softmax<B: Block, T: Float, R: Extent, C: Extent>(block: B, x: Input<B, T>, y: Output<B, T, R, Whole>) {
     let windows = block.window::<R, C>().across(0..y.columns());

@@ -101,13 +101,15 @@ pub type TileColumns<P> = FirstSet<
 
 /// How far apart the blocks' origins are: by the first output's part, or with no output by the program's tile.
 pub const fn grid_step<P: Body>() -> [usize; 2] {
-    let mut tensors = P::TENSORS;
+    let (mut tensors, mut is_atomic) = (P::TENSORS, false);
     while let [first, rest @ ..] = tensors {
-        if let Kind::Output { part } = first.role.kind {
-            return part;
+        match first.role.kind {
+            Kind::Output { part } => return part,
+            kind => is_atomic |= matches!(kind, Kind::Atomic),
         }
         tensors = rest;
     }
+    rule!(is_atomic, "a program needs an `Output` or an `AtomicOutput`");
     [TileRows::<P>::VALUE, TileColumns::<P>::VALUE]
 }
 

@@ -3,6 +3,7 @@
 pub mod arguments;
 pub mod ordering;
 pub mod patterns;
+pub mod peer;
 pub mod primitives;
 pub mod product;
 pub mod race;

@@ -53,7 +53,7 @@ pub fn run<D: Runs<P>, P: Program>(
 ) -> Result<D::Report, Refusal<D>> {
     let candidates = D::candidates().iter().filter(|candidate| choice.is_none_or(|choice| choice.0 == candidate.label));
     let (candidate, shapes, _) = cheapest(admitted(device, candidates, loans)?);
-    if shapes.is_empty() {
+    if shapes.blocks == 0 {
         return Ok(D::Report::default());
     }
     // SAFETY: the shapes have just been checked for this candidate.
@@ -116,8 +116,7 @@ fn cost<D: Device, S>(Candidate { step, tile, .. }: &Candidate<D, S>, shapes: &S
     let length = |axis: usize| {
         if step[axis] == 0 { (shapes.extents[axis] as usize).next_multiple_of(tile[axis]) } else { step[axis] }
     };
-    let blocks = shapes.batch.iter().chain(&shapes.tiles).fold(1_u32, |blocks, &count| blocks.saturating_mul(count));
-    u128::from(blocks.max(units)) * length(0) as u128 * length(1) as u128
+    u128::from(shapes.blocks.max(units)) * length(0) as u128 * length(1) as u128
 }
 
 /// The first that costs at most a quarter more than any other.

@@ -16,6 +16,8 @@ pub struct Shapes {
     pub tensors: Vec<RawTensor>,
     pub batch: [u32; BATCH_AXES],
     pub tiles: [u32; 2],
+    /// The product of those two.
+    pub blocks: u32,
     /// The extents of the tensor that sets the grid.
     pub extents: [u32; 2],
 }
@@ -32,10 +34,11 @@ impl<'a> Split<'a> {
         let mut tensor = Self { declared, given, axes: [(1, 0); BATCH_AXES + AXES] };
         let is_written = matches!(declared.role.kind, Kind::Output { .. } | Kind::Atomic);
         assert!(declared.role.element as u8 == given.element as u8 && is_written == given.is_writable);
-        let is_empty = given.layout.leaves().any(|(extent, _)| extent == 0);
         for (index, (extent, stride)) in given.layout.leaves().enumerate() {
             match (BATCH_AXES + declared.axes.len() + index).checked_sub(AXES) {
-                Some(place) => tensor.axes[place] = (extent, if extent == 1 || is_empty { 0 } else { stride }),
+                Some(place) => {
+                    tensor.axes[place] = (extent, if extent == 1 || is_empty(given.layout) { 0 } else { stride })
+                }
                 None if extent == 1 => {}
                 None => return Err(tensor.fault(format!("has {AXES} batch axes, but the limit is {BATCH_AXES}"))),
             }
@@ -106,11 +109,7 @@ impl Shapes {
         if blocks > MOST_BLOCKS {
             return Err(splits[first].fault(format!("needs more than {MOST_BLOCKS} blocks")));
         }
-        Ok(Self { extents: extents_of(first), tensors, batch: merged, tiles })
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.batch.contains(&0) || self.tiles.contains(&0)
+        Ok(Self { extents: extents_of(first), tensors, batch: merged, tiles, blocks: blocks as u32 })
     }
 }
 
@@ -183,8 +182,12 @@ fn raw(
         );
     };
     let inner = Inner { address: 0, batch_stride, strides: [down, along], extents: [rows, columns] };
-    let start = if layout.leaves().any(|(extent, _)| extent == 0) { 0 } else { layout.origin() };
+    let start = if is_empty(layout) { 0 } else { layout.origin() };
     Ok(RawTensor { inner, outer: Outer { batch_strides, strides, extents }, start })
+}
+
+fn is_empty(layout: Padded) -> bool {
+    layout.leaves().any(|(extent, _)| extent == 0)
 }
 
 fn is_one_to_one(layout: Padded) -> bool {
@@ -196,6 +199,6 @@ fn is_one_to_one(layout: Padded) -> bool {
         Some(reach.saturating_add(stride.saturating_mul((extent as u64).saturating_sub(1))))
     });
     stepped.is_some()
-        || axes.iter().any(|&(extent, _)| extent == 0)
+        || is_empty(layout)
         || layout.to_value().is_ok_and(|value| value.check(Property::OneToOne).is_ok_and(|verdict| verdict.holds()))
 }

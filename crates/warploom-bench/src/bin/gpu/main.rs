@@ -9,7 +9,6 @@ mod examples;
 mod guide;
 mod others;
 mod peers;
-mod pytorch;
 
 use std::env;
 use std::ffi::c_void;

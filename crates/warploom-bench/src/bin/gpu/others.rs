@@ -11,11 +11,11 @@ use warploom::kernel::{Attention, LayerNorm, Softmax, Transpose};
 use warploom::layout::RowMajor;
 use warploom::shape::MatrixCoord;
 use warploom::tensor::{Element, Float, Matrix};
+use warploom_bench::peer::Peer;
 use warploom_bench::race::median_seconds;
 use warploom_cuda::Cuda;
 
 use crate::definitions::{attend, compare, layer_norm, softmax};
-use crate::pytorch::PyTorch;
 use crate::{Bench, ROUNDS, address, guide, is_wanted, time};
 
 const SQUARES: [[usize; 2]; 2] = [[16384, 16384], [8191, 8193]];
@@ -26,11 +26,13 @@ const HEADS: [[usize; 3]; 4] = [[64, 4096, 128], [64, 4096, 64], [256, 1000, 128
 pub struct Others<'a> {
     pub cuda: &'a Cuda,
     flush: &'a mut CudaSlice<u8>,
-    pytorch: Option<PyTorch>,
+    pytorch: Option<Peer>,
 }
 
 pub fn run(Bench { cuda, flush, .. }: &mut Bench) -> Result<()> {
-    let pytorch = PyTorch::start().inspect_err(|error| println!("PyTorch is left out: {error:#}")).ok();
+    let pytorch = Peer::start(&["-c", include_str!("../../../peers/pytorch.py")])
+        .inspect_err(|error| println!("PyTorch is left out: {error:#}"))
+        .ok();
     let peer = format!("PyTorch {}", pytorch.as_ref().map_or("", |pytorch| &pytorch.version));
     let mut others = Others { cuda, flush, pytorch };
     println!("\n{:50}{:>9}{:>17}   {peer}", "GB/s read and written", "warploom", "a copy");
@@ -183,7 +185,7 @@ impl Others<'_> {
         let rivals = own + self.pytorch.as_ref().map_or(0, |_| jobs.len());
         median_seconds(rivals, ROUNDS, |rival| -> Result<Duration> {
             match &mut self.pytorch {
-                Some(pytorch) if rival >= own => pytorch.time(&jobs[rival - own]),
+                Some(pytorch) if rival >= own => Ok(pytorch.time(&jobs[rival - own])?.0),
                 _ => time(self.cuda, self.flush, || launch(rival)),
             }
         })

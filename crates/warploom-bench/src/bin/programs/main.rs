@@ -2,19 +2,18 @@
 //!
 //! `programs cuda|cpu [--seed N] [--threads N] [--alone] [--choices] [NAME]..`
 //!
-//! `--alone` leaves the peer untimed, and `--choices` adds the time with each choice of sizes.
+//! It runs from the workspace's root. `--alone` leaves the peer untimed, and `--choices` adds the time with each choice of sizes.
 
 mod aligned;
 mod jobs;
-mod peer;
 
 use std::time::{Duration, Instant};
 
 use jobs::{Outcome, RunsAll};
-use peer::Peer;
 use warploom::backend::Cpu;
 use warploom::kernel::Gemm;
 use warploom::tensor::{Float, Matrix};
+use warploom_bench::peer::Peer;
 
 struct Options {
     seed: u32,
@@ -64,20 +63,20 @@ fn report<D: RunsAll<T>, T: Float + num_traits::NumCast>(
     options: &Options,
     (what, ceiling): Ceiling,
 ) -> Outcome {
-    let mut peer = Peer::start(kind)?;
+    let mut peer = Peer::start(&["-B", "crates/warploom-bench/peers/programs.py", kind])?;
     println!("{}, seed {}", peer.version, options.seed);
     if kind == "cpu" {
         peer.ask(&format!("threads {}", options.threads))?;
     }
-    let samples = options.names.iter().map(|name| peer.jobs(&format!("sample {name} {}", options.seed)));
-    let samples = samples.collect::<Outcome<Vec<_>>>()?;
+    let samples = options.names.iter().map(|name| peer.list(&format!("sample {name} {}", options.seed)));
+    let samples = samples.collect::<Result<Vec<_>, _>>()?;
     if !options.alone {
         peer.ask(&format!("prepare {}", samples.concat().join(";")))?;
     }
     let micros = |time: Duration| time.as_secs_f64() * 1e6;
     for (name, sample) in options.names.iter().zip(samples) {
         let (large, mut ratios) =
-            (if kind == "cpu" { Vec::new() } else { peer.jobs(&format!("large {name}"))? }, Vec::new());
+            (if kind == "cpu" { Vec::new() } else { peer.list(&format!("large {name}"))? }, Vec::new());
         for job in sample.iter().chain(&large) {
             let ours = jobs::time::<D, T>(device, job, options.choices)?;
             print!("{job:32} {:9.1} us ({})", micros(ours.tuned), ours.choice);
@@ -85,7 +84,7 @@ fn report<D: RunsAll<T>, T: Float + num_traits::NumCast>(
                 print!(", {:.2} of {what}", time.div_duration_f64(ours.tuned));
             }
             if !options.alone && !large.contains(job) {
-                let (time, configuration) = peer.time(job)?;
+                let (time, configuration) = peer.time(&format!("time {job}"))?;
                 ratios.push([ours.tuned, ours.untuned].map(|own| time.div_duration_f64(own)));
                 print!(
                     ", {:.2} of the peer's {:.1} us ({configuration})",

@@ -70,6 +70,8 @@ pub mod tile;
 /// | `shared_bytes` | the size of a block's shared memory | 0 |
 /// | `blocks_per_sm` | how many blocks must fit on one multiprocessor, which limits registers | 1 |
 /// | `cluster` | the blocks, up to 8, that run together and reach each other's shared memory. Needs sm_90 | 1 |
+/// | `cooperative` | whether all the blocks run at once, as a barrier across the grid needs. Not for a CPU | `false` |
+/// | `starts_early` | whether it may [overlap the launch ahead](backend::Hopper::wait_for_previous_launch). Needs sm_90 | `false` |
 ///
 /// The launcher is a type with the function's name in upper camel case, and its other generic parameters. Its
 /// functions `simulate` (safe) and `launch` (unsafe, on any [`Device`](backend::Device)) take a device, a grid, and

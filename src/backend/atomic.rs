@@ -29,6 +29,18 @@ impl Ordering {
     }
 }
 
+/// The threads that a [`fence`](super::Backend::fence) orders accesses for. That has an example.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Scope {
+    /// Those of this block: `.cta`.
+    Block,
+    /// Those of this cluster: `.cluster`.
+    Cluster,
+    /// All those of the launch: `.gpu`. An [`Ordering`] has this scope.
+    Gpu,
+}
+
 /// An element with atomic operations: `u32`, `i32` or `f32`.
 pub trait AtomicElement: Element {
     #[doc(hidden)]

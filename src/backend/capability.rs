@@ -1,10 +1,13 @@
 //! The traits that a kernel's back end is bounded by.
 
+use core::fmt::{self, Debug};
+use core::sync::atomic;
+
 use half::f16;
 use typenum::{U1, U4, U8};
 
 use super::math::rounding;
-use super::{Address, Shared, Site, arithmetic, reduce};
+use super::{Address, Scope, Shared, Site, arithmetic, reduce};
 use crate::Sealed;
 use crate::shape::{Count, Extent};
 use crate::tensor::{Element, Float, Fragment, Scalar};
@@ -123,6 +126,19 @@ pub trait Backend: Sealed + Copy {
     #[track_caller]
     fn publish_mbarriers(self, _clustered: bool) {}
 
+    /// Has the simulator print the element at `place` of a tile. `tile` is its threads, and this one's index of it.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn print_element(self, _site: Site, _name: &str, _tile: [u32; 2], _place: [i32; 2], _value: &dyn Debug) {}
+
+    /// `result`. The simulator notes where a function makes a NaN.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    fn traced(self, _inputs: [f32; 2], result: f32) -> f32 {
+        result
+    }
+
     /// This thread's index in its block.
     #[doc(alias = "threadIdx")]
     fn thread_index(self) -> u32;
@@ -143,9 +159,65 @@ pub trait Backend: Sealed + Copy {
     }
 
     /// Waits until every thread of the block has reached this same call. Their earlier accesses precede their later.
+    ///
+    /// It does not wait for a whole warp that has returned, and orders none of that warp's accesses.
     #[doc(alias = "__syncthreads")]
     #[track_caller]
     fn barrier(self);
+
+    /// Makes this thread's later atomic writes releases, and its earlier atomic reads acquires, within `scope`.
+    ///
+    /// The scope of each side must hold the other's thread. One fence can serve many relaxed operations, and one of
+    /// block scope is much quicker than an [`Ordering`](super::Ordering), which is for the whole GPU.
+    ///
+    /// ```
+    /// use warploom::backend::{Ordering, Scope, Simulator};
+    /// use warploom::prelude::*;
+    ///
+    /// #[warploom::kernel(threads = 1)]
+    /// fn pass_on<B: Backend>(thread: B, message: GlobalMut<B, u32>, flag: GlobalMut<B, u32>, is_wide: u32) {
+    ///     let scope = if is_wide == 1 { Scope::Gpu } else { Scope::Block };
+    ///     while flag.atomic_load(Ordering::Relaxed) != thread.block_index().x {}
+    ///     thread.fence(scope);
+    ///     message.write(message.read() + 1);
+    ///     thread.fence(scope);
+    ///     flag.atomic_add(1, Ordering::Relaxed);
+    /// }
+    ///
+    /// let run = |is_wide| PassOn::simulate(&Simulator::new(), 3, &mut [0], &mut [0], is_wide);
+    /// assert!(run(1).is_clean() && !run(0).is_clean());
+    /// ```
+    #[doc(alias = "__threadfence", alias = "__threadfence_block", alias = "membar")]
+    #[inline(always)]
+    #[track_caller]
+    fn fence(self, scope: Scope) {
+        let _ = scope;
+        atomic::fence(atomic::Ordering::AcqRel);
+    }
+
+    /// In the simulator, prints `text` with the thread and the line, once the launch ends. On a card or a CPU it is
+    /// nothing. A block or a cluster may print 65,536 lines or elements of tiles.
+    ///
+    /// ```
+    /// use warploom::backend::Simulator;
+    /// use warploom::prelude::*;
+    ///
+    /// #[warploom::kernel(threads = 32)]
+    /// fn peek<B: Backend>(thread: B, values: Global<B, f32>) {
+    ///     if thread.thread_index() == 7 {
+    ///         thread.print(format_args!("first = {}", values.read()));
+    ///     }
+    /// }
+    ///
+    /// let report = Peek::simulate(&Simulator::new(), 1, &[2.5]);
+    /// assert!(report.printed().starts_with("[thread 7 of block 0 at ") && report.printed().ends_with("first = 2.5\n"));
+    /// ```
+    #[doc(alias = "printf", alias = "device_print")]
+    #[inline(always)]
+    #[track_caller]
+    fn print(self, text: fmt::Arguments<'_>) {
+        let _ = text;
+    }
 
     /// Ends the launch unless `holds`: a GPU traps, a CPU panics, and the simulator reports `requirement`.
     ///
@@ -184,6 +256,7 @@ pub trait Backend: Sealed + Copy {
     }
 
     /// `sums[i] + factor * values[i]` for each `i`, rounded once (twice on an x86 CPU with no FMA unit). Integers wrap.
+    #[track_caller]
     fn multiply_add<T: Scalar, N: Extent>(
         self,
         factor: T,
@@ -193,6 +266,7 @@ pub trait Backend: Sealed + Copy {
 
     /// `a * b + c`, rounded as by [`multiply_add`](Self::multiply_add). Rust never fuses `a * b + c` itself.
     #[inline(always)]
+    #[track_caller]
     fn fma<T: Scalar>(self, a: T, b: T, c: T) -> T {
         self.multiply_add::<T, U1>(a, [b].into(), [c].into())[0]
     }
@@ -244,6 +318,7 @@ pub trait Backend: Sealed + Copy {
 
     /// `1 / √value`, with a relative error under 2⁻²¹. A GPU takes a subnormal for zero.
     #[doc(alias = "sqrt")]
+    #[track_caller]
     fn rsqrt(self, value: f32) -> f32;
 
     /// `1 / value`, with a relative error under 2⁻²¹. On a GPU this is one instruction, where a division is a

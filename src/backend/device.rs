@@ -181,10 +181,6 @@ pub trait Entry: Simulated {
     /// The entry point's name.
     const SYMBOL: &'static str;
 
-    /// Whether it may start before the launch ahead of it ends. It must then call `wait_for_previous_launch` first.
-    #[doc(hidden)]
-    const STARTS_EARLY: bool = false;
-
     /// The PTX of a block program. Its launch is safe, so its entry point may come from nowhere else.
     #[doc(hidden)]
     const EMBEDDED: Option<Embedded> = None;

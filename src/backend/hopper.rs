@@ -90,6 +90,9 @@ pub trait Hopper: Ampere {
     fn release_registers<N: Extent>(self);
 
     /// Raises the registers of each thread of this warpgroup to `N`, once others have released enough.
+    ///
+    /// A block starts with 512 registers for each thread of a warpgroup, shared evenly in eights among its warpgroups and
+    /// those of the other `blocks_per_sm`.
     #[track_caller]
     fn claim_registers<N: Extent>(self);
 
@@ -160,11 +163,16 @@ pub trait Hopper: Ampere {
     }
 
     /// Waits while the current phase of `barrier` has the parity `parity % 2`.
+    ///
+    /// The next phase must not be able to end before this call returns: one of its arrivals must follow the call.
     #[track_caller]
     fn wait_for_phase(self, barrier: Shared<Self, u64>, parity: u32);
 
-    /// Makes this thread's earlier stores to shared memory visible to bulk copies and warpgroup products, which go by
-    /// another path. Call it after the stores, and before the barrier that leads to those.
+    /// Orders threads' earlier accesses to shared memory before those of TMA and `wgmma`, which go by the async proxy.
+    ///
+    /// It must come between a thread's store and either's read, and between a thread's read or store and a TMA load over
+    /// it. Call it after those accesses, and before the barrier that leads on. It also covers what a barrier has put
+    /// before it.
     #[doc(alias = "fence.proxy.async")]
     #[track_caller]
     fn fence_stores(self);
@@ -260,11 +268,33 @@ pub trait Hopper: Ampere {
     #[doc(hidden)]
     fn shared_offset(self, address: Self::SharedAddress) -> u32;
 
-    /// Lets the next launch on the stream start, if it is one that starts early.
-    #[doc(hidden)]
+    /// Lets the next launch on the stream start, if its kernel `starts_early`, once every block has called this or ended.
+    #[doc(alias = "griddepcontrol.launch_dependents")]
+    #[track_caller]
     fn allow_next_launch(self) {}
 
-    #[doc(hidden)]
+    /// Waits until the launch ahead of this one has ended, and its writes are visible.
+    ///
+    /// A kernel that `starts_early` can set itself up while that launch is still running. Its accesses to global
+    /// memory must follow this call, but for reads of what that launch does not write, such as weights.
+    ///
+    /// ```
+    /// use warploom::backend::{Hopper, Simulator};
+    /// use warploom::prelude::*;
+    ///
+    /// #[warploom::kernel(threads = 1, starts_early = true)]
+    /// fn scale<B: Hopper>(thread: B, weight: Global<B, f32>, value: GlobalMut<B, f32>) {
+    ///     let weight = weight.read();
+    ///     thread.wait_for_previous_launch();
+    ///     value.write(weight * value.read());
+    ///     thread.allow_next_launch();
+    /// }
+    ///
+    /// let run = |simulator| Scale::simulate(&simulator, 1, &[2.0], &mut [3.0]).is_clean();
+    /// assert!(!run(Simulator::new()) && run(Simulator::new().with_constant("weight")));
+    /// ```
+    #[doc(alias = "griddepcontrol.wait", alias = "programmatic dependent launch", alias = "PDL")]
+    #[track_caller]
     fn wait_for_previous_launch(self) {}
 
     #[doc(hidden)]

@@ -22,6 +22,13 @@ pub trait Kernel: 'static {
     /// The blocks in each cluster, which are neighbours along x.
     const CLUSTER: u32;
 
+    /// Whether all its blocks run at once, so that any may wait for any other. A launch that does not fit is refused.
+    const COOPERATIVE: bool = false;
+
+    /// Whether it may start before the launch ahead of it ends. See
+    /// [`wait_for_previous_launch`](super::Hopper::wait_for_previous_launch).
+    const STARTS_EARLY: bool = false;
+
     /// The parameters that are tensor maps. They cross to the device apart from the others.
     #[doc(hidden)]
     const TENSOR_MAPS: usize;

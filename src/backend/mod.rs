@@ -42,7 +42,7 @@ mod tensor_map;
 pub(crate) use address::{Address, Site, Window};
 pub use ampere::{Ampere, TensorCoreElement};
 pub use argument::KernelArgument;
-pub use atomic::{AtomicElement, Ordering};
+pub use atomic::{AtomicElement, Ordering, Scope};
 pub use capability::{Backend, Dim3, Volta, Warp};
 #[cfg(feature = "std")]
 pub use device::{Device, Entry, Gpu, Launch};

@@ -113,6 +113,10 @@ pub trait Block: Sealed + Copy {
     #[doc(hidden)]
     fn element<T: Element, R: Extent, C: Extent>(self, _: Call, values: &Self::Values<T, R, C>, place: [i32; 2]) -> T;
 
+    #[doc(hidden)]
+    #[inline(always)]
+    fn print<T: Element, R: Extent, C: Extent>(self, _: Call, _name: &str, _values: &Self::Values<T, R, C>) {}
+
     /// The element at `place` of a matrix that nothing writes, or 0.
     #[doc(hidden)]
     fn read<T: Element>(self, _: Call, from: GlobalMatrix<T>, place: [i32; 2]) -> T;

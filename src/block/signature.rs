@@ -100,6 +100,7 @@ pub type TileColumns<P> = FirstSet<
 >;
 
 /// How far apart the blocks' origins are: by the first output's part, or with no output by the program's tile.
+#[track_caller]
 pub const fn grid_step<P: Body>() -> [usize; 2] {
     let (mut tensors, mut is_atomic) = (P::TENSORS, false);
     while let [first, rest @ ..] = tensors {

@@ -153,6 +153,30 @@ impl<B: Block, T: Element, R: Extent, C: Extent> Tile<B, T, R, C> {
         }
     }
 
+    /// In the simulator, prints the tile as a matrix, under `name`. On a card or a CPU it is nothing.
+    ///
+    /// ```
+    /// use warploom::block::prelude::*;
+    /// use warploom::{backend::Simulator, tensor::Tensor};
+    ///
+    /// #[program]
+    /// fn show<B: Block>(block: B, out: Output<B, i32, U2, U2>) {
+    ///     let places = Tile::from_fn(block, |row, column| 2 * row + column);
+    ///     places.print("places");
+    ///     out.store(places);
+    /// }
+    ///
+    /// let report = Show::run(&Simulator::new(), Tensor::row_major(&mut [0; 4], (2, 2)))?;
+    /// assert!(report.printed().ends_with("places, 2 x 2:\n 0 1\n 2 3\n"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "device_print")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn print(&self, name: &str) {
+        self.block.print::<T, R, C>(Call::here(), name, &self.values);
+    }
+
     #[inline(always)]
     pub(super) fn combined<X: Element, Y: Element, Z: Element>(
         block: B,

@@ -141,9 +141,13 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
     }
 
     /// Tells the producer in block `rank` of the cluster that one consumer has done with the stage.
+    ///
+    /// It makes the [proxy fence](Hopper::fence_stores) that keeps the next TMA load from overtaking the consumer's
+    /// accesses.
     #[inline(always)]
     #[track_caller]
     pub fn release(&self, rank: u32) {
+        self.barriers.thread().fence_stores();
         self.barriers.thread().arrive(self.free(), rank);
     }
 

@@ -145,6 +145,35 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         AsMatrix::<M>::initial_offset(self.thread.thread_index()) + AsMatrix::<M>::element_offset(index)
     }
 
+    /// In the simulator, [prints](Backend::print) the tile as a matrix, under `name`. All its threads call this.
+    ///
+    /// ```
+    /// use warploom::backend::Simulator;
+    /// use warploom::layout::Stripmined;
+    /// use warploom::prelude::*;
+    /// use warploom::shape::PitchLinearShape;
+    /// use warploom::tile::Tile;
+    /// use warploom::typenum::{U2, U4};
+    ///
+    /// type Map = Stripmined<PitchLinearShape<U4, U2>, U4>;
+    ///
+    /// #[warploom::kernel(threads = 4)]
+    /// fn show<B: Backend>(thread: B) {
+    ///     Tile::<B, i32, Map>::from_fn(thread, |row, column| 10 * row + column).print("places");
+    /// }
+    ///
+    /// assert!(Show::simulate(&Simulator::new(), 1).printed().ends_with("places, 2 x 4:\n  0  1  2  3\n 10 11 12 13\n"));
+    /// ```
+    #[inline(always)]
+    #[track_caller]
+    pub fn print(self, name: &str) {
+        let site = core::panic::Location::caller();
+        crate::unroll!(B, M::Length, |index| {
+            let MatrixCoord { row, column } = self.coordinate(index);
+            self.thread.print_element(site, name, [M::THREADS, index as u32], [row, column], &self.values[index]);
+        });
+    }
+
     #[inline(always)]
     pub(super) fn new(thread: B, values: Fragment<T, M::Length>) -> Self {
         Self { thread, values, map: PhantomData }

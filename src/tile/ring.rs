@@ -215,7 +215,7 @@ impl<S: SharedStorage<Backend: Hopper>, Stages: Extent, Consumers: Extent, Clust
         self.thread().fence_stores();
         self.thread().warpgroup_barrier();
         if let Some((mbarriers, rank)) = self.next_release() {
-            mbarriers.release(rank);
+            self.thread().arrive(mbarriers.free(), rank);
         }
     }
 
@@ -234,7 +234,6 @@ impl<S: SharedStorage<Backend: Hopper>, Stages: Extent, Consumers: Extent, Clust
         }
     }
 
-    /// Every producer of the cluster writes to this block's stages, so one thread of the warpgroup tells each.
     /// For a ring with no warp of its own to fill it. Every thread calls this, and if `is_due` the first calls `load`,
     /// which must move this many bytes.
     ///
@@ -261,6 +260,7 @@ impl<S: SharedStorage<Backend: Hopper>, Stages: Extent, Consumers: Extent, Clust
         }
     }
 
+    /// Every producer of the cluster writes to this block's stages, so one thread of the warpgroup tells each.
     #[inline(always)]
     fn next_release(&mut self) -> Option<(Pipeline<S::Backend, Stages>, u32)> {
         let (position, index) = (self.releasing.advance(), self.thread().thread_index() % WARPGROUP_SIZE);

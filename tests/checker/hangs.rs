@@ -36,7 +36,7 @@ fn branch<B: Warp>(thread: B, split: u32, calls: [u8; 2]) {
 #[test]
 fn threads_that_part_ways_are_told_apart() {
     let cases = [
-        (32, [BARRIER, RETURN], Divergence, &["low barrier"][..], [[0, 31], [32, 63]]),
+        (40, [BARRIER, RETURN], Divergence, &["low barrier"][..], [[0, 39], [40, 63]]),
         (32, [BARRIER, BARRIER], Divergence, &["high barrier", "low barrier"], [[0, 31], [32, 63]]),
         (40, [RETURN, SHUFFLE], Divergence, &["high shuffle"], [[40, 63], [32, 39]]),
         (8, [SHUFFLE, SHUFFLE], Divergence, &["high shuffle", "low shuffle"], [[0, 7], [8, 31]]),
@@ -49,7 +49,9 @@ fn threads_that_part_ways_are_told_apart() {
             assert_eq!(tags(only(&report, kind)), lines);
             assert_eq!(spans(only(&report, kind)), threads);
         }
-        assert_clean(&Branch::simulate(&simulator, 2, 32, [SHUFFLE, WARP_BARRIER]));
+        for calls in [[SHUFFLE, WARP_BARRIER], [BARRIER, RETURN], [RETURN, BARRIER]] {
+            assert_clean(&Branch::simulate(&simulator, 2, 32, calls));
+        }
     }
 }
 

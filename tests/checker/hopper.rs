@@ -301,6 +301,9 @@ fn refill<B: Hopper>(thread: B, from: TensorMap<B, f16, Staged, MatrixShape<U64,
             }
             thread.finish_products(thread.product_async::<U16, f16, U32>(tile, tile));
             thread.barrier();
+            if index == 0 {
+                thread.fence_stores();
+            }
             match (index, relaxed) {
                 (0, 0) => thread.arrive(free, 0),
                 (0, _) => thread.arrive_relaxed(free, 0),

@@ -41,7 +41,7 @@ struct Event {
 }
 
 thread_local! {
-    /// The fibers of a launch run on the thread that made it, so the kernel can read this.
+    /// The fibers of a short launch run on the thread that made it, so the kernel can read this.
     static PROGRAM: std::cell::RefCell<Vec<Event>> = const { std::cell::RefCell::new(Vec::new()) };
 }
 

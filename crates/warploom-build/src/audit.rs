@@ -13,7 +13,7 @@ const MOST_THREADS: u32 = 1024;
 
 /// The back end's instructions that Volta lacks, and the first architecture to have each. A name that ends in `a` is
 /// the only one.
-const LATER_INSTRUCTIONS: [(&str, &str); 11] = [
+const LATER_INSTRUCTIONS: [(&str, &str); 12] = [
     ("cp.async", "sm_80"),
     ("ldmatrix", "sm_75"),
     ("mma.sync.aligned.m16n8", "sm_80"),
@@ -23,6 +23,7 @@ const LATER_INSTRUCTIONS: [(&str, &str); 11] = [
     ("barrier.cluster", "sm_90"),
     ("%cluster_ctarank", "sm_90"),
     ("fence.proxy", "sm_90"),
+    ("griddepcontrol", "sm_90"),
     ("wgmma", "sm_90a"),
     ("setmaxnreg", "sm_90a"),
 ];

@@ -182,9 +182,16 @@ impl<B: Buffers> Cuda<B> {
         }
         let parameters = &mut [(&raw mut arguments).cast(), maps.as_mut_ptr().cast()];
         // SAFETY: zeros are a valid attribute.
-        let mut early: sys::CUlaunchAttribute = unsafe { mem::zeroed() };
-        early.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-        early.value.programmaticStreamSerializationAllowed = 1;
+        let mut attributes: [sys::CUlaunchAttribute; 2] = unsafe { mem::zeroed() };
+        if K::STARTS_EARLY {
+            attributes[0].id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+            attributes[0].value.programmaticStreamSerializationAllowed = 1;
+        }
+        if K::COOPERATIVE {
+            let attribute = &mut attributes[usize::from(K::STARTS_EARLY)];
+            attribute.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+            attribute.value.cooperative = 1;
+        }
         let configuration = sys::CUlaunchConfig {
             gridDimX: x,
             gridDimY: y,
@@ -194,8 +201,8 @@ impl<B: Buffers> Cuda<B> {
             blockDimZ: 1,
             sharedMemBytes: K::SHARED_BYTES as u32,
             hStream: self.stream().cu_stream(),
-            attrs: &raw mut early,
-            numAttrs: K::STARTS_EARLY.into(),
+            attrs: attributes.as_mut_ptr(),
+            numAttrs: u32::from(K::STARTS_EARLY) + u32::from(K::COOPERATIVE),
         };
         // SAFETY: the entry point takes a parameter of this type, and then any tensor maps. The caller vouches for
         // the rest.

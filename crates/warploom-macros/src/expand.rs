@@ -11,7 +11,9 @@ use crate::backend::detach;
 use crate::signature::KernelSignature;
 
 pub fn kernel(bounds: &LaunchBounds, function: &ItemFn) -> Result<TokenStream> {
-    let LaunchBounds { threads: Some(threads), shared_bytes, blocks_per_sm, cluster } = bounds else {
+    let LaunchBounds { threads: Some(threads), shared_bytes, blocks_per_sm, cluster, cooperative, starts_early } =
+        bounds
+    else {
         return Err(Error::new(Span::call_site(), "a kernel needs the size of its blocks: `#[kernel(threads = 128)]`"));
     };
     let KernelSignature { configuration, backend, parameters } = KernelSignature::read(&function.sig)?;
@@ -51,6 +53,8 @@ pub fn kernel(bounds: &LaunchBounds, function: &ItemFn) -> Result<TokenStream> {
             const SHARED_BYTES: usize = #shared_bytes;
             const BLOCKS_PER_SM: u32 = #blocks_per_sm;
             const CLUSTER: u32 = #cluster;
+            const COOPERATIVE: bool = #cooperative;
+            const STARTS_EARLY: bool = #starts_early;
             const TENSOR_MAPS: usize = #tensor_maps;
             type Arguments = #raw_types;
         }

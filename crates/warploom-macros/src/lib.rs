@@ -18,6 +18,8 @@ struct LaunchBounds {
     shared_bytes: Expr,
     blocks_per_sm: Expr,
     cluster: Expr,
+    cooperative: Expr,
+    starts_early: Expr,
 }
 
 #[proc_macro_attribute]
@@ -28,6 +30,8 @@ pub fn kernel(arguments: TokenStream, function: TokenStream) -> TokenStream {
         shared_bytes: parse_quote!(0),
         blocks_per_sm: parse_quote!(1),
         cluster: parse_quote!(1),
+        cooperative: parse_quote!(false),
+        starts_early: parse_quote!(false),
     };
     let parser = syn::meta::parser(|argument| {
         match argument.path.get_ident().map(ToString::to_string).as_deref() {
@@ -35,7 +39,12 @@ pub fn kernel(arguments: TokenStream, function: TokenStream) -> TokenStream {
             Some("shared_bytes") => bounds.shared_bytes = argument.value()?.parse()?,
             Some("blocks_per_sm") => bounds.blocks_per_sm = argument.value()?.parse()?,
             Some("cluster") => bounds.cluster = argument.value()?.parse()?,
-            _ => return Err(argument.error("expected `threads`, `shared_bytes`, `blocks_per_sm` or `cluster`")),
+            Some("cooperative") => bounds.cooperative = argument.value()?.parse()?,
+            Some("starts_early") => bounds.starts_early = argument.value()?.parse()?,
+            _ => {
+                let names = "`threads`, `shared_bytes`, `blocks_per_sm`, `cluster`, `cooperative` or `starts_early`";
+                return Err(argument.error(format!("expected {names}")));
+            }
         }
         Ok(())
     });

@@ -50,14 +50,16 @@ pub trait Math: Backend {
     /// `dividend / divisor`, within 2.5 ulp. On a GPU this is a few instructions, where `/` is a routine.
     #[doc(alias = "div")]
     #[inline(always)]
+    #[track_caller]
     fn divide(self, dividend: f32, divisor: f32) -> f32 {
-        self.quotient(dividend, divisor)
+        self.traced([dividend, divisor], self.quotient(dividend, divisor))
     }
 
     /// `√x`, within 2.5 ulp.
     #[inline(always)]
+    #[track_caller]
     fn sqrt(self, x: f32) -> f32 {
-        self.square_root(x)
+        self.traced([x; 2], self.square_root(x))
     }
 
     /// `eˣ`, within 4 ulp. [`exp2`](Backend::exp2) is faster.
@@ -69,33 +71,38 @@ pub trait Math: Backend {
     /// The natural logarithm, within 2 ulp.
     #[doc(alias = "log")]
     #[inline(always)]
+    #[track_caller]
     fn ln(self, x: f32) -> f32 {
-        logarithm::ln(self, x)
+        self.traced([x; 2], logarithm::ln(self, x))
     }
 
     /// The logarithm to base 2, within 3 ulp. That of a power of two is exact.
     #[inline(always)]
+    #[track_caller]
     fn log2(self, x: f32) -> f32 {
-        logarithm::log2(self, x)
+        self.traced([x; 2], logarithm::log2(self, x))
     }
 
     /// `base` to the `power`, within 8 ulp. A negative `base` gives NaN unless `power` is whole.
     #[doc(alias = "pow")]
     #[inline(always)]
+    #[track_caller]
     fn powf(self, base: f32, power: f32) -> f32 {
-        exponential::powf(self, base, power)
+        self.traced([base, power], exponential::powf(self, base, power))
     }
 
     /// The sine of `x` radians, within 3 ulp if `|x|` is at most 2²², which is 4,194,304. Past that it is NaN.
     #[inline(always)]
+    #[track_caller]
     fn sin(self, x: f32) -> f32 {
-        trigonometry::sin(self, x)
+        self.traced([x; 2], trigonometry::sin(self, x))
     }
 
     /// The cosine of `x` radians, within 3 ulp if `|x|` is at most 2²², which is 4,194,304. Past that it is NaN.
     #[inline(always)]
+    #[track_caller]
     fn cos(self, x: f32) -> f32 {
-        trigonometry::cos(self, x)
+        self.traced([x; 2], trigonometry::cos(self, x))
     }
 
     /// The hyperbolic tangent, within 4 ulp.

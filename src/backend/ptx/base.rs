@@ -9,7 +9,7 @@ use typenum::{U1, U4};
 
 use super::PtxThread;
 use super::memory::{GlobalAddress, SharedAddress};
-use crate::backend::{Backend, Dim3, Hopper, Shared, Site, WARPGROUP_SIZE, Warp, arithmetic, reduce};
+use crate::backend::{Backend, Dim3, Hopper, Scope, Shared, Site, WARPGROUP_SIZE, Warp, arithmetic, reduce};
 use crate::layout::WARP_SIZE;
 use crate::shape::Extent;
 use crate::tensor::{Element, Float, FloatKind, Fragment, Scalar};
@@ -109,6 +109,18 @@ impl Backend for PtxThread {
     fn barrier(self) {
         // SAFETY: the launch vouches that the whole block gets here.
         unsafe { warp_asm!("bar.sync 0;", options(nostack)) }
+    }
+
+    #[inline(always)]
+    fn fence(self, scope: Scope) {
+        // SAFETY: a fence only orders other accesses.
+        unsafe {
+            match scope {
+                Scope::Block => asm!("fence.acq_rel.cta;", options(nostack)),
+                Scope::Cluster if cfg!(warploom_sm_90a) => asm!("fence.acq_rel.cluster;", options(nostack)),
+                Scope::Cluster | Scope::Gpu => asm!("fence.acq_rel.gpu;", options(nostack)),
+            }
+        }
     }
 
     #[inline(always)]

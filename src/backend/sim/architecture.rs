@@ -48,8 +48,29 @@ impl Architecture {
         }
     }
 
+    /// How many blocks are sure to fit on one multiprocessor at once, and what stops more from fitting.
+    pub(super) fn resident_blocks(self, shape: Shape) -> (usize, &'static str) {
+        let (blocks, warps, reserved) = match self {
+            Self::Sm70 => (32, 64, 0),
+            Self::Sm75 => (16, 32, 0),
+            Self::Sm80 | Self::Sm90 => (32, 64, 1024),
+            Self::Sm86 => (16, 48, 1024),
+            Self::Sm89 => (24, 48, 1024),
+        };
+        let (block_warps, block_bytes) = (shape.threads.div_ceil(LANES), shape.shared_bytes.next_multiple_of(128));
+        // With no bound, ptxas may give each thread 256 registers, and then eight warps take them all.
+        let by_registers = (8 / block_warps).max(shape.blocks_per_sm).max(1);
+        let limits = [
+            (blocks, "the limit on blocks"),
+            (warps / block_warps, "their threads"),
+            ((self.max_shared_bytes() + reserved) / (block_bytes + reserved).max(1), "their shared memory"),
+            (by_registers, "their registers, which `blocks_per_sm` limits"),
+        ];
+        limits.into_iter().min_by_key(|&(blocks, _)| blocks).expect("there are four")
+    }
+
     /// Each reason that the card has to refuse a launch.
-    pub(super) fn refusals(self, Shape { grid, cluster, threads, shared_bytes }: Shape) -> Vec<String> {
+    pub(super) fn refusals(self, Shape { grid, cluster, threads, shared_bytes, .. }: Shape) -> Vec<String> {
         let limits = [
             ("threads in a block", threads as u64, 1..=MAX_THREADS),
             ("blocks in a cluster", cluster as u64, 1..=if self < Self::Sm90 { 1 } else { MAX_CLUSTER as u64 }),

@@ -25,6 +25,8 @@
 // `profile`, which fill in the `report`. None of them uses `crate::layout`, so that no mistake can cancel itself out.
 mod architecture;
 mod check;
+mod coverage;
+mod debug;
 mod instruction;
 mod isa;
 mod memory;
@@ -36,12 +38,14 @@ mod simulator;
 mod teams;
 
 pub use architecture::Architecture;
+pub use coverage::{Safeguard, SafeguardKind};
 pub use instruction::Operation;
 #[doc(hidden)]
 pub use mutation::{Mutation, Weakening};
 pub use report::{
     BankConflict, Finding, FindingKind, GlobalTraffic, Place, Report, SharedTraffic, SourceLine, Witness,
 };
+pub use run::BlockOrder;
 pub(crate) use run::SimThread;
 #[doc(hidden)]
 pub use simulator::Simulates;

@@ -5,7 +5,7 @@ use std::fmt;
 use crate::backend::Site;
 
 /// One fault at one call. [`Report::mutations`](super::Report::mutations) lists those that a run had room for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mutation {
     /// The call.
     pub site: Site,
@@ -14,15 +14,15 @@ pub struct Mutation {
 }
 
 /// What a [`Mutation`] does.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Weakening {
     /// A barrier does nothing.
     DropBarrier,
-    /// A wait for copies, products or a phase does nothing.
+    /// A wait does nothing.
     DropWait,
     /// A wait for copies or products leaves one more group unfinished.
     ShortenWait,
-    /// A fence of stores does nothing.
+    /// A fence does nothing, or an atomic operation is relaxed.
     DropFence,
     /// The accesses to the buffer of this name are made even where their predicate is false.
     IgnorePredicate(&'static str),

@@ -1,9 +1,11 @@
 //! The simulator's settings, and its place among the devices.
 
+use std::num::NonZero;
+
 use super::memory::{Loans, POISON, Spot};
 use super::run::{self, SimThread};
 use super::teams::Shape;
-use super::{Architecture, Mutation, Report};
+use super::{Architecture, BlockOrder, Mutation, Report};
 use crate::backend::device::Simulated;
 use crate::backend::internal::TmaDescriptor;
 use crate::backend::{Device, Dim3, Entry, Gpu, Kernel};
@@ -36,6 +38,12 @@ pub struct Simulator {
     pub(super) seed: u64,
     pub(super) step_limit: u64,
     pub(super) unwritten: Vec<String>,
+    pub(super) constant: Vec<String>,
+    pub(super) block_order: Option<BlockOrder>,
+    pub(super) threads: Option<NonZero<usize>>,
+    pub(super) allows_equal_writes: bool,
+    pub(super) traces_nans: bool,
+    pub(super) takes_coverage: bool,
     pub(super) mutation: Option<Mutation>,
 }
 
@@ -50,6 +58,12 @@ impl Simulator {
             seed: 0,
             step_limit: 100_000_000,
             unwritten: Vec::new(),
+            constant: Vec::new(),
+            block_order: None,
+            threads: None,
+            allows_equal_writes: false,
+            traces_nans: false,
+            takes_coverage: false,
             mutation: None,
         }
     }
@@ -60,17 +74,47 @@ impl Simulator {
     }
 
     /// Sets what [`Gpu::multiprocessors`] answers, which is at least 1. With few, a small problem is enough to take a
-    /// persistent kernel round its loop.
+    /// persistent kernel round its loop. A cooperative launch must fit on them.
     pub fn with_multiprocessors(self, count: u32) -> Self {
         Self { multiprocessors: count.max(1), ..self }
     }
 
-    /// Picks the order in which the threads of a block take turns. A seed always gives the same run.
+    /// Picks the order in which threads take turns. A seed always gives the same run.
     ///
-    /// Seed 0 starts them in index order. A race is found on any seed: try several when the path that a kernel takes
-    /// depends on what its atomic operations return.
+    /// Seed 0 starts them in index order. With any other, blocks that communicate leave the results of
+    /// [`BlockOrder::Interleaved`]. A race is found on any seed: try several when the path that a kernel takes depends
+    /// on what its atomic operations return.
     pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
+    }
+
+    /// Runs the blocks in this order alone, to replay a finding. [`BlockOrder`] has an example.
+    ///
+    /// Otherwise they run in ascending order and then, if they communicate by atomic operations, in each of the others,
+    /// from the same inputs.
+    pub fn with_block_order(self, order: BlockOrder) -> Self {
+        Self { block_order: Some(order), ..self }
+    }
+
+    /// Uses at most this many of the host's threads, and at least one. The report is the same with any number.
+    ///
+    /// A launch starts on the calling thread. Once it has taken 100,000 steps, independent blocks use every core.
+    ///
+    /// ```
+    /// use warploom::backend::Simulator;
+    /// use warploom::prelude::*;
+    ///
+    /// #[warploom::kernel(threads = 64)]
+    /// fn number<B: Backend>(thread: B, out: GlobalMut<B, u32>) {
+    ///     let index = 64 * thread.block_index().x + thread.thread_index();
+    ///     out.offset(index.into()).write(index);
+    /// }
+    ///
+    /// let run = |threads| Number::simulate(&Simulator::new().with_threads(threads), 1024, &mut [0; 65536]);
+    /// assert_eq!(run(1), run(4));
+    /// ```
+    pub fn with_threads(self, threads: usize) -> Self {
+        Self { threads: NonZero::new(threads.max(1)), ..self }
     }
 
     /// Ends the launch once the threads of one block have made `steps` calls to the back end between them.
@@ -87,10 +131,81 @@ impl Simulator {
         self
     }
 
+    /// Lets a kernel that starts early read its parameter `name` before it waits for the launch ahead, which does not
+    /// write it. [`wait_for_previous_launch`](crate::backend::Hopper::wait_for_previous_launch) has an example.
+    pub fn with_constant(mut self, name: &str) -> Self {
+        self.constant.push(name.into());
+        self
+    }
+
+    /// Lets threads store one value to one place with nothing to order them. A read must still follow one of those
+    /// stores, and a store of another value all of them.
+    ///
+    /// ```
+    /// use warploom::backend::Simulator;
+    /// use warploom::prelude::*;
+    ///
+    /// #[warploom::kernel(threads = 4)]
+    /// fn any_negative<B: Backend>(thread: B, values: Global<B, i32>, found: GlobalMut<B, u32>) {
+    ///     if values.offset(thread.thread_index().into()).read() < 0 {
+    ///         found.write(1);
+    ///     }
+    /// }
+    ///
+    /// let run = |simulator| AnyNegative::simulate(&simulator, 1, &[-1, 2, -3, 4], &mut [0]).is_clean();
+    /// assert!(!run(Simulator::new()) && run(Simulator::new().with_equal_writes()));
+    /// ```
+    pub fn with_equal_writes(self) -> Self {
+        Self { allows_equal_writes: true, ..self }
+    }
+
+    /// Makes a finding of the first NaN that is stored to a buffer of floats, with the thread and the line that first
+    /// made or loaded one in that block.
+    ///
+    /// ```
+    /// use warploom::backend::Simulator;
+    /// use warploom::prelude::*;
+    ///
+    /// #[warploom::kernel(threads = 4)]
+    /// fn doubled_root<B: Backend>(thread: B, values: GlobalMut<B, f32>) {
+    ///     let own = values.offset(thread.thread_index().into());
+    ///     let root = thread.sqrt(own.read());
+    ///     own.write(2.0 * root);
+    /// }
+    ///
+    /// let report = DoubledRoot::simulate(&Simulator::new().with_nan_trace(), 1, &mut [1.0, 4.0, -9.0, 16.0]);
+    /// let [made, stored] = &report.findings()[0].witnesses[..] else { panic!("{report}") };
+    /// assert_eq!(made.threads, [2]);
+    /// assert_eq!(made.line.as_ref().unwrap().line + 1, stored.line.as_ref().unwrap().line);
+    /// ```
+    pub fn with_nan_trace(self) -> Self {
+        Self { traces_nans: true, ..self }
+    }
+
+    /// Runs a clean launch again without each of its barriers, waits and fences in turn, for [`Report::unneeded`].
+    pub fn with_coverage(self) -> Self {
+        Self { takes_coverage: true, ..self }
+    }
+
     /// Runs kernels as if they had the fault `mutation`, to test the simulator and the need for each barrier.
     #[doc(hidden)]
     pub fn with_mutation(self, mutation: Mutation) -> Self {
         Self { mutation: Some(mutation), ..self }
+    }
+
+    pub(super) fn is_unwritten(&self, name: &str) -> bool {
+        self.unwritten.iter().any(|unwritten| unwritten == name)
+    }
+
+    /// Why the blocks may not all fit on the card at once, if so.
+    pub(super) fn overcrowding(&self, shape: Shape) -> Option<String> {
+        let ((each, limit), count) = (self.architecture.resident_blocks(shape), self.multiprocessors);
+        let (blocks, room) = (shape.clusters().saturating_mul(shape.cluster as u64), each as u64 * u64::from(count));
+        (blocks > room).then(|| {
+            format!(
+                "only {room} of the {blocks} blocks fit: {each} on each of {count} multiprocessors, because of {limit}"
+            )
+        })
     }
 }
 
@@ -102,8 +217,15 @@ pub trait Simulates<K: Kernel> {
 
 impl<K: Simulated> Simulates<K> for Simulator {
     fn run(&self, grid: Dim3, arguments: K::Arguments, loans: Loans<'_>) -> Report {
-        let shape =
-            Shape { grid, cluster: K::CLUSTER as usize, threads: K::THREADS as usize, shared_bytes: K::SHARED_BYTES };
+        let shape = Shape {
+            grid,
+            cluster: K::CLUSTER as usize,
+            threads: K::THREADS as usize,
+            shared_bytes: K::SHARED_BYTES,
+            blocks_per_sm: K::BLOCKS_PER_SM as usize,
+            is_cooperative: K::COOPERATIVE,
+            starts_early: K::STARTS_EARLY,
+        };
         run::launch(self, K::NAME, shape, loans, &|thread: SimThread<'_>| K::run(thread, arguments))
     }
 }

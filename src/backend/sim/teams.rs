@@ -28,6 +28,9 @@ pub struct Shape {
     /// In a block.
     pub threads: usize,
     pub shared_bytes: usize,
+    pub blocks_per_sm: usize,
+    pub is_cooperative: bool,
+    pub starts_early: bool,
 }
 
 impl Shape {

@@ -176,6 +176,7 @@ unsafe impl Device for Cpu {
 impl<K: RunsOnCpu> Launch<K> for Cpu {
     unsafe fn launch(&self, grid: Dim3, arguments: K::Arguments, refusal: Option<CpuError>) -> Result<(), CpuError> {
         const { rule!(K::THREADS == 1, "a block on a CPU is 1 thread, but this kernel has {}", K::THREADS) }
+        const { assert!(!K::COOPERATIVE, "a CPU does not run all the blocks at once, as a cooperative kernel needs") }
         refusal.map_or(Ok(()), Err)?;
         let (columns, rows) = (u64::from(grid.x), u64::from(grid.y));
         let blocks = (columns * rows).saturating_mul(grid.z.into());

@@ -116,6 +116,17 @@ impl<B: Hopper, P: Plan> Block for GpuBlock<B, P> {
     }
 
     #[inline]
+    fn print<T: Element, R: Extent, C: Extent>(self, Call(site): Call, name: &str, values: &Values<P, T, R, C>) {
+        let thread = self.thread.thread_index();
+        if Spreads::<P, R, C>::is_first_copy(thread) {
+            unroll!(B, Length<P, R, C>, |index| {
+                let place = Spreads::<P, R, C>::place(thread, index);
+                self.thread.print_element(site, name, [P::THREADS, index as u32], place, &values[index]);
+            });
+        }
+    }
+
+    #[inline]
     fn reduce<T: Element, R: Extent, C: Extent, Rows: Extent, Columns: Extent, const ALONG: usize>(
         self,
         Call(site): Call,

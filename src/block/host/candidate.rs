@@ -116,6 +116,7 @@ pub struct Candidate<D: Device, S> {
 }
 
 impl<D: Device, S> Candidate<D, S> {
+    #[track_caller]
     const fn new<P: Body>(label: &'static str, suits: fn(&D) -> Result<u32, Refusal<D>>, launch: Launch<D, S>) -> Self {
         let tile = [TileRows::<P>::VALUE, TileColumns::<P>::VALUE];
         Self { label, signature: P::TENSORS, step: grid_step::<P>(), tile, suits, launch }
@@ -124,6 +125,7 @@ impl<D: Device, S> Candidate<D, S> {
 
 impl<S> Candidate<Cpu, S> {
     /// The program `P` on a CPU.
+    #[track_caller]
     pub const fn on_cpu<P: Body<Scalars = S>>(label: &'static str) -> Self {
         Self::new::<P>(label, |cpu| Ok(cpu.threads() as u32), launch_on_cpu::<P>)
     }
@@ -131,6 +133,7 @@ impl<S> Candidate<Cpu, S> {
 
 impl<D: Gpu, S> Candidate<D, S> {
     /// The configuration `C` on a GPU.
+    #[track_caller]
     pub const fn on_gpu<C: Configuration<Body: Body<Scalars = S>>>(label: &'static str) -> Self {
         let suits = |gpu: &D| suits(gpu, GpuKernel::<C, B1>::HAS_MMA, GpuKernel::<C, B1>::SHARED_BYTES);
         Self::new::<C::Body>(label, suits, launch_on_gpu::<D, C>)

@@ -84,7 +84,6 @@ impl<T: GemmElement, E: Fused<T>> Entry for Reduce<T, E> {
 
 impl<T: GemmElement, E: Fused<T>> Entry for EarlyReduce<T, E> {
     symbol!(E::PREFIX, "hopper", T::NAME, "reduce");
-    const STARTS_EARLY: bool = true;
 }
 
 impl<T: Element> Entry for Repack<T> {

@@ -134,6 +134,14 @@ impl Diagnoses {
                         .seen_by([witness(store)])
                         .with_help("in one launch, write each element of global memory by TMA or by threads, not both")
                 }
+                Hazard::Unfenced(other) if access.form.writes() => {
+                    let what = instructions[other.instruction()].form.operation;
+                    Finding::new(FindingKind::MissingFence, format!("a TMA load may overtake the {what} at {place}"))
+                        .seen_by([witness(other)])
+                        .with_help(
+                            "call `fence_stores` after that access, read or write, and before the stage is freed",
+                        )
+                }
                 Hazard::Unfenced(store) => {
                     let message = format!("a {} may not see the store to {place}", access.form.operation);
                     Finding::new(FindingKind::MissingFence, message)
@@ -152,6 +160,18 @@ impl Diagnoses {
             };
             finding.at(place).seen_by([witness(access.stamp)])
         });
+    }
+
+    pub fn is_new(&self, kind: FindingKind, site: Site, spot: Spot) -> bool {
+        !self.numbers.contains_key(&Key::Alone { kind, buffer: kind_of_buffer(spot), site })
+    }
+
+    pub fn add(&mut self, site: Site, spot: Spot, finding: Finding) {
+        self.note(Key::Alone { kind: finding.kind, buffer: kind_of_buffer(spot), site }, Reach::Thread, |_| finding);
+    }
+
+    pub fn has_any(&self) -> bool {
+        !self.findings.is_empty()
     }
 
     /// The findings in the order met. A read that lost a race found nothing written, but its fault is the race.
@@ -186,7 +206,7 @@ impl Diagnoses {
     }
 
     pub fn witness(&self, stamp: Stamp, instructions: &Instructions, order: &Order) -> Witness {
-        let (block, thread) = self.shape.locate(order.cluster_of(stamp) as u64, order.author(stamp));
+        let (block, thread) = self.shape.locate(order.cluster_of(stamp), order.author(stamp));
         let instruction = instructions[stamp.instruction()];
         Witness::new(block, vec![thread], Some(instruction.site.into()), format!("{} it", instruction.form.verb()))
     }
@@ -198,10 +218,18 @@ fn kind_of_buffer(spot: Spot) -> usize {
 }
 
 fn race(place: Place, reach: Reach, first: Form, second: Form) -> Finding {
+    if second.operation == Operation::PhaseBarrier && first.operation == Operation::Store {
+        return Finding::new(
+            FindingKind::Race,
+            format!("the mbarrier at {place} is used before its set-up is visible"),
+        )
+        .with_help("call `barrier` after `init_phases`, or `publish_phases` if another block or its TMA uses it");
+    }
     let (between, help) = match reach {
-        Reach::Grid => {
-            ("two blocks", "no barrier orders blocks: use atomics, a release and an acquire, or two launches")
-        }
+        Reach::Grid => (
+            "two blocks",
+            "no barrier orders blocks: use atomics, a release and an acquire of GPU scope, or two launches",
+        ),
         _ if first.operation == Operation::AsyncCopy => {
             ("a copy and a thread", "a wait covers only the thread's own copies: call `barrier` after it")
         }

@@ -1,26 +1,31 @@
 //! Judges each access: its bounds, its alignment, and its order among the others.
 
+mod channels;
+mod clock;
 mod diagnose;
+mod footprint;
+mod knowledge;
 mod order;
-mod releases;
 mod shadow;
 mod stamp;
+mod timeline;
 mod visitors;
 
 use std::ops::Range;
 
+pub use clock::Clock;
 use diagnose::{Diagnoses, Stray};
+pub use footprint::Footprint;
 pub use order::Agent;
-use order::Order;
-pub use releases::ChannelKey;
+use order::{ClusterOrder, Order};
 use shadow::{Hazard, Shadow, Visit};
 pub use stamp::{Stamp, Time};
 
 use super::instruction::{Form, Instructions};
-use super::memory::{Buffer, Spot};
-use super::teams::{MAX_CLUSTER, Shape, Team};
-use super::{Finding, Operation, Place, Witness};
-use crate::backend::Ordering;
+use super::memory::{Buffer, Label, Spot};
+use super::teams::{MAX_CLUSTER, Shape};
+use super::{Finding, FindingKind, Operation, Place, Simulator, Witness};
+use crate::backend::{Ordering, Site};
 
 /// One lane's part in a memory instruction.
 #[derive(Clone, Copy)]
@@ -37,6 +42,17 @@ impl Access {
     }
 }
 
+/// What the checks need to know of an atomic operation.
+#[derive(Clone, Copy)]
+pub struct Atomic {
+    pub ordering: Ordering,
+    /// Whether the word must have been written before.
+    pub needs_value: bool,
+    pub wrote: bool,
+    /// Whether its result is of a sort that kernels branch on.
+    pub may_steer: bool,
+}
+
 pub struct Checker {
     pub instructions: Instructions,
     pub order: Order,
@@ -44,27 +60,58 @@ pub struct Checker {
     /// A buffer that no thread can write has no races, and so no shadow.
     shadows: Vec<Option<Shadow>>,
     diagnoses: Diagnoses,
+    /// Whether the path of one cluster may have depended on another's atomic operations.
+    pub has_communication: bool,
+}
+
+/// The part of a checker that ends with its cluster.
+pub struct ClusterChecker {
+    order: ClusterOrder,
+    /// Those of its blocks' shared memories.
+    shadows: Vec<Option<Shadow>>,
 }
 
 impl Checker {
-    pub fn new(shape: Shape, buffers: &[Buffer<'_>], prefilled: impl Fn(usize) -> bool) -> Self {
-        let shadow = |(index, buffer): (usize, &Buffer<'_>)| {
-            buffer.is_writable().then(|| Shadow::new(buffer.size(), prefilled(index)))
-        };
+    pub fn new(settings: &Simulator, shape: Shape, buffers: &[Buffer<'_>]) -> Self {
+        let shadow = |size, prefilled| Shadow::new(size, prefilled, settings.allows_equal_writes);
+        let shared = (0..MAX_CLUSTER).map(|rank| if rank < shape.cluster { shape.shared_bytes } else { 0 });
+        let global = buffers.iter().map(|buffer| {
+            buffer.is_writable().then(|| shadow(buffer.bytes().len(), !settings.is_unwritten(buffer.label.name)))
+        });
+        let labels = [Label::SHARED; MAX_CLUSTER].into_iter().chain(buffers.iter().map(|buffer| buffer.label));
         Self {
             instructions: Instructions::new(),
             order: Order::new(shape),
-            sizes: buffers.iter().map(Buffer::size).collect(),
-            shadows: buffers.iter().enumerate().map(shadow).collect(),
-            diagnoses: Diagnoses::new(shape, buffers.iter().map(|buffer| buffer.label).collect()),
+            shadows: shared.clone().map(|size| Some(shadow(size, false))).chain(global).collect(),
+            sizes: shared.chain(buffers.iter().map(|buffer| buffer.bytes().len())).collect(),
+            diagnoses: Diagnoses::new(shape, labels.collect()),
+            has_communication: false,
         }
     }
 
-    pub fn begin_cluster(&mut self, now: Time) {
+    pub fn spare(&self) -> ClusterChecker {
+        let shadows = self.shadows[..MAX_CLUSTER].iter().map(|shadow| shadow.as_ref().map(Shadow::blank));
+        ClusterChecker { order: self.order.spare(), shadows: shadows.collect() }
+    }
+
+    pub fn exchange(&mut self, other: &mut ClusterChecker) {
+        self.order.exchange(&mut other.order);
+        self.shadows[..MAX_CLUSTER].swap_with_slice(&mut other.shadows);
+    }
+
+    pub fn end_cluster(&mut self) {
+        self.order.end_cluster();
         let (shared, global) = self.shadows.split_at_mut(MAX_CLUSTER);
         shared.iter_mut().flatten().for_each(Shadow::reset);
         global.iter_mut().flatten().for_each(|shadow| shadow.end_cluster(&self.order));
-        self.order.begin_cluster(now);
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        let mut footprint = Footprint::default();
+        for (buffer, shadow) in self.shadows.iter().enumerate().skip(MAX_CLUSTER) {
+            shadow.iter().for_each(|shadow| shadow.trace(buffer, &mut footprint));
+        }
+        footprint
     }
 
     /// Whether the access can be made at all. If not, that is a finding.
@@ -86,21 +133,56 @@ impl Checker {
         self.record_as(access, (!access.form.writes()).then_some((Visit::Read, true)));
     }
 
+    /// Records an admitted store of the value that is already there, where those may race.
+    pub fn record_equal(&mut self, access: Access) {
+        let Self { instructions, order, shadows, diagnoses, .. } = self;
+        let Some(shadow) = &mut shadows[access.spot.buffer] else { return };
+        let is_store = |write: Stamp| instructions[write.instruction()].form.operation == Operation::Store;
+        let on_hazard = &mut |byte, hazard| diagnoses.hazard(access, byte, hazard, instructions, order);
+        if !shadow.write_equal(access.bytes(), access.stamp, order, is_store, on_hazard) {
+            self.record(access);
+        }
+    }
+
     /// Records an admitted atomic operation, and the order that it makes.
-    pub fn record_atomic(&mut self, access: Access, ordering: Ordering, needs_value: bool, wrote: bool) {
+    pub fn record_atomic(&mut self, access: Access, atomic: Atomic) {
         let Some(shadow) = &mut self.shadows[access.spot.buffer] else { return };
         let (thread, now) = (access.stamp.thread(), access.stamp.time());
-        let created = if access.form.shared { self.order.cluster_start() } else { 0 };
-        let stored = shadow.writes(access.bytes()).iter().map(|write| write.time()).fold(created, Time::max);
-        if ordering.acquires() {
-            self.order.acquire(Team::Thread, thread, (access.spot, stored), now);
-        }
         // A compare-and-swap that failed counts as a write too, since it may succeed on another schedule.
         let visit = if access.form.writes() { Visit::AtomicWrite } else { Visit::AtomicRead };
-        self.record_as(access, Some((visit, needs_value)));
-        if ordering.releases() && wrote {
-            self.order.release(thread, (access.spot, stored), now);
+        if atomic.may_steer && !self.has_communication && !access.form.shared {
+            self.has_communication = shadow.is_contended(access.bytes(), visit, &self.order);
         }
+        let stored = shadow.writes(access.bytes()).iter().map(|write| write.time()).fold(0, Time::max);
+        self.order.observe(thread, (access.spot, stored), atomic.ordering);
+        self.record_as(access, Some((visit, atomic.needs_value)));
+        if atomic.wrote {
+            self.order.update(thread, (access.spot, stored), atomic.ordering, now);
+        }
+    }
+
+    /// Records a use of an mbarrier, which must follow the store that set it up.
+    pub fn record_mbarrier(&mut self, access: Access) {
+        self.record_as(access, Some((Visit::AtomicRead, true)));
+    }
+
+    /// The last write to the bytes of an admitted access, if it is after `time`.
+    pub fn changed_since(&mut self, access: Access, time: Time) -> Option<Stamp> {
+        self.shadows[access.spot.buffer].as_mut()?.changed_since(access.bytes(), time)
+    }
+
+    /// Records the start of a TMA load. It goes by the async proxy, so a fence must follow what threads did there.
+    pub fn start_engine_load(&mut self, access: Access) {
+        let Self { instructions, order, shadows, diagnoses, .. } = self;
+        let Some(shadow) = &mut shadows[access.spot.buffer] else { return };
+        let is_unfenced = |other: &Stamp| {
+            instructions[other.instruction()].form.operation != Operation::BulkLoad
+                && !order.is_fenced(*other, access.stamp.thread())
+        };
+        if let Some(other) = shadow.find(access.bytes(), is_unfenced) {
+            diagnoses.hazard(access, access.bytes().start, Hazard::Unfenced(other), instructions, order);
+        }
+        self.record(access);
     }
 
     /// Checks the start of a read of shared memory by a bulk store or a product. `finish_copy` records it.
@@ -140,7 +222,8 @@ impl Checker {
             let hazard = Hazard::CopyInFlight(start.stamp);
             self.diagnoses.hazard(store, start.bytes().start, hazard, &self.instructions, &self.order);
         } else {
-            shadow.add_visitor(start.bytes(), Visit::Read, end, &self.order);
+            let visit = if start.form.shared { Visit::EngineRead } else { Visit::Read };
+            shadow.add_visitor(start.bytes(), visit, end, &self.order);
         }
     }
 
@@ -160,6 +243,22 @@ impl Checker {
     /// Where an admitted access to a word is, in the user's terms.
     pub fn place_of_word(&self, spot: Spot) -> Place {
         self.diagnoses.place(spot, size_of::<u32>())
+    }
+
+    pub fn place_of(&self, access: Access) -> Place {
+        self.diagnoses.place(access.spot, access.form.element_bytes.into())
+    }
+
+    /// Adds a finding that lets the launch go on, unless that call has had one of its kind in that buffer.
+    pub fn report(&mut self, kind: FindingKind, site: Site, spot: Spot, describe: impl FnOnce(&Self) -> Finding) {
+        if self.diagnoses.is_new(kind, site, spot) {
+            let finding = describe(self);
+            self.diagnoses.add(site, spot, finding);
+        }
+    }
+
+    pub fn has_findings(&self) -> bool {
+        self.diagnoses.has_any()
     }
 
     pub fn witness(&self, access: Stamp) -> Witness {

@@ -1,34 +1,23 @@
 //! Happens-before: which earlier accesses are sure to precede a thread's next one, on any schedule.
 //!
-//! All threads share one clock, so a barrier is just a time: everything that its threads did up to then is ordered.
-//!
 //! What a copy engine or a tensor core does is put down to an *agent*: a further thread, in no team but the cluster. So
 //! its accesses precede only those of threads that have waited for it, or that follow such a thread.
 
 use std::cell::Cell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::mem;
 
-use super::releases::{Acquired, ChannelKey, Releases, Scope};
+use super::channels::{Channels, Fenced};
+use super::clock::{Clock, Key};
+use super::knowledge::{Knowledge, Leaders, Snapshot};
 use super::stamp::{MAX_MAKERS, Stamp, Time};
+use super::timeline::Timeline;
 use crate::backend::sim::memory::Spot;
 use crate::backend::sim::teams::{Shape, Team};
 
-const TEAMS: usize = Team::ALL.len();
-
-/// The buffer that agents release to, which is no real one.
-const AGENTS: usize = usize::MAX;
-
-/// What the threads of a team know.
-#[derive(Clone, Default)]
-struct Knowledge {
-    /// The time of their last barrier.
-    barrier: Time,
-    acquired: Acquired,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Agent {
-    /// The copies that report to one phase barrier.
+    /// The copies that report to one mbarrier.
     Copies(Spot),
     /// The products of the warpgroup that starts at this thread.
     Products(usize),
@@ -36,177 +25,191 @@ pub enum Agent {
     Arrivals(usize),
 }
 
-pub struct Order {
-    shape: Shape,
-    /// The time just before each cluster so far began.
-    cluster_starts: Vec<Time>,
+/// The part of the order that ends with its cluster.
+pub struct ClusterOrder {
+    /// The time just before it began.
     start: Time,
-    /// For each thread, the first thread of each of its teams.
-    leaders: Vec<[usize; TEAMS]>,
-    /// By a team's first thread, and then its kind.
-    known: Vec<[Knowledge; TEAMS]>,
-    releases: Releases,
+    pub accesses: Knowledge,
+    /// A weaker order, of instructions and not of their memory accesses: shuffles and relaxed operations make it too.
+    /// It decides whether an mbarrier can be lapped, and so is kept only once there is one.
+    pub steps: Option<Knowledge>,
+    pub(super) steps_to_words: BTreeMap<Spot, Clock>,
+    pub(super) channels: Channels,
+    /// By thread.
+    pub(super) fenced: BTreeMap<usize, Fenced>,
     agents: HashMap<Agent, usize>,
     /// For each agent, the thread that last gave it work.
     employers: Vec<usize>,
-    /// For each thread, when it fenced its stores.
-    fences: Vec<Vec<Time>>,
+    /// By thread.
+    proxy_fences: Vec<Vec<Snapshot>>,
+    /// The thread whose proxy fence last served for another's access.
+    last_fencer: Cell<usize>,
     /// The last access and thread for which a search succeeded. All the pieces of a tile ask the same question.
     last_found: Cell<(Stamp, usize)>,
 }
 
-impl Order {
-    pub fn new(shape: Shape) -> Self {
-        let threads = shape.cluster_threads();
+pub struct Order {
+    pub(super) shape: Shape,
+    leaders: Leaders,
+    pub(super) timeline: Timeline,
+    /// Since then, only the running cluster has taken steps.
+    resumed: Time,
+    pub(super) channels: Channels,
+    /// The running cluster's.
+    pub own: ClusterOrder,
+}
+
+impl ClusterOrder {
+    fn new(shape: Shape, leaders: &Leaders) -> Self {
         Self {
-            shape,
-            cluster_starts: Vec::new(),
             start: 0,
-            leaders: (0..threads).map(|thread| Team::ALL.map(|team| shape.members(team, thread).start)).collect(),
-            known: vec![Default::default(); threads],
-            releases: Releases::default(),
+            accesses: Knowledge::new(shape, leaders.clone(), 0),
+            steps: None,
+            steps_to_words: BTreeMap::new(),
+            channels: Channels::new(),
+            fenced: BTreeMap::new(),
             agents: HashMap::new(),
             employers: Vec::new(),
-            fences: vec![Vec::new(); threads],
+            proxy_fences: Vec::new(),
+            last_fencer: Cell::default(),
             last_found: Cell::default(),
         }
     }
+}
 
-    pub fn begin_cluster(&mut self, now: Time) {
-        self.cluster_starts.push(now);
-        self.start = now;
-        self.barrier(Team::Cluster, 0, now);
-        self.known[0][Team::Cluster as usize].acquired = Acquired::default();
-        self.fences.iter_mut().for_each(Vec::clear);
-        self.last_found.take();
+impl Order {
+    pub fn new(shape: Shape) -> Self {
+        let leaders_of = |thread| Team::ALL.map(|team| shape.members(team, thread).start);
+        let leaders = (0..shape.cluster_threads()).map(leaders_of).collect();
+        let own = ClusterOrder::new(shape, &leaders);
+        Self { shape, leaders, timeline: Timeline::default(), resumed: 0, channels: Channels::new(), own }
     }
 
-    /// The team that `thread` is in pools what its members know.
-    pub fn barrier(&mut self, team: Team, thread: usize, now: Time) {
-        let team = if team == Team::Block && self.shape.cluster == 1 { Team::Cluster } else { team };
-        let (members, mut acquired) = (self.shape.members(team, thread), Acquired::default());
-        for known in self.known[members.clone()].iter_mut().flat_map(|known| &mut known[team as usize..]) {
-            acquired.take_from(&mut known.acquired);
-        }
-        self.known[members.start][team as usize] = Knowledge { barrier: now, acquired };
+    pub fn spare(&self) -> ClusterOrder {
+        ClusterOrder::new(self.shape, &self.leaders)
     }
 
-    /// `thread`'s team learns of the releases before `time`.
-    pub fn acquire(&mut self, team: Team, thread: usize, channel: ChannelKey, time: Time) {
-        let known = &mut self.known[self.leaders[thread][team as usize]][team as usize];
-        self.releases.acquire(channel, time, &mut known.acquired);
+    pub fn begin_cluster(&mut self, number: u64, now: Time) {
+        let own = &mut self.own;
+        own.accesses.reset(self.timeline.begin(number));
+        (own.start, own.steps) = (now, None);
+        own.steps_to_words.clear();
+        own.channels.clear();
+        own.fenced.clear();
+        own.proxy_fences.clear();
+        own.last_found.take();
+        self.resume(now);
     }
 
-    pub fn release(&mut self, thread: usize, channel: ChannelKey, now: Time) {
-        let known = Team::ALL.map(|team| {
-            let leader = self.leaders[thread][team as usize];
-            let Knowledge { barrier, acquired } = &self.known[leader][team as usize];
-            let scope = Scope { cluster: self.cluster_starts.len() - 1, team, leader };
-            (scope, if team == Team::Thread { now } else { *barrier }, acquired)
-        });
-        self.releases.release(channel, now, &known);
+    /// The steps after `now` are those of the cluster whose order is in place.
+    pub fn resume(&mut self, now: Time) {
+        self.resumed = now;
+        self.timeline.resume(self.own.accesses.cluster, now);
     }
 
-    /// A relaxed arrival: it passes on only what `thread` knows of agents. Returns the agent that it is put down to.
-    pub fn pass_on_agents(&mut self, thread: usize, channel: ChannelKey, now: Time) -> usize {
-        let agent = self.employ(Agent::Arrivals(thread), thread);
-        let acquired = Team::ALL.map(|team| &self.known[self.leaders[thread][team as usize]][team as usize].acquired);
-        let of_agents = self.releases.only_from(&acquired, AGENTS);
-        self.releases.release(channel, now, &[(self.scope_of(agent), now, &of_agents)]);
-        agent
+    pub fn end_cluster(&mut self) {
+        self.timeline.end(self.own.accesses.cluster);
     }
 
-    fn scope_of(&self, agent: usize) -> Scope {
-        Scope { cluster: self.cluster_starts.len() - 1, team: Team::Thread, leader: agent }
+    /// The order of instructions, which is kept from now on.
+    pub fn steps(&mut self) -> &mut Knowledge {
+        let cluster = self.own.accesses.cluster;
+        self.own.steps.get_or_insert_with(|| Knowledge::new(self.shape, self.leaders.clone(), cluster))
     }
 
     /// The number that stands for `agent` in a stamp.
     pub fn employ(&mut self, agent: Agent, employer: usize) -> usize {
-        let index = *self.agents.entry(agent).or_insert(self.employers.len());
-        self.employers.resize(self.agents.len(), 0);
-        self.employers[index] = employer;
-        assert!(self.leaders.len() + index < MAX_MAKERS, "the simulator cannot tell so many phase barriers apart");
+        let ClusterOrder { agents, employers, .. } = &mut self.own;
+        let index = *agents.entry(agent).or_insert(employers.len());
+        employers.resize(agents.len(), 0);
+        employers[index] = employer;
+        assert!(self.leaders.len() + index < MAX_MAKERS, "the simulator cannot tell so many mbarriers apart");
         self.leaders.len() + index
     }
 
-    /// `thread`'s team learns of all that `agent` has done until `now`.
-    pub fn collect(&mut self, agent: Agent, team: Team, thread: usize, now: Time) {
-        let Some(&index) = self.agents.get(&agent) else { return };
-        let channel = (Spot { buffer: AGENTS, byte: index as i64 }, self.start);
-        let scope = self.scope_of(self.leaders.len() + index);
-        self.releases.release(channel, now, &[(scope, now, &Acquired::default())]);
-        self.acquire(team, thread, channel, now + 1);
+    /// The same, for one that has been employed.
+    pub fn number_of(&self, agent: Agent) -> usize {
+        self.leaders.len() + self.own.agents[&agent]
+    }
+
+    /// All that the agent of this number has done until `now`.
+    pub fn work_of(&self, agent: usize, now: Time) -> Clock {
+        Clock::of(Key::new(self.own.accesses.cluster, Team::Thread, agent), now)
     }
 
     /// The thread that answers for an access.
     pub fn author(&self, access: Stamp) -> usize {
-        access.thread().checked_sub(self.leaders.len()).map_or(access.thread(), |agent| self.employers[agent])
+        access.thread().checked_sub(self.leaders.len()).map_or(access.thread(), |agent| self.own.employers[agent])
     }
 
-    pub fn fence(&mut self, thread: usize, now: Time) {
-        self.fences[thread].push(now);
+    /// `fence.proxy.async`.
+    pub fn fence_proxy(&mut self, thread: usize, now: Time) {
+        self.own.proxy_fences.resize_with(self.leaders.len(), Vec::new);
+        self.own.proxy_fences[thread].push(self.own.accesses.snapshot(thread, now));
     }
 
-    /// Whether the thread that made `store` fenced it before `thread`'s next access.
-    pub fn is_fenced(&self, store: Stamp, thread: usize) -> bool {
-        let fences = &self.fences[store.thread()];
-        let next = fences.get(fences.partition_point(|&fence| fence < store.time()));
-        next.is_some_and(|&fence| self.precedes(Stamp::new(fence, store.thread(), store.instruction()), thread))
-    }
-
-    /// The time just before this cluster began.
-    pub fn cluster_start(&self) -> Time {
-        self.start
+    /// Whether a proxy fence lies between a thread's `access` to its shared memory and `thread`'s next. Any thread of
+    /// that block may make it.
+    pub fn is_fenced(&self, access: Stamp, thread: usize) -> bool {
+        let (ClusterOrder { accesses, proxy_fences, last_fencer, .. }, maker) = (&self.own, access.thread());
+        let has_one_between = |fencer: &usize| {
+            let fences = proxy_fences.get(*fencer).map_or(&[][..], Vec::as_slice);
+            let later = &fences[fences.partition_point(|fence| fence.time < access.time())..];
+            let first = later.get(later.partition_point(|fence| !accesses.followed(maker, access.time(), fence)));
+            first.is_some_and(|fence| self.precedes(Stamp::new(fence.time, *fencer, 0), thread))
+        };
+        has_one_between(&maker) || {
+            let block = self.shape.members(Team::Block, maker);
+            let likeliest = Some(last_fencer.get()).filter(|fencer| block.contains(fencer));
+            likeliest.into_iter().chain(block).find(has_one_between).map(|fencer| last_fencer.set(fencer)).is_some()
+        }
     }
 
     /// The number of the cluster that made an access.
-    pub fn cluster_of(&self, access: Stamp) -> usize {
-        self.cluster_starts.partition_point(|&start| start < access.time()) - 1
+    pub fn cluster_of(&self, access: Stamp) -> u64 {
+        self.timeline.number_at(access.time())
+    }
+
+    /// Whether no other cluster has run since the access.
+    pub fn is_recent(&self, access: Stamp) -> bool {
+        access.time() > self.resumed
     }
 
     pub fn in_this_cluster(&self, access: Stamp) -> bool {
-        access.time() > self.start
+        self.is_recent(access)
+            || access.time() > self.own.start && self.timeline.cluster_at(access.time()) == self.own.accesses.cluster
     }
 
     /// Whether this cluster made the access, and has all been through a barrier since.
     pub fn before_barrier(&self, access: Stamp) -> bool {
-        self.in_this_cluster(access) && access.time() <= self.known[0][Team::Cluster as usize].barrier
+        access.time() <= self.own.accesses.last_barrier() && self.in_this_cluster(access)
     }
 
-    /// Whether no release has followed the access. If its cluster has ended, nothing can ever be ordered after it.
-    pub fn is_unreleased(&self, access: Stamp) -> bool {
-        access.time() > self.releases.latest()
+    /// Whether nothing can ever be ordered after the access.
+    pub fn is_never_released(&self, access: Stamp) -> bool {
+        self.timeline.is_never_released(access.time())
     }
 
     /// Whether program order and barriers alone put `access` before `thread`'s next.
     pub fn plainly_precedes(&self, access: Stamp, thread: usize) -> bool {
-        let has_met = |(maker, own): (&[usize; TEAMS], &[usize; TEAMS])| {
-            let shared = (Team::Block as usize..Team::Thread as usize).take_while(|&team| maker[team] == own[team]);
-            shared.into_iter().any(|team| access.time() <= self.known[own[team]][team].barrier)
-        };
-        self.before_barrier(access)
-            || self.in_this_cluster(access)
-                && (access.thread() == thread
-                    || self.leaders.get(access.thread()).zip(self.leaders.get(thread)).is_some_and(has_met))
+        let (accesses, time) = (&self.own.accesses, access.time());
+        self.in_this_cluster(access)
+            && (time <= accesses.last_barrier() || accesses.has_met(access.thread(), time, thread))
     }
 
     pub fn precedes(&self, access: Stamp, thread: usize) -> bool {
-        self.plainly_precedes(access, thread) || !self.is_unreleased(access) && self.was_acquired(access, thread)
+        self.plainly_precedes(access, thread) || self.own.last_found.get() == (access, thread) || {
+            let cluster = self.timeline.cluster_at(access.time());
+            let is_found = self.own.accesses.has_acquired(cluster, access.thread(), access.time(), thread);
+            if is_found {
+                self.own.last_found.set((access, thread));
+            }
+            is_found
+        }
     }
 
-    fn was_acquired(&self, access: Stamp, thread: usize) -> bool {
-        if self.last_found.get() == (access, thread) {
-            return true;
-        }
-        let (cluster, maker) = (self.cluster_of(access), access.thread());
-        let agent = [0, maker, maker, maker, maker];
-        let leaders = self.leaders.get(maker).unwrap_or(&agent);
-        let scopes = Team::ALL.map(|team| Scope { cluster, team, leader: leaders[team as usize] });
-        let acquired = Team::ALL.map(|team| &self.known[self.leaders[thread][team as usize]][team as usize].acquired);
-        let found = self.releases.reach(&acquired, &scopes, access.time());
-        if found {
-            self.last_found.set((access, thread));
-        }
-        found
+    /// Puts another cluster's order in place of this one's.
+    pub fn exchange(&mut self, other: &mut ClusterOrder) {
+        mem::swap(&mut self.own, other);
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::backend::sim::instruction::{ID_BITS, InstructionId};
 
-/// The steps that all the threads of a launch have taken. Clusters run one after another, so a time implies a cluster.
+/// The steps that all the threads of a launch have taken. Only one runs at a time, so a time implies a cluster.
 pub type Time = u64;
 
 /// The threads of the largest cluster, and as many agents.

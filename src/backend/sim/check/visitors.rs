@@ -29,19 +29,26 @@ impl Visitors {
             self.latest = vec![Stamp::NONE; cells];
         }
         let previous = self.latest[cell];
-        if previous != Stamp::NONE && !order.in_this_cluster(previous) && order.is_unreleased(previous) {
+        let is_foreign = previous != Stamp::NONE && !order.in_this_cluster(previous);
+        if is_foreign && order.is_never_released(previous) {
             // Whatever races with the new visitor races with that one too.
             return;
         }
         self.latest[cell] = visitor;
+        // A search is worth its time only if it keeps the list from growing with the grid.
+        let precedes = if is_foreign { Order::precedes } else { Order::plainly_precedes };
         if order.before_barrier(previous) {
             if let Some(earlier) = self.earlier.get_mut(cell) {
-                earlier.truncate(from_earlier_clusters(earlier, order));
+                earlier.truncate(before_the_recent(earlier, order));
             }
-        } else if previous != Stamp::NONE && !order.plainly_precedes(previous, visitor.thread()) {
+        } else if previous != Stamp::NONE && !precedes(order, previous, visitor.thread()) {
             self.earlier.resize_with(cells, Vec::new);
             push(&mut self.earlier[cell], previous, order);
         }
+    }
+
+    pub fn all(&self, cell: usize) -> impl Iterator<Item = Stamp> {
+        self.latest(cell).into_iter().chain(self.earlier.get(cell).into_iter().flatten().copied())
     }
 
     /// A visitor that nothing orders before `thread`'s next access.
@@ -49,9 +56,17 @@ impl Visitors {
         let latest = self.latest(cell)?;
         let mut earlier = self.earlier.get(cell).map_or(&[][..], Vec::as_slice);
         if order.before_barrier(latest) {
-            earlier = &earlier[..from_earlier_clusters(earlier, order)];
+            earlier = &earlier[..before_the_recent(earlier, order)];
         }
         iter::once(&latest).chain(earlier).copied().find(|&visitor| !order.precedes(visitor, thread))
+    }
+
+    /// Makes `visitors` those of `cell`, in place of any that it has.
+    pub fn set(&mut self, cell: usize, cells: usize, mut visitors: Vec<Stamp>) {
+        visitors.sort_by_key(|visitor| visitor.time());
+        self.latest.resize(cells, Stamp::NONE);
+        self.earlier.resize_with(cells, Vec::new);
+        (self.latest[cell], self.earlier[cell]) = (visitors.pop().unwrap_or(Stamp::NONE), visitors);
     }
 
     pub fn clear(&mut self, cell: usize) {
@@ -66,7 +81,7 @@ impl Visitors {
     /// At the end of a cluster, a visitor that was never released stands for all the others.
     pub fn thin_out(&mut self, order: &Order) {
         for (&latest, earlier) in self.latest.iter().zip(&mut self.earlier) {
-            if order.is_unreleased(latest) {
+            if !earlier.is_empty() && order.is_never_released(latest) {
                 *earlier = Vec::new();
             }
         }
@@ -87,8 +102,9 @@ pub fn split_cells<T: Clone>(cells: &mut Vec<T>, parts: usize) {
     *cells = split;
 }
 
-fn from_earlier_clusters(visitors: &[Stamp], order: &Order) -> usize {
-    visitors.partition_point(|&visitor| !order.in_this_cluster(visitor))
+/// How many came before the running cluster last resumed.
+fn before_the_recent(visitors: &[Stamp], order: &Order) -> usize {
+    visitors.partition_point(|&visitor| !order.is_recent(visitor))
 }
 
 /// Before the list grows, drops all but the last visit of each thread of this cluster.

@@ -58,7 +58,7 @@ impl Ampere for SimThread<'_> {
         let site = Location::caller();
         self.0.require_instruction(site, "cp.async.commit_group", Architecture::Sm80);
         self.0.step_at(site);
-        self.0.machine.state.borrow_mut().copies[self.0.index].committed += 1;
+        self.0.machine.state.borrow_mut().own.copies[self.0.index].committed += 1;
     }
 
     fn wait_for_copies<Pending: Extent>(self) {
@@ -109,7 +109,7 @@ fn multiply(site: Site, context: &Context<'_>, format: Format, [a, b]: [&[u8]; 2
     let (rows, columns) =
         ([line(group, [0, 2]), line(group, [1, 3])], [line(column, [4, 5]), line(column + 1, [4, 5])]);
     for (index, sum) in sums.iter_mut().enumerate() {
-        *sum = format.accumulate(*sum, &rows[index / 2], &columns[index % 2]);
+        context.accumulate(site, format, sum, &rows[index / 2], &columns[index % 2]);
     }
 }
 
@@ -122,7 +122,7 @@ fn start_copy(site: Site, to: SimAddress<'_>, from: SimAddress<'_>, element_byte
     to.write(&[POISON; 16][..size]);
     let state = &mut *context.machine.state.borrow_mut();
     state.checker.record(destination);
-    let queue = &mut state.copies[context.index];
+    let queue = &mut state.own.copies[context.index];
     queue.copies.push_back(AsyncCopy { group: queue.committed, source, destination, bytes });
 }
 
@@ -144,7 +144,7 @@ fn load_matrices(site: Site, row: SimAddress<'_>, matrices: usize, transposed: b
 
 impl Context<'_> {
     pub(super) fn require_instruction(&self, site: Site, name: &str, since: Architecture) {
-        let chosen = self.machine.settings.architecture;
+        let chosen = self.machine.launch.settings.architecture;
         if chosen < since {
             let message = format!("`{name}` needs {since} or later, but the architecture is {chosen}");
             self.fail(FindingKind::MissingInstruction, message, site, "runs it");
@@ -156,7 +156,7 @@ impl Context<'_> {
         self.step_at(site);
         let pending = self.groups_left_pending(site, pending);
         let state = &mut *self.machine.state.borrow_mut();
-        let queue = &mut state.copies[self.index];
+        let queue = &mut state.own.copies[self.index];
         let finished_groups = queue.committed.saturating_sub(pending);
         while let Some(copy) = queue.copies.pop_front_if(|copy| copy.group < finished_groups) {
             let Access { spot, form, .. } = copy.destination;

@@ -1,16 +1,17 @@
 //! Thread indices, the block barrier and arithmetic.
 
+use std::fmt::{self, Debug};
 use std::panic::Location;
 
-use bytemuck::{cast, cast_slice, cast_slice_mut};
+use bytemuck::{bytes_of, cast, cast_slice, cast_slice_mut};
 
 use super::memory::{SimAddress, flushed};
 use crate::Sealed;
-use crate::backend::sim::FindingKind;
 use crate::backend::sim::memory::Spot;
 use crate::backend::sim::run::SimThread;
 use crate::backend::sim::teams::Team;
-use crate::backend::{Backend, Dim3, Hopper, Shared, Site, WARPGROUP_SIZE, arithmetic, reduce};
+use crate::backend::sim::{FindingKind, Weakening};
+use crate::backend::{Backend, Dim3, Hopper, Scope, Shared, Site, WARPGROUP_SIZE, arithmetic, reduce};
 use crate::layout::WARP_SIZE;
 use crate::shape::{Count, Extent};
 use crate::tensor::{Element, Fragment, Scalar, ScalarKind};
@@ -42,7 +43,7 @@ impl<'launch> Backend for SimThread<'launch> {
 
     fn expect_threads(self, threads: u32) {
         // One thread alone may take each of a map's places in turn, as on a CPU.
-        let given = self.0.machine.shape.threads;
+        let given = self.0.machine.launch.shape.threads;
         if given > 1 && given < threads as usize {
             let message = format!(
                 "a block of {given} threads would miss part of a tile that a map shares among {threads}: \
@@ -80,23 +81,44 @@ impl<'launch> Backend for SimThread<'launch> {
 
     fn thread_index(self) -> u32 {
         self.0.step();
-        (self.0.index % self.0.machine.shape.threads) as u32
+        (self.0.index % self.0.machine.launch.shape.threads) as u32
     }
 
     fn block_index(self) -> Dim3 {
         self.0.step();
-        self.0.machine.shape.locate(self.0.machine.cluster.get(), self.0.index).0
+        self.0.machine.launch.shape.locate(self.0.machine.cluster.get(), self.0.index).0
     }
 
     fn grid(self) -> Dim3 {
         self.0.step();
-        self.0.machine.shape.grid
+        self.0.machine.launch.shape.grid
     }
 
     fn barrier(self) {
         let site = Location::caller();
         self.0.step_at(site);
         self.0.barrier(site, Team::Block);
+    }
+
+    fn fence(self, scope: Scope) {
+        let (site, machine) = (Location::caller(), self.0.machine);
+        self.0.step_at(site);
+        if !self.0.is_weakened(site, Weakening::DropFence) {
+            machine.state.borrow_mut().checker.order.fence(self.0.index, scope, machine.clock.get());
+        }
+    }
+
+    fn print(self, text: fmt::Arguments<'_>) {
+        self.0.print(Location::caller(), text);
+    }
+
+    fn print_element(self, site: Site, name: &str, tile: [u32; 2], place: [i32; 2], value: &dyn Debug) {
+        self.0.print_element(site, name, tile, place, value);
+    }
+
+    fn traced(self, inputs: [f32; 2], result: f32) -> f32 {
+        self.0.trace(Location::caller(), || [inputs.iter().any(|input| input.is_nan()), result.is_nan()]);
+        result
     }
 
     fn require(self, holds: bool, requirement: &'static str) {
@@ -119,9 +141,14 @@ impl<'launch> Backend for SimThread<'launch> {
         mut sums: Fragment<T, N>,
     ) -> Fragment<T, N> {
         self.0.step();
+        let before = sums;
         match T::KIND {
             ScalarKind::F32 => multiply_add_f32(cast(factor), cast_slice(&values), cast_slice_mut(&mut sums)),
             _ => multiply_add(factor, &values, &mut sums),
+        }
+        if self.0.machine.launch.settings.traces_nans {
+            let operands = [bytes_of(&factor), cast_slice(&values), cast_slice(&before)];
+            self.0.trace_bytes(Location::caller(), T::ELEMENT_TYPE, &operands, cast_slice(&sums));
         }
         sums
     }
@@ -131,7 +158,7 @@ impl<'launch> Backend for SimThread<'launch> {
     }
 
     fn rsqrt(self, value: f32) -> f32 {
-        flushed(value).sqrt().recip()
+        self.traced([value; 2], flushed(value).sqrt().recip())
     }
 
     fn reciprocal(self, value: f32) -> f32 {

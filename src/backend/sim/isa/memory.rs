@@ -3,7 +3,7 @@
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::backend::atomic::{AtomicOperation, Ordering};
-use crate::backend::sim::check::{Access, Checker, Stamp};
+use crate::backend::sim::check::{Access, Atomic, Checker, Stamp};
 use crate::backend::sim::instruction::{Form, Instruction};
 use crate::backend::sim::memory::{POISON, Spot};
 use crate::backend::sim::run::{Context, Pause};
@@ -49,6 +49,8 @@ impl Address for SimAddress<'_> {
         let kind = if let AtomicOperation::Load = operation { Operation::AtomicLoad } else { Operation::AtomicUpdate };
         let mut old = [POISON; 4];
         let Some(access) = self.issue(site, kind, 4, 4, true) else { return u32::from_ne_bytes(old) };
+        let is_dropped = ordering != Ordering::Relaxed && context.is_weakened(site, Weakening::DropFence);
+        let ordering = if is_dropped { Ordering::Relaxed } else { ordering };
         self.read(&mut old);
         let old = u32::from_ne_bytes(old);
         let new = match operation {
@@ -59,15 +61,49 @@ impl Address for SimAddress<'_> {
         };
         if let Some(new) = new {
             self.write(&new.to_ne_bytes());
+            context.trace_store(site, spot, &new.to_ne_bytes());
         }
-        let needs_value = !matches!(operation, AtomicOperation::Swap(_));
-        context.machine.state.borrow_mut().checker.record_atomic(access, ordering, needs_value, new.is_some());
+        let atomic = Atomic {
+            ordering,
+            needs_value: !matches!(operation, AtomicOperation::Swap(_)),
+            wrote: new.is_some(),
+            may_steer: ordering != Ordering::Relaxed || !matches!(operation, AtomicOperation::AddFloat(_)),
+        };
+        context.machine.state.borrow_mut().checker.record_atomic(access, atomic);
 
         // Another thread may be waiting for this word, or this thread for another.
-        let unchanged = new.is_none_or(|new| new == old).then_some((spot, old));
-        let polling = context.polled.replace(unchanged) == unchanged && unchanged.is_some();
-        context.pause(if polling { Pause::Poll(site, spot) } else { Pause::Turn(Some(site)) });
+        let is_polling = context.note_atomic(spot, new.is_none_or(|new| new == old).then_some(old));
+        context.pause(if is_polling { Pause::Poll(site, spot) } else { Pause::Turn(Some(site)) });
         old
+    }
+}
+
+impl Context<'_> {
+    /// Notes the value of a word that an atomic operation has left `unchanged`, and says whether that is a poll: whether
+    /// the thread has just seen the same.
+    fn note_atomic(&self, spot: Spot, unchanged: Option<u32>) -> bool {
+        let (mut recent, seen) = (self.polled.take(), unchanged.map(|value| (spot, value)));
+        let is_polling = seen.is_some() && recent.contains(&seen);
+        if seen.is_some() {
+            if !is_polling {
+                recent.rotate_right(1);
+                recent[0] = seen;
+            }
+            self.polled.set(recent);
+        }
+        if !spot.is_shared() {
+            let traffic = &mut self.machine.state.borrow_mut().traffic;
+            traffic.has_atomics = true;
+            if is_polling {
+                traffic
+                    .polled
+                    .extend(recent.into_iter().flatten().map(|(word, _)| word).filter(|word| !word.is_shared()));
+            } else if unchanged.is_none() {
+                traffic.has_written = true;
+                traffic.changed.push(spot);
+            }
+        }
+        is_polling
     }
 }
 
@@ -89,6 +125,9 @@ impl SimAddress<'_> {
         let Self { context, spot } = self;
         assert!(bytes.is_power_of_two() && bytes <= 16, "no instruction moves {bytes} bytes");
         context.step_at(site);
+        if enabled && !context.follows_previous_launch.get() {
+            context.check_previous_launch(site, spot, matches!(operation, Operation::Store | Operation::AtomicUpdate));
+        }
         let state = &mut *context.machine.state.borrow_mut();
         let access = self.describe(&mut state.checker, site, operation, element_bytes, bytes);
         let made = enabled && state.checker.admits(access);
@@ -120,18 +159,18 @@ impl SimAddress<'_> {
     /// The predicate `enabled`, unless a mutation overrides it.
     pub(super) fn predicate(self, site: Site, enabled: bool) -> bool {
         enabled
-            || (self.context.machine.buffers.get(self.spot.buffer))
-                .is_some_and(|buffer| self.context.is_weakened(site, Weakening::IgnorePredicate(buffer.label.name)))
+            || (self.context.machine.label(self.spot))
+                .is_some_and(|label| self.context.is_weakened(site, Weakening::IgnorePredicate(label.name)))
     }
 
     /// Reads the bytes of an access that was admitted.
     pub(super) fn read(self, into: &mut [u8]) {
-        self.context.machine.buffers[self.spot.buffer].read(self.spot.byte as usize, into);
+        self.context.machine.memory.borrow().read(self.spot, into, self.context.machine.launch.buffers);
     }
 
     /// Writes the bytes of an access that was admitted.
     pub(super) fn write(self, from: &[u8]) {
-        self.context.machine.buffers[self.spot.buffer].write(self.spot.byte as usize, from);
+        self.context.machine.memory.borrow_mut().write(self.spot, from, self.context.machine.launch.buffers);
     }
 
     /// Returns the access if it was made.
@@ -148,6 +187,7 @@ impl SimAddress<'_> {
         if let Some(access) = access {
             self.context.machine.state.borrow_mut().checker.record(access);
             self.read(into);
+            self.context.trace_load(site, self.spot, into);
         } else {
             into.fill(if enabled { POISON } else { 0 });
         }
@@ -157,8 +197,16 @@ impl SimAddress<'_> {
     fn store_bytes(self, site: Site, element_bytes: usize, from: &[u8], enabled: bool) {
         let enabled = self.predicate(site, enabled);
         if let Some(access) = self.issue(site, Operation::Store, element_bytes, from.len(), enabled) {
-            self.context.machine.state.borrow_mut().checker.record(access);
+            let (machine, before) = (self.context.machine, &mut [0; 16][..from.len()]);
+            let is_equal = machine.launch.settings.allows_equal_writes && {
+                self.read(before);
+                before == from
+            };
             self.write(from);
+            self.context.trace_store(site, self.spot, from);
+            let state = &mut *machine.state.borrow_mut();
+            state.traffic.has_written |= !self.spot.is_shared();
+            if is_equal { state.checker.record_equal(access) } else { state.checker.record(access) }
         }
     }
 

@@ -2,7 +2,9 @@
 
 use half::{bf16, f16};
 
+use crate::backend::Site;
 use crate::backend::ampere::Format;
+use crate::backend::sim::run::Context;
 
 /// The elements along K that one instruction takes. A 16-bit format leaves the second half unused.
 pub type Line = [f32; 32];
@@ -22,12 +24,22 @@ impl Format {
     }
 
     /// The bits of `sum` plus the dot product.
-    pub(super) fn accumulate(self, sum: u32, a: &Line, b: &Line) -> u32 {
+    fn accumulate(self, sum: u32, a: &Line, b: &Line) -> u32 {
         let products = a.iter().zip(b).map(|(a, b)| a * b);
         match self {
             // These stay under 2^20, and so are exact.
             Self::I8 => sum.wrapping_add_signed(products.sum::<f32>() as i32),
             _ => products.take(16).fold(f32::from_bits(sum), |sum, product| sum + product).to_bits(),
+        }
+    }
+}
+
+impl Context<'_> {
+    #[inline]
+    pub(super) fn accumulate(&self, site: Site, format: Format, sum: &mut u32, a: &Line, b: &Line) {
+        let before = std::mem::replace(sum, format.accumulate(*sum, a, b));
+        if format != Format::I8 {
+            self.trace_product(site, a, b, [before, *sum].map(f32::from_bits));
         }
     }
 }

@@ -58,7 +58,9 @@ impl Volta for SimThread<'_> {
             let row = (lane & 0b1) + (index & 0b10) + if lane < 16 { 0 } else { 4 };
             let column = (index & 0b100) + (lane & 0b10) + (index & 0b1);
             // The product of two f16 is exact in f32.
-            *sum = along_k(0, row).iter().zip(along_k(1, column)).fold(*sum, |sum, (a, b)| sum + a * b);
+            let (a, b, before) = (along_k(0, row), along_k(1, column), *sum);
+            *sum = a.iter().zip(b).fold(before, |sum, (a, b)| sum + a * b);
+            self.0.trace_product(site, &a, &b, [before, *sum]);
         }
         sums
     }
@@ -71,7 +73,7 @@ impl Context<'_> {
 
     /// Ends the launch if the block stops short of `lane` of this warp.
     pub(super) fn require_lane(&self, site: Site, lane: usize) {
-        let threads = self.machine.shape.threads;
+        let threads = self.machine.launch.shape.threads;
         if self.index % threads - self.lane() + lane >= threads {
             let message = format!("a block of {threads} threads has no lane {lane} in its last warp");
             self.fail(FindingKind::Divergence, message, site, "needs that lane here");
@@ -82,9 +84,9 @@ impl Context<'_> {
     pub(super) fn exchange(&self, site: Site, collective: Collective, own: Operand) -> Ref<'_, [Operand; LANES]> {
         let warp = self.index / LANES;
         self.step_at(site);
-        self.machine.state.borrow_mut().offered[warp][self.lane()] = own;
+        self.machine.state.borrow_mut().own.offered[warp][self.lane()] = own;
         self.pause(Pause::Meet(site, Team::Warp, collective));
-        Ref::map(self.machine.state.borrow(), |state| &state.gathered[warp])
+        Ref::map(self.machine.state.borrow(), |state| &state.own.gathered[warp])
     }
 
     pub(super) fn shuffle(&self, site: Site, value: &mut [u8], from_lane: usize) {

@@ -15,10 +15,11 @@ pub struct Wavefronts {
     pub taken: u64,
     /// What the request would take if no two lanes collided.
     pub ideal: u64,
+    pub conflict: Option<BankConflict>,
 }
 
-/// The cost of `request`. If it has a conflict with more ways than `worst`, that replaces it.
-pub fn wavefronts(request: &Request, form: Form, worst: &mut Option<BankConflict>) -> Wavefronts {
+/// The cost of `request`. Its worst conflict is described only if that has more ways than `to_beat`.
+pub fn wavefronts(request: &Request, form: Form, mut to_beat: u32) -> Wavefronts {
     let (lanes_per_phase, mut total) = (lanes_per_phase(request, form), Wavefronts::default());
     for first in (0..LANES).step_by(lanes_per_phase) {
         // Accesses are aligned, so two that share any bank share their first: one word stands for each.
@@ -26,9 +27,9 @@ pub fn wavefronts(request: &Request, form: Form, worst: &mut Option<BankConflict
         let (bank, ways) = busiest_bank(words().map(|(_, word)| word));
         total.taken += u64::from(ways);
         total.ideal += u64::from(ways.min(1));
-        if ways > worst.as_ref().map_or(1, |worst| worst.ways) {
+        if ways > to_beat {
             let lanes = words().filter(|(_, word)| word % BANKS == bank).map(|(lane, _)| lane as u32).collect();
-            *worst = Some(BankConflict { ways, bank: bank as u32, lanes });
+            (total.conflict, to_beat) = (Some(BankConflict { ways, bank: bank as u32, lanes }), ways);
         }
     }
     total

@@ -3,6 +3,8 @@
 mod banks;
 mod requests;
 
+use std::collections::HashMap;
+
 use requests::{OpenRequests, Request};
 
 use super::instruction::{Form, Instruction, InstructionId, Instructions};
@@ -19,20 +21,25 @@ struct Tally {
     wavefronts: u64,
     ideal_wavefronts: u64,
     worst_conflict: Option<BankConflict>,
+    /// The cluster that had it. Of equals the lowest is told, whichever ran first.
+    worst_cluster: u64,
     sectors: u64,
     bytes_used: u64,
 }
 
 impl Tally {
-    fn add(&mut self, request: &Request, form: Form) {
+    fn add(&mut self, request: &Request, form: Form, cluster: u64) {
         if request.is_empty() {
             return;
         }
         self.requests += 1;
         if form.shared {
-            let wavefronts = banks::wavefronts(request, form, &mut self.worst_conflict);
+            let wavefronts = banks::wavefronts(request, form, self.ways_to_beat(cluster));
             self.wavefronts += wavefronts.taken;
             self.ideal_wavefronts += wavefronts.ideal;
+            if wavefronts.conflict.is_some() {
+                (self.worst_conflict, self.worst_cluster) = (wavefronts.conflict, cluster);
+            }
         } else {
             let mut addresses: Vec<u64> = request.lanes_in(0..LANES).map(|(_, address)| address).collect();
             addresses.sort_unstable();
@@ -42,49 +49,80 @@ impl Tally {
             self.sectors += addresses.len() as u64;
         }
     }
+
+    /// A conflict in `cluster` is the worst so far if it has more ways than this.
+    fn ways_to_beat(&self, cluster: u64) -> u32 {
+        self.worst_conflict.as_ref().map_or(1, |worst| worst.ways - u32::from(cluster < self.worst_cluster))
+    }
+
+    fn join(&mut self, other: Self) {
+        self.requests += other.requests;
+        self.wavefronts += other.wavefronts;
+        self.ideal_wavefronts += other.ideal_wavefronts;
+        self.sectors += other.sectors;
+        self.bytes_used += other.bytes_used;
+        if let Some(conflict) = other.worst_conflict.filter(|its| its.ways > self.ways_to_beat(other.worst_cluster)) {
+            (self.worst_conflict, self.worst_cluster) = (Some(conflict), other.worst_cluster);
+        }
+    }
 }
 
-/// One instruction's sums, and each warp's open requests.
+/// The open requests of one cluster.
 #[derive(Default)]
-struct Account {
-    tally: Tally,
-    warps: Vec<OpenRequests>,
+pub struct ClusterRequests {
+    pub number: u64,
+    /// By [`InstructionId`], and then by warp.
+    open: Vec<Vec<OpenRequests>>,
 }
 
 #[derive(Default)]
 pub struct Profiler {
     /// By [`InstructionId`].
-    accounts: Vec<Account>,
+    tallies: Vec<Tally>,
+    /// The running cluster's.
+    pub own: ClusterRequests,
 }
 
 impl Profiler {
     /// Notes that `thread` reached an instruction, and where it accessed memory if it did.
     pub fn record(&mut self, thread: usize, id: InstructionId, form: Form, spot: Option<Spot>) {
-        let Account { tally, warps } = grown_to(&mut self.accounts, id.into());
-        if let Some(request) = grown_to(warps, thread / LANES).join(thread % LANES, spot.map(Spot::to_raw)) {
-            tally.add(&request, form);
+        let open = grown_to(grown_to(&mut self.own.open, id.into()), thread / LANES);
+        if let Some(request) = open.join(thread % LANES, spot.map(Spot::to_raw)) {
+            grown_to(&mut self.tallies, id.into()).add(&request, form, self.own.number);
         }
     }
 
     /// Notes that all the lanes of `warp` are at one place, so that none will join an earlier request.
     pub fn converge(&mut self, warp: usize, instructions: &Instructions) {
-        for (id, Account { tally, warps }) in self.accounts.iter_mut().enumerate() {
+        for (id, warps) in self.own.open.iter_mut().enumerate() {
             while let Some(request) = warps.get_mut(warp).and_then(OpenRequests::close_oldest) {
-                tally.add(&request, instructions[id as InstructionId].form);
+                grown_to(&mut self.tallies, id).add(&request, instructions[id as InstructionId].form, self.own.number);
             }
         }
     }
 
-    /// The profile, in the order of the source.
-    pub fn take(&mut self, instructions: &Instructions) -> (Vec<SharedTraffic>, Vec<GlobalTraffic>) {
-        let accounts = self.accounts.drain(..).enumerate().filter(|(_, account)| account.tally.requests > 0);
-        let mut tallies: Vec<_> =
-            accounts.map(|(id, account)| (instructions[id as InstructionId], account.tally)).collect();
+    pub fn take(&mut self, instructions: &Instructions) -> Profile {
+        let tallies = self.tallies.drain(..).enumerate().filter(|(_, tally)| tally.requests > 0);
+        Profile(tallies.map(|(id, tally)| (instructions[id as InstructionId], tally)).collect())
+    }
+}
+
+/// The sums of the clusters that have run.
+pub struct Profile(HashMap<Instruction, Tally>);
+
+impl Profile {
+    pub fn join(&mut self, other: Self) {
+        other.0.into_iter().for_each(|(instruction, tally)| self.0.entry(instruction).or_default().join(tally));
+    }
+
+    /// Its lines, in the order of the source.
+    pub fn into_traffic(self) -> (Vec<SharedTraffic>, Vec<GlobalTraffic>) {
+        let mut tallies = Vec::from_iter(self.0);
         tallies.sort_by_key(|(Instruction { site, form }, _)| (*site, form.operation, form.bytes, form.element_bytes));
 
         let (mut shared, mut global) = (Vec::new(), Vec::new());
         for (Instruction { site, form }, tally) in tallies {
-            let Tally { requests, wavefronts, ideal_wavefronts, worst_conflict, sectors, bytes_used } = tally;
+            let Tally { requests, wavefronts, ideal_wavefronts, worst_conflict, sectors, bytes_used, .. } = tally;
             let (line, operation, access_bytes) = (site.into(), form.operation, form.bytes.into());
             if form.shared {
                 shared.push(SharedTraffic {

@@ -9,7 +9,7 @@ pub use finding::{Finding, FindingKind, Place, Witness};
 pub use source::SourceLine;
 pub use traffic::{BankConflict, GlobalTraffic, SharedTraffic};
 
-use super::{Mutation, Operation};
+use super::{Mutation, Operation, Safeguard};
 
 /// What the simulator saw in one launch: the faults, and a profile of the memory accesses.
 ///
@@ -23,6 +23,15 @@ pub struct Report {
     pub(super) shared: Box<[SharedTraffic]>,
     pub(super) global: Box<[GlobalTraffic]>,
     pub(super) mutations: Box<[Mutation]>,
+    /// They are boxed, since a report is the error of many a `Result`.
+    pub(super) extras: Box<Extras>,
+}
+
+/// What a report has only if it was asked for.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct Extras {
+    pub unneeded: Option<Vec<Safeguard>>,
+    pub printed: String,
 }
 
 impl Report {
@@ -57,6 +66,46 @@ impl Report {
         &self.global
     }
 
+    /// The barriers, waits and fences that the launch is still clean without, in the order of the source.
+    ///
+    /// Each is either one too many, or a sign that the test is too small to need it. So this makes a mutation test:
+    ///
+    /// ```
+    /// use warploom::backend::Simulator;
+    /// use warploom::prelude::*;
+    ///
+    /// #[warploom::kernel(threads = 64, shared_bytes = 256)]
+    /// fn reverse_rows<B: Backend>(thread: B, values: GlobalMut<B, i32>, rows: u32) {
+    ///     let (index, shared) = (i64::from(thread.thread_index()), thread.shared::<i32>());
+    ///     for own in (0..rows).map(|row| values.offset(64 * i64::from(row) + index)) {
+    ///         shared.offset(index).write(own.read());
+    ///         thread.barrier();
+    ///         own.write(shared.offset(63 - index).read());
+    ///         thread.barrier();
+    ///     }
+    /// }
+    ///
+    /// let simulator = Simulator::new().with_coverage();
+    /// assert_eq!(ReverseRows::simulate(&simulator, 1, &mut [0; 128], 2).unneeded(), []);
+    /// // With one row, nothing tests the second barrier.
+    /// assert_eq!(ReverseRows::simulate(&simulator, 1, &mut [0; 64], 1).unneeded().len(), 1);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If there is a finding, or the simulator was not made [`with_coverage`](super::Simulator::with_coverage). An
+    /// empty list would then pass a test for the wrong reason.
+    #[track_caller]
+    pub fn unneeded(&self) -> &[Safeguard] {
+        assert!(self.is_clean(), "a launch with a finding has no coverage\n{self}");
+        self.extras.unneeded.as_deref().expect("the simulator was not made `with_coverage`")
+    }
+
+    /// What the kernel has [printed](crate::backend::Backend::print), block by block.
+    pub fn printed(&self) -> &str {
+        &self.extras.printed
+    }
+
     /// Each barrier and wait that the launch reached, and each predicate that was ever false.
     #[doc(hidden)]
     pub fn mutations(&self) -> &[Mutation] {
@@ -67,7 +116,10 @@ impl Report {
         fn both<T>(earlier: Box<[T]>, later: Box<[T]>) -> Box<[T]> {
             earlier.into_iter().chain(later).collect()
         }
+        let unneeded =
+            [self.extras.unneeded, later.extras.unneeded].into_iter().flatten().reduce(|a, b| [a, b].concat());
         Self {
+            extras: Box::new(Extras { unneeded, printed: self.extras.printed + &later.extras.printed }),
             kernels: both(self.kernels, later.kernels),
             seed: later.seed,
             findings: both(self.findings, later.findings),

@@ -14,6 +14,11 @@ impl Display for Report {
         let findings = counted(self.findings.len() as u64, "finding");
         let conflicts = counted(self.bank_conflicts(), "bank conflict");
         write!(out, "kernel `{}`, seed {}: {findings}, {conflicts}", self.kernels.join("`, then `"), self.seed)?;
+        self.extras
+            .unneeded
+            .iter()
+            .flatten()
+            .try_for_each(|safeguard| write!(out, "\nnot needed here: {safeguard}"))?;
 
         if !self.shared.is_empty() {
             write!(out, "\n\n{:<20}{:>10}{:>12}{:>12}", "shared memory", "requests", "wavefronts", "ideal")?;
@@ -57,6 +62,10 @@ impl Display for Finding {
                 None => write!(out, "\n{:margin$} = note: {witness}", "")?,
             }
         }
+        if let Some((seed, order)) = self.replay {
+            let settings = format!("with_seed({seed}).with_block_order(BlockOrder::{order:?})");
+            write!(out, "\n{:margin$} = note: to replay this run, give the simulator `{settings}`", "")?;
+        }
         self.help.map_or(Ok(()), |help| write!(out, "\n{:margin$} = help: {help}", ""))
     }
 }
@@ -90,6 +99,7 @@ impl Display for FindingKind {
             Self::Requirement => "requirement",
             Self::MissingInstruction => "missing instruction",
             Self::InvalidLaunch => "invalid launch",
+            Self::Nan => "NaN",
         })
     }
 }

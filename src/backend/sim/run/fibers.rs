@@ -1,44 +1,45 @@
 //! The fibers of a cluster, and their stacks.
 
-use std::cell::RefCell;
-use std::mem;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use corosensei::stack::DefaultStack;
 use corosensei::{Coroutine, CoroutineResult, Yielder};
 
 use super::panics::{self, Panic};
 use super::thread::{Command, Context, Pause, Signal};
-use super::{Body, Machine, SimThread};
+use super::{Machine, SimThread};
 use crate::backend::sim::{Finding, FindingKind};
 
 /// Only the pages that a thread touches take memory. Past the end is a guard page, as on any other stack.
 const STACK_BYTES: usize = 1 << 20;
 
-thread_local! {
-    /// Mapping the stacks would take longer than a small launch does, so they are kept for the next.
-    static SPARE_STACKS: RefCell<Vec<DefaultStack>> = const { RefCell::new(Vec::new()) };
+/// Mapping the stacks would take longer than a small launch does, so up to this many are kept for the next.
+const MAX_SPARE_STACKS: usize = 8192;
+
+fn spare_stacks() -> MutexGuard<'static, Vec<DefaultStack>> {
+    static SPARE: Mutex<Vec<DefaultStack>> = Mutex::new(Vec::new());
+    SPARE.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 type Fiber = Coroutine<Command, Signal, Option<Panic>>;
 
 pub struct Fibers<'a> {
     machine: &'a Machine<'a>,
-    body: Body<'a>,
     /// A thread has a fiber from its first turn to its last.
     running: Vec<Option<Fiber>>,
     stacks: Vec<DefaultStack>,
 }
 
 impl<'a> Fibers<'a> {
-    pub fn new(machine: &'a Machine<'a>, body: Body<'a>) -> Self {
-        let running = (0..machine.shape.cluster_threads()).map(|_| None).collect();
-        Self { machine, body, running, stacks: SPARE_STACKS.try_with(RefCell::take).unwrap_or_default() }
+    pub fn new(machine: &'a Machine<'a>) -> Self {
+        let running = (0..machine.launch.shape.cluster_threads()).map(|_| None).collect();
+        Self { machine, running, stacks: Vec::new() }
     }
 
     /// Starts or continues `thread`, and says why it stopped.
     pub fn run(&mut self, thread: usize) -> Result<Pause, Box<Finding>> {
         if self.running[thread].is_none() {
-            self.running[thread] = Some(self.start(thread));
+            self.running[thread] = Some(self.start(thread)?);
         }
         match self.resume(thread, Command::Proceed) {
             CoroutineResult::Yield(Signal::Pause(pause)) => Ok(pause),
@@ -51,17 +52,19 @@ impl<'a> Fibers<'a> {
         }
     }
 
-    fn start(&mut self, thread: usize) -> Fiber {
-        let (machine, body) = (self.machine, self.body);
-        let stack = self.stacks.pop().unwrap_or_else(|| {
-            DefaultStack::new(STACK_BYTES).expect("the system has no room for the stack of a simulated thread")
-        });
+    fn start(&mut self, thread: usize) -> Result<Fiber, Box<Finding>> {
+        let (machine, body) = (self.machine, self.machine.launch.body);
+        let spare = self.stacks.pop().or_else(|| spare_stacks().pop());
+        let stack = spare.map_or_else(|| DefaultStack::new(STACK_BYTES), Ok).map_err(|error| {
+            let message = format!("the system has no room for the stack of one more simulated thread: {error}");
+            Finding::new(FindingKind::InvalidLaunch, message)
+        })?;
         let run = move |yielder: &Yielder<Command, Signal>, _| {
             let context = Context::new(machine, thread, yielder);
             panics::catch(|| body(SimThread(&context)))
         };
         // SAFETY: the fiber borrows only `machine` and `body`. It never leaves `self`, which they outlive.
-        unsafe { Coroutine::with_stack_unchecked(stack, run) }
+        Ok(unsafe { Coroutine::with_stack_unchecked(stack, run) })
     }
 
     fn resume(&mut self, thread: usize, command: Command) -> CoroutineResult<Signal, Option<Panic>> {
@@ -70,10 +73,8 @@ impl<'a> Fibers<'a> {
         self.stacks.extend(slot.take_if(|fiber| fiber.done()).map(Fiber::into_stack));
         result
     }
-}
 
-impl Drop for Fibers<'_> {
-    fn drop(&mut self) {
+    pub fn unwind(&mut self) {
         for thread in 0..self.running.len() {
             // A kernel may catch the unwinding. To leak its frames instead would be unsound: a scoped thread, say, may
             // borrow from one.
@@ -81,7 +82,14 @@ impl Drop for Fibers<'_> {
                 self.resume(thread, Command::Unwind);
             }
         }
-        // While the host thread is ending there is nowhere to keep them.
-        let _ = SPARE_STACKS.try_with(|spare| spare.replace(mem::take(&mut self.stacks)));
+    }
+}
+
+impl Drop for Fibers<'_> {
+    fn drop(&mut self) {
+        self.unwind();
+        let mut spare = spare_stacks();
+        let room = MAX_SPARE_STACKS - spare.len();
+        spare.extend(self.stacks.drain(..room.min(self.stacks.len())));
     }
 }

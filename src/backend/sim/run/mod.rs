@@ -1,64 +1,67 @@
-//! Runs a launch: its clusters one after another in index order, and each one's threads in turns. Unless the kernel
-//! asks for more, a cluster is one block.
+//! Runs a launch: its clusters in one order or in several, and each one's threads in turns. Unless the kernel asks for
+//! more, a cluster is one block.
 
 mod fibers;
+mod grid;
+mod helpers;
+mod machine;
 mod panics;
+mod registers;
 mod scheduler;
 mod stalls;
 mod thread;
+mod together;
 
-use std::cell::{Cell, RefCell};
-use std::mem;
-use std::ops::Range;
+use std::collections::BTreeSet;
 
+pub(super) use machine::{ClusterState, Machine, State};
 pub use thread::SimThread;
 pub(super) use thread::{Collective, Context, Pause};
+pub use together::BlockOrder;
 
-use super::check::{Checker, Time};
-use super::isa::{CopyQueue, Engines, Operand};
-use super::memory::{Buffer, Loans};
-use super::profile::Profiler;
-use super::teams::{MAX_CLUSTER, Shape};
-use super::{Finding, FindingKind, LANES, Mutation, Report, Simulator, SourceLine, Witness};
+use super::check::Time;
+use super::debug::Notes;
+use super::memory::{Buffer, Changes, Loans, POISON};
+use super::profile::Profile;
+use super::teams::Shape;
+use super::{Finding, FindingKind, Mutation, Report, Safeguard, Simulator};
 use crate::backend::internal::TmaDescriptor;
 
-/// A kernel with its arguments.
-type Body<'a> = &'a dyn Fn(SimThread<'_>);
+/// The most threads that can be under way at once. Each stack takes two of a Linux process's 65,530 mappings.
+const MAX_LIVE_THREADS: u64 = 24_576;
 
-/// What the threads of a launch and their scheduler share. Only one of them runs at a time.
-pub(super) struct Machine<'a> {
+/// A kernel with its arguments.
+type Body<'a> = &'a (dyn Fn(SimThread<'_>) + Sync);
+
+/// What all the runs of a launch have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Launch<'a> {
     pub settings: &'a Simulator,
     pub shape: Shape,
-    pub buffers: Vec<Buffer<'a>>,
+    pub buffers: &'a [Buffer<'a>],
     /// Each tensor map, and its buffer.
-    pub maps: Vec<(usize, TmaDescriptor)>,
-    /// The number of the one that is running.
-    pub cluster: Cell<u64>,
-    pub clock: Cell<Time>,
-    /// When the running thread must give way.
-    turn_end: Cell<Time>,
-    /// Never borrowed across a pause.
-    pub state: RefCell<State>,
+    pub maps: &'a [(usize, TmaDescriptor)],
+    body: Body<'a>,
+    /// Whether all that is asked is whether there is a finding.
+    stops_at_first: bool,
 }
 
-pub(super) struct State {
-    pub checker: Checker,
-    pub profiler: Profiler,
-    /// Each thread's unfinished copies.
-    pub copies: Vec<CopyQueue>,
-    pub engines: Engines,
-    /// For each warp, what its lanes have brought to the next warp-wide instruction.
-    pub offered: Vec<[Operand; LANES]>,
-    /// The same for the last one, which some lanes may not have finished.
-    pub gathered: Vec<[Operand; LANES]>,
-    mutations: Vec<Mutation>,
+/// What came of running some or all of the clusters.
+struct Outcome {
+    findings: Vec<Finding>,
+    profile: Profile,
+    changes: Changes,
+    mutations: BTreeSet<Mutation>,
+    notes: Notes,
+    steps: Time,
+    has_communication: bool,
 }
 
 pub(super) fn launch(
     settings: &Simulator,
     kernel: &'static str,
     shape: Shape,
-    loans: Loans<'_>,
+    mut loans: Loans<'_>,
     body: Body<'_>,
 ) -> Report {
     let report = Report { kernels: [kernel].into(), seed: settings.seed, ..Report::default() };
@@ -66,76 +69,111 @@ pub(super) fn launch(
     if !refusals.is_empty() {
         return Report { findings: refusals, ..report };
     }
+    let unwritten = loans.buffers.iter_mut().filter(|buffer| settings.is_unwritten(buffer.label.name));
+    unwritten.for_each(|buffer| buffer.bytes_mut().fill(POISON));
 
-    let mut shared =
-        Vec::from_iter((0..MAX_CLUSTER).map(|rank| vec![0; if rank < shape.cluster { shape.shared_bytes } else { 0 }]));
-    let buffers = shared.iter_mut().map(|bytes| Buffer::shared(bytes)).chain(loans.buffers).collect();
-    let machine = Machine::new(settings, shape, buffers, loans.maps);
-    let mut scheduler = scheduler::Scheduler::new(&machine, body);
-    let ending = (0..shape.clusters()).find_map(|number| scheduler.run_cluster(number));
+    let launch = Launch { settings, shape, buffers: &loans.buffers, maps: &loans.maps, body, stops_at_first: false };
+    let outcome = launch.run();
+    let unneeded = (settings.takes_coverage && outcome.findings.is_empty()).then(|| launch.unneeded(&outcome));
+    let Outcome { findings, profile, changes, mutations, notes, .. } = outcome;
+    changes.apply(&mut loans.buffers);
 
-    if let Some(finding) = ending.as_ref().filter(|_| cfg!(panic = "abort")) {
-        panic!("{finding}\nwith `panic = \"abort\"` the simulator cannot unwind the kernel to return this in a report");
+    let ((shared, global), printed) = (profile.into_traffic(), notes.printed(shape));
+    print!("{printed}");
+    Report {
+        findings: findings.into(),
+        shared: shared.into(),
+        global: global.into(),
+        mutations: mutations.into_iter().collect(),
+        extras: Box::new(super::report::Extras { unneeded, printed }),
+        ..report
     }
-
-    // This comes before the threads that are left unwind, since their destructors may touch memory in any order.
-    let State { checker, profiler, mutations, .. } = &mut *machine.state.borrow_mut();
-    let findings = checker.take_findings().into_iter().chain(ending).collect();
-    let (shared, global) = profiler.take(&checker.instructions);
-    Report { findings, shared: shared.into(), global: global.into(), mutations: mem::take(mutations).into(), ..report }
 }
 
+impl Launch<'_> {
+    /// Runs the blocks in index order. If one may have taken its path from another, other orders may take other paths.
+    fn run(self) -> Outcome {
+        if let Some(order) = self.settings.block_order {
+            return self.run_in(order);
+        }
+        let mut outcome = self.run_in(BlockOrder::Ascending);
+        if !outcome.has_communication || !outcome.findings.is_empty() {
+            return outcome;
+        }
+        for order in [BlockOrder::Descending, BlockOrder::Interleaved] {
+            let further = self.run_in(order);
+            match further.findings.last() {
+                // An order that takes more stacks than there are says nothing of the kernel.
+                Some(last) if last.kind == FindingKind::InvalidLaunch && further.findings.len() == 1 => {}
+                Some(_) => return further,
+                None if order == BlockOrder::Interleaved && self.settings.seed != 0 => outcome = further,
+                None => {}
+            }
+        }
+        outcome
+    }
+
+    fn run_in(self, order: BlockOrder) -> Outcome {
+        let mut outcome = match order {
+            BlockOrder::Ascending if !self.shape.is_cooperative => helpers::run_one_by_one(self),
+            _ => together::run(self, order),
+        };
+        if outcome.has_communication || order != BlockOrder::Ascending {
+            outcome.findings.iter_mut().for_each(|finding| finding.replay = Some((self.settings.seed, order)));
+        }
+        outcome
+    }
+
+    /// The safeguards that the launch, which was `intact` with them all, is still clean without.
+    fn unneeded(self, intact: &Outcome) -> Vec<Safeguard> {
+        // A mutant may hang, and need not take all the steps that the caller allows to show that.
+        let step_limit = self.settings.step_limit.min(10 * intact.steps + 1_000_000);
+        let is_unneeded = |&mutation: &Mutation| {
+            let settings = &self.settings.clone().with_mutation(mutation).with_step_limit(step_limit);
+            Launch { settings, stops_at_first: true, ..self }.run().findings.is_empty()
+        };
+        let safeguards = intact.mutations.iter().filter_map(|mutation| Some((mutation, mutation.safeguard()?)));
+        safeguards.filter(|(mutation, _)| is_unneeded(mutation)).map(|(_, safeguard)| safeguard).collect()
+    }
+}
+
+impl Outcome {
+    /// Adds that of clusters which are independent of these, and clean.
+    fn join(&mut self, other: Self, buffers: &[Buffer<'_>]) {
+        self.profile.join(other.profile);
+        self.changes.join(other.changes, buffers);
+        self.mutations.extend(other.mutations);
+        self.notes.join(other.notes);
+        self.steps += other.steps;
+    }
+}
+
+/// Why nothing is run, if there is a reason.
 fn refusals(settings: &Simulator, shape: Shape, loans: &Loans<'_>) -> Box<[Finding]> {
-    let is_lent = |name: &str| loans.buffers.iter().any(|buffer| buffer.label.name == name && buffer.is_writable());
-    let unknown = settings.unwritten.iter().filter(|name| !is_lent(name));
+    let lent = |name: &str| loans.buffers.iter().filter(|buffer| buffer.label.name == name).collect::<Vec<_>>();
+    let unwritten = settings.unwritten.iter().filter(|name| !lent(name).iter().any(|buffer| buffer.is_writable()));
+    let constant = settings.constant.iter().filter(|name| shape.starts_early && lent(name).is_empty());
     let limits = settings.architecture.refusals(shape).into_iter();
-    limits
+    let refusals: Box<_> = limits
         .chain(loans.refusals.iter().cloned())
-        .chain(unknown.map(|name| format!("`{name}` is to be unwritten, but is not a buffer that the kernel writes")))
+        .chain(unwritten.map(|name| format!("`{name}` is to be unwritten, but is not a buffer that the kernel writes")))
+        .chain(constant.map(|name| format!("`{name}` is to be constant, but is not a buffer of the kernel")))
         .map(|message| Finding::new(FindingKind::InvalidLaunch, message))
-        .collect()
-}
-
-impl<'a> Machine<'a> {
-    fn new(settings: &'a Simulator, shape: Shape, buffers: Vec<Buffer<'a>>, maps: Vec<(usize, TmaDescriptor)>) -> Self {
-        let is_unwritten = |index: usize| {
-            index < MAX_CLUSTER || settings.unwritten.iter().any(|name| name == buffers[index].label.name)
-        };
-        (0..buffers.len()).filter(|&index| is_unwritten(index)).for_each(|index| buffers[index].poison());
-        let threads = shape.cluster_threads();
-        let operands = vec![[Operand::default(); LANES]; threads.div_ceil(LANES)];
-        let state = State {
-            checker: Checker::new(shape, &buffers, |index| !is_unwritten(index)),
-            profiler: Profiler::default(),
-            copies: vec![CopyQueue::default(); threads],
-            engines: Engines::default(),
-            offered: operands.clone(),
-            gathered: operands,
-            mutations: Vec::new(),
-        };
-        let (cluster, clock, turn_end) = Default::default();
-        Self { settings, shape, buffers, maps, cluster, clock, turn_end, state: state.into() }
+        .collect();
+    if !refusals.is_empty() || !shape.is_cooperative {
+        return refusals;
     }
 
-    fn begin_cluster(&self, number: u64) {
-        self.cluster.set(number);
-        self.buffers[..MAX_CLUSTER].iter().for_each(Buffer::poison);
-        let mut state = self.state.borrow_mut();
-        state.checker.begin_cluster(self.clock.get());
-        state.copies.iter_mut().for_each(CopyQueue::clear);
-        state.engines = Engines::default();
-    }
-
-    /// `threads` are some of one block of the running cluster.
-    fn witness(&self, threads: &[usize], line: Option<SourceLine>, action: impl Into<String>) -> Witness {
-        let locate = |&thread: &usize| self.shape.locate(self.cluster.get(), thread);
-        Witness::new(locate(&threads[0]).0, threads.iter().map(|thread| locate(thread).1).collect(), line, action)
-    }
-}
-
-impl State {
-    /// Closes the open requests of `threads`, which are whole warps whose lanes are all at one place.
-    fn converge(&mut self, threads: Range<usize>) {
-        threads.step_by(LANES).for_each(|first| self.profiler.converge(first / LANES, &self.checker.instructions));
-    }
+    let threads = shape.clusters().saturating_mul(shape.cluster_threads() as u64);
+    let finding = if let Some(reason) = settings.overcrowding(shape) {
+        Finding::new(FindingKind::Deadlock, format!("a cooperative launch needs all its blocks at once, but {reason}"))
+            .with_help("launch fewer, sized by `Gpu::multiprocessors`, and give each a loop")
+    } else if threads > MAX_LIVE_THREADS {
+        let message = format!("the simulator can run {MAX_LIVE_THREADS} threads at once, but the launch has {threads}");
+        Finding::new(FindingKind::InvalidLaunch, message)
+            .with_help("size the grid by `Gpu::multiprocessors`, and set few with `Simulator::with_multiprocessors`")
+    } else {
+        return refusals;
+    };
+    [finding].into()
 }

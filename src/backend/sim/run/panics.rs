@@ -36,6 +36,10 @@ pub fn install_hook() {
     }
 }
 
+pub fn is_in_kernel() -> bool {
+    IN_KERNEL.get()
+}
+
 /// Runs a fiber, whose panics are not to be printed.
 pub fn quietly<T>(resume: impl FnOnce() -> T) -> T {
     struct Restore(bool);

@@ -2,12 +2,14 @@
 //! together.
 
 use std::mem;
+use std::ops::Range;
 
 use super::fibers::Fibers;
+use super::registers::Registers;
 use super::stalls::Stall;
-use super::{Body, Collective, Machine, Pause, panics};
-use crate::backend::sim::teams::Team;
-use crate::backend::sim::{Finding, LANES};
+use super::{Collective, Machine, Pause};
+use crate::backend::sim::teams::{MAX_CLUSTER, Team};
+use crate::backend::sim::{Finding, FindingKind, LANES};
 
 /// The most steps in a turn. It keeps the lanes of a warp near each other, and a spinning thread from starving others.
 const TURN_STEPS: u64 = 256;
@@ -17,66 +19,68 @@ pub struct Scheduler<'a> {
     fibers: Fibers<'a>,
     /// Where each thread last stopped.
     pauses: Vec<Pause>,
-    /// The threads of the next round.
+    /// The threads of this round, and of the next.
+    round: Vec<usize>,
     ready: Vec<usize>,
     /// How many threads are waiting for their team: by its first thread, and then its kind.
     waiting: Vec<[usize; Team::ALL.len()]>,
+    /// For each block, the threads of the warps that have returned. No barrier of a block or a cluster waits for those.
+    returned: [usize; MAX_CLUSTER],
+    registers: Registers,
+    steps: u64,
     shuffler: Option<fastrand::Rng>,
 }
 
 impl<'a> Scheduler<'a> {
-    pub fn new(machine: &'a Machine<'a>, body: Body<'a>) -> Self {
-        panics::install_hook();
-        let (threads, seed) = (machine.shape.cluster_threads(), machine.settings.seed);
+    pub fn new(machine: &'a Machine<'a>) -> Self {
+        let threads = machine.launch.shape.cluster_threads();
         Self {
             machine,
-            fibers: Fibers::new(machine, body),
+            fibers: Fibers::new(machine),
             pauses: vec![Pause::Finished; threads],
+            round: Vec::new(),
             ready: Vec::new(),
             waiting: vec![Default::default(); threads],
-            shuffler: (seed != 0).then(|| fastrand::Rng::with_seed(seed)),
+            returned: [0; _],
+            registers: Registers::default(),
+            steps: 0,
+            shuffler: None,
         }
     }
 
-    /// Runs a cluster to its end, or to a finding that ends the launch.
-    pub fn run_cluster(&mut self, number: u64) -> Option<Finding> {
-        self.machine.begin_cluster(number);
+    pub fn begin(&mut self, number: u64) {
         self.pauses.fill(Pause::Turn(None));
         self.ready.extend(0..self.pauses.len());
-        let ending = self.run_rounds().err().map(|finding| *finding);
-        let state = &mut *self.machine.state.borrow_mut();
-        state.converge(0..self.pauses.len());
-        ending.or_else(|| state.engines.unfinished(self.machine.shape, &state.checker))
+        (self.returned, self.registers, self.steps) = Default::default();
+        // Each cluster has its own sequence, so that it runs the same whichever ran before it.
+        let seed = self.machine.launch.settings.seed;
+        self.shuffler =
+            (seed != 0).then(|| fastrand::Rng::with_seed(seed ^ number.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
     }
 
-    fn run_rounds(&mut self) -> Result<(), Box<Finding>> {
-        let Machine { clock, turn_end, settings, state, .. } = self.machine;
-        let (start, mut round) = (clock.get(), Vec::new());
-        // The turns since any thread did anything but poll.
-        let mut idle_turns = 0;
-        while !self.ready.is_empty() {
-            mem::swap(&mut round, &mut self.ready);
-            if let Some(shuffler) = &mut self.shuffler {
-                shuffler.shuffle(&mut round);
-            }
-            for thread in round.drain(..) {
-                turn_end.set(clock.get() + TURN_STEPS);
-                let pause = self.fibers.run(thread)?;
-                idle_turns = if matches!(pause, Pause::Poll(..)) { idle_turns + 1 } else { 0 };
-                self.note(thread, pause)?;
-                if clock.get() - start > settings.step_limit {
-                    return Err(self.stall().out_of_steps(settings.step_limit).into());
-                }
-            }
-            if idle_turns > (settings.step_limit / 100).max(self.pauses.len() as u64) {
-                return Err(self.stall().endless_polling().into());
-            }
-            self.ready.append(&mut state.borrow_mut().engines.woken);
+    /// Says whether the cluster has ended.
+    pub fn run_round(&mut self, idle_turns: &mut u64) -> Result<bool, Box<Finding>> {
+        let Machine { clock, turn_end, launch, state, .. } = self.machine;
+        mem::swap(&mut self.round, &mut self.ready);
+        if let Some(shuffler) = &mut self.shuffler {
+            shuffler.shuffle(&mut self.round);
         }
-        if self.pauses.iter().all(|pause| *pause == Pause::Finished) {
-            Ok(())
-        } else {
-            Err(self.stall().stuck().into())
+        for turn in 0..self.round.len() {
+            let (thread, start) = (self.round[turn], clock.get());
+            turn_end.set(start + TURN_STEPS);
+            let pause = self.fibers.run(thread)?;
+            *idle_turns = if matches!(pause, Pause::Poll(..)) { *idle_turns + 1 } else { 0 };
+            self.note(thread, pause)?;
+            self.steps += clock.get() - start;
+            if self.steps > launch.settings.step_limit {
+                return Err(self.stall().out_of_steps(launch.settings.step_limit).into());
+            }
+        }
+        self.round.clear();
+        self.ready.append(&mut state.borrow_mut().own.engines.woken);
+        match self.ready.is_empty() {
+            true if self.pauses.iter().any(|pause| *pause != Pause::Finished) => Err(self.stall().stuck().into()),
+            has_ended => Ok(has_ended),
         }
     }
 
@@ -84,40 +88,97 @@ impl<'a> Scheduler<'a> {
         self.pauses[thread] = pause;
         match pause {
             Pause::Turn(_) | Pause::Poll(..) => self.ready.push(thread),
-            Pause::Meet(_, team, collective) => self.meet(thread, team, collective)?,
-            Pause::Phase(..) | Pause::Finished => {}
+            Pause::Meet(_, team, _) => {
+                let members = self.machine.launch.shape.members(team, thread);
+                self.waiting[members.start][team as usize] += 1;
+                self.meet(team, members)?;
+            }
+            Pause::Finished => self.leave(thread)?,
+            Pause::Phase(..) => {}
+        }
+        Ok(())
+    }
+
+    /// If `thread` was the last of its warp, the others may now all be at a barrier.
+    fn leave(&mut self, thread: usize) -> Result<(), Box<Finding>> {
+        let shape = self.machine.launch.shape;
+        let warp = shape.members(Team::Warp, thread);
+        if self.pauses[warp.clone()].iter().rev().all(|pause| matches!(pause, Pause::Finished)) {
+            self.returned[thread / shape.threads] += warp.len();
+            [Team::Block, Team::Cluster]
+                .into_iter()
+                .try_for_each(|team| self.meet(team, shape.members(team, thread)))?;
         }
         Ok(())
     }
 
     /// Once the whole team has arrived, lets it go on if it is all at the same call.
-    fn meet(&mut self, thread: usize, team: Team, collective: Collective) -> Result<(), Box<Finding>> {
-        let members = self.machine.shape.members(team, thread);
+    fn meet(&mut self, team: Team, members: Range<usize>) -> Result<(), Box<Finding>> {
+        let shape = self.machine.launch.shape;
+        let returned = match team {
+            Team::Cluster => self.returned.iter().sum(),
+            Team::Block => self.returned[members.start / shape.threads],
+            _ => 0,
+        };
         let waiting = &mut self.waiting[members.start][team as usize];
-        *waiting = (*waiting + 1) % members.len();
-        if *waiting > 0 {
+        if *waiting == 0 || *waiting + returned < members.len() {
             return Ok(());
         }
-        let own = self.pauses[thread];
-        if self.pauses[members.clone()].iter().any(|pause| *pause != own) {
+        *waiting = 0;
+        let mut present = self.pauses[members.clone()].iter().filter(|pause| !matches!(pause, Pause::Finished));
+        let Some(&own @ Pause::Meet(site, _, collective)) = present.next() else { unreachable!("one is waiting") };
+        if present.any(|pause| *pause != own) {
             return Err(self.stall().at_different_calls(team, members).into());
         }
-        self.pauses[members.clone()].fill(Pause::Turn(own.site()));
-        self.ready.extend(members.clone());
 
-        let state = &mut *self.machine.state.borrow_mut();
-        if collective == Collective::Barrier {
-            state.checker.order.barrier(team, thread, self.machine.clock.get());
-        } else if collective == Collective::Publish {
-            state.engines.publish();
-        } else if team == Team::Warp {
-            state.gathered[thread / LANES] = state.offered[thread / LANES];
+        if let Collective::Registers { count, is_claim } = collective {
+            self.registers.ask(shape, members.start, count.into(), is_claim).map_err(|message| {
+                let witness = self.machine.witness(&Vec::from_iter(members.clone()), Some(site.into()), "ask for it");
+                Finding::new(FindingKind::Requirement, message).seen_by([witness])
+            })?;
+            while let Some(leader) = self.registers.grant(shape) {
+                self.wake(shape.members(Team::Warpgroup, leader));
+            }
+        } else {
+            self.wake(members.clone());
+        }
+
+        let (state, now) = (&mut *self.machine.state.borrow_mut(), self.machine.clock.get());
+        let order = &mut state.checker.order.own;
+        match collective {
+            Collective::Barrier if returned == 0 => order.accesses.barrier(team, members.start, now),
+            Collective::Barrier => {
+                let warps = members.clone().step_by(LANES).filter(|&first| self.pauses[first] != Pause::Finished);
+                order.accesses.barrier_of_warps(&Vec::from_iter(warps), now);
+            }
+            Collective::Publish => state.own.engines.publish(),
+            _ if team == Team::Warp => {
+                state.own.gathered[members.start / LANES] = state.own.offered[members.start / LANES]
+            }
+            _ => {}
+        }
+        if let Some(steps) = &mut order.steps {
+            steps.barrier(team, members.start, now);
         }
         state.converge(members);
         Ok(())
     }
 
-    fn stall(&self) -> Stall<'_> {
-        Stall { machine: self.machine, pauses: &self.pauses }
+    fn wake(&mut self, threads: Range<usize>) {
+        for (thread, pause) in threads.clone().zip(&mut self.pauses[threads]) {
+            if let Pause::Meet(site, ..) = *pause {
+                *pause = Pause::Turn(Some(site));
+                self.ready.push(thread);
+            }
+        }
+    }
+
+    pub fn stall(&self) -> Stall<'_> {
+        Stall { machine: self.machine, pauses: &self.pauses, registers: &self.registers }
+    }
+
+    /// Drops what the threads that are left hold.
+    pub fn unwind(&mut self) {
+        self.fibers.unwind();
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::registers::Registers;
 use super::{Collective, Machine, Pause};
 use crate::backend::Site;
 use crate::backend::sim::teams::Team;
@@ -13,6 +14,7 @@ const MAX_WITNESSES: usize = 8;
 pub struct Stall<'a> {
     pub machine: &'a Machine<'a>,
     pub pauses: &'a [Pause],
+    pub registers: &'a Registers,
 }
 
 impl Stall<'_> {
@@ -25,6 +27,11 @@ impl Stall<'_> {
     /// No thread can run, and not all have finished.
     pub fn stuck(&self) -> Finding {
         const EARLY_EXIT: &str = "a thread with no work must still make the call: skip its accesses, not the rest";
+        if let Some((leader, message)) = self.registers.shortfall(self.machine.launch.shape) {
+            return self
+                .finding(FindingKind::Deadlock, message, self.machine.launch.shape.members(Team::Warpgroup, leader))
+                .with_help("a block keeps the registers that it was launched with: release more, or claim fewer");
+        }
         let meetings = self.pauses.iter().enumerate().filter_map(|(thread, pause)| match pause {
             Pause::Meet(_, team, _) => Some((*team, thread)),
             _ => None,
@@ -36,7 +43,7 @@ impl Stall<'_> {
                 .finding(FindingKind::Deadlock, "threads wait for a phase that never ends", self.everyone())
                 .with_help("check the parity, the count of arrivals, and the bytes expected against those copied");
         };
-        let (threads, (members, call)) = (self.machine.shape.members(team, thread), team.words());
+        let (threads, (members, call)) = (self.machine.launch.shape.members(team, thread), team.words());
         let wider = self.pauses[threads.clone()].iter().find_map(|pause| match pause {
             Pause::Meet(_, other, _) if *other != team => Some(other.name()),
             _ => None,
@@ -52,19 +59,11 @@ impl Stall<'_> {
         }
     }
 
-    pub fn endless_polling(&self) -> Finding {
-        let polled =
-            self.pauses.iter().find_map(|pause| if let Pause::Poll(_, spot) = pause { Some(*spot) } else { None });
-        let spot = polled.expect("a thread is polling");
-        let place = self.machine.state.borrow().checker.place_of_word(spot);
+    pub fn endless_polling(&self) -> Option<Finding> {
+        let polled = |pause: &Pause| if let Pause::Poll(_, spot) = pause { Some(*spot) } else { None };
+        let place = self.machine.state.borrow().checker.place_of_word(self.pauses.iter().find_map(polled)?);
         let message = format!("{place} is polled, but no thread that could change it is running");
-        let finding = self.finding(FindingKind::Deadlock, message, self.everyone()).at(place);
-        if spot.is_shared() {
-            finding
-        } else {
-            finding
-                .with_help("a block may wait only for earlier blocks: a card need not start a later one until it ends")
-        }
+        Some(self.finding(FindingKind::Deadlock, message, self.everyone()).at(place))
     }
 
     pub fn out_of_steps(&self, limit: u64) -> Finding {
@@ -79,7 +78,7 @@ impl Stall<'_> {
     /// A finding with a witness for each place where some of `threads` are.
     fn finding(&self, kind: FindingKind, message: impl Into<String>, threads: Range<usize>) -> Finding {
         let mut groups: Vec<(Pause, Vec<usize>)> = Vec::new();
-        let block = |thread: usize| thread / self.machine.shape.threads;
+        let block = |thread: usize| thread / self.machine.launch.shape.threads;
         for thread in threads {
             match groups
                 .iter_mut()
@@ -103,7 +102,7 @@ impl Stall<'_> {
             Pause::Turn(None) => "made no access yet".into(),
             Pause::Poll(_, spot) => format!("kept polling {}", self.machine.state.borrow().checker.place_of_word(spot)),
             Pause::Phase(_, spot) => {
-                format!("waited here for the end of {}", self.machine.state.borrow().engines.shortfall(spot))
+                format!("waited here for the end of {}", self.machine.state.borrow().own.engines.shortfall(spot))
             }
             Pause::Meet(_, _, Collective::Product { descriptors }) => {
                 format!("waited here to multiply, with the descriptors {descriptors:x?}")

@@ -28,7 +28,7 @@ pub enum Collective {
     TensorOp,
     Product { descriptors: [u64; 2] },
     ProductWait,
-    Registers,
+    Registers { count: u16, is_claim: bool },
     Publish,
 }
 
@@ -62,12 +62,14 @@ pub struct Context<'a> {
     pub machine: &'a Machine<'a>,
     /// In the cluster.
     pub index: usize,
-    /// The word that its last atomic operation left unchanged, and the value.
-    pub polled: Cell<Option<(Spot, u32)>>,
+    /// The words that its last few atomic operations left unchanged, and their values.
+    pub polled: Cell<[Option<(Spot, u32)>; 4]>,
+    /// Whether it is known to follow the end of the launch before this one.
+    pub follows_previous_launch: Cell<bool>,
     /// The `wgmma` instructions and waits that it has run, and the groups that it has made of them.
     pub product_instructions: Cell<u64>,
     pub product_groups: Cell<u64>,
-    last_site: Cell<Option<Site>>,
+    pub last_site: Cell<Option<Site>>,
     yielder: &'a Yielder<Command, Signal>,
     /// Whether the launch itself was made during a panic, by a destructor.
     began_panicking: bool,
@@ -77,12 +79,23 @@ impl<'a> Context<'a> {
     pub(super) fn new(machine: &'a Machine<'a>, index: usize, yielder: &'a Yielder<Command, Signal>) -> Self {
         let began_panicking = std::thread::panicking();
         let (polled, product_instructions, product_groups, last_site) = Default::default();
-        Self { machine, index, polled, product_instructions, product_groups, last_site, yielder, began_panicking }
+        let follows_previous_launch = Cell::new(!machine.launch.shape.starts_early);
+        Self {
+            machine,
+            index,
+            polled,
+            follows_previous_launch,
+            product_instructions,
+            product_groups,
+            last_site,
+            yielder,
+            began_panicking,
+        }
     }
 
     /// Its block's place in the cluster.
     pub fn rank(&self) -> usize {
-        self.index / self.machine.shape.threads
+        self.index / self.machine.launch.shape.threads
     }
 
     /// Counts a call to the back end, after giving way if the thread has had its turn.
@@ -139,10 +152,7 @@ impl<'a> Context<'a> {
     /// Notes that the call could be weakened, and says whether it is to be.
     pub fn is_weakened(&self, site: Site, weakening: Weakening) -> bool {
         let mutation = Mutation { site, weakening };
-        let known = &mut self.machine.state.borrow_mut().mutations;
-        if !known.contains(&mutation) {
-            known.push(mutation);
-        }
-        self.machine.settings.mutation == Some(mutation)
+        self.machine.state.borrow_mut().mutations.insert(mutation);
+        self.machine.launch.settings.mutation == Some(mutation)
     }
 }

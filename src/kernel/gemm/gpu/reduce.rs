@@ -34,7 +34,7 @@ pub fn reduce<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>>(
 }
 
 /// The same, as a programmatic dependent launch: on a Hopper card it starts while the main kernel is still running.
-#[warploom::kernel(threads = Map::THREADS, blocks_per_sm = 8)]
+#[warploom::kernel(threads = Map::THREADS, blocks_per_sm = 8, starts_early = true)]
 pub fn early_reduce<B: Hopper, T: GemmElement, E: Epilogue<T::Scalar>>(
     thread: B,
     d: Batched<GlobalMut<B, T::Destination>>,

@@ -8,7 +8,7 @@ use crate::backend::internal::TmaDescriptor;
 use crate::backend::sim::check::Access;
 use crate::backend::sim::isa::memory::SimAddress;
 use crate::backend::sim::memory::{POISON, Spot};
-use crate::backend::sim::run::{Context, State};
+use crate::backend::sim::run::{ClusterState, Context, State};
 use crate::backend::sim::{FindingKind, Operation};
 
 /// One thread's bulk stores that are still reading shared memory, oldest first, each with its group.
@@ -36,7 +36,7 @@ struct Vector {
 fn vectors(site: Site, map: u64, at: &[i32], staged: SimAddress<'_>) -> (Vec<Vector>, usize) {
     let context = staged.context;
     context.step_on_hopper(site, "cp.async.bulk.tensor");
-    let Some(&(buffer, description)) = context.machine.maps.get(map as usize) else { return (Vec::new(), 1) };
+    let Some(&(buffer, description)) = context.machine.launch.maps.get(map as usize) else { return (Vec::new(), 1) };
     let TmaDescriptor { element_bytes, panel, .. } = description;
     let (size, extent, strides) = (i64::from(element_bytes), description.extents(), description.byte_strides());
     let at: [i64; 5] = std::array::from_fn(|axis| at.get(axis).copied().map_or(0, i64::from));
@@ -71,12 +71,14 @@ pub fn load(site: Site, map: u64, at: &[i32], to: SimAddress<'_>, barrier: SimAd
         // The matrix is within a buffer that nothing writes, so there is nothing to check at that end.
         let mut bytes = [0; 16];
         if inside > 0 {
+            context.check_previous_launch(site, global, false);
             SimAddress { context, spot: global }.read(&mut bytes[..inside]);
+            context.trace_load(site, global, &bytes);
         }
         let to = SimAddress { context, spot: shared };
         let access = to.admit_vector(site, Operation::BulkLoad, element_bytes)?;
         to.write(&[POISON; 16]);
-        context.machine.state.borrow_mut().checker.record(access);
+        context.machine.state.borrow_mut().checker.start_engine_load(access);
         Some((access, bytes))
     };
     phases::deliver(site, barrier, 16 * vectors.len(), vectors.iter().filter_map(start).collect());
@@ -96,7 +98,9 @@ pub fn store(site: Site, map: u64, at: &[i32], from: SimAddress<'_>) {
         let mut bytes = [0; 16];
         ends[0].read(&mut bytes);
         ends[1].write(&bytes);
-        let State { checker, engines, .. } = &mut *context.machine.state.borrow_mut();
+        context.check_previous_launch(site, global, true);
+        context.trace_store(site, global, &bytes);
+        let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
         checker.start_engine_read(read);
         checker.start_engine_write(write);
         let queue = engines.stores.entry(context.index).or_default();
@@ -106,13 +110,13 @@ pub fn store(site: Site, map: u64, at: &[i32], from: SimAddress<'_>) {
 
 pub fn commit(site: Site, context: &Context<'_>) {
     context.step_on_hopper(site, "cp.async.bulk.commit_group");
-    context.machine.state.borrow_mut().engines.stores.entry(context.index).or_default().committed += 1;
+    context.machine.state.borrow_mut().own.engines.stores.entry(context.index).or_default().committed += 1;
 }
 
 pub fn wait(site: Site, context: &Context<'_>, pending: u64) {
     context.step_on_hopper(site, "cp.async.bulk.wait_group");
     let pending = context.groups_left_pending(site, pending);
-    let State { checker, engines, .. } = &mut *context.machine.state.borrow_mut();
+    let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
     let StoreQueue { reads, committed } = engines.stores.entry(context.index).or_default();
     while let Some((_, read)) = reads.pop_front_if(|(group, _)| *group < committed.saturating_sub(pending)) {
         checker.finish_copy(read, context.index, context.machine.clock.get());

@@ -1,6 +1,8 @@
 //! Hopper's instructions.
 
 mod bulk;
+mod early;
+mod laps;
 mod phases;
 mod products;
 
@@ -10,7 +12,7 @@ use std::panic::Location;
 use super::memory::SimAddress;
 use crate::backend::hopper::check_registers;
 use crate::backend::products::Product;
-use crate::backend::sim::check::{Access, Checker};
+use crate::backend::sim::check::{Access, Checker, Stamp};
 use crate::backend::sim::memory::Spot;
 use crate::backend::sim::run::{Collective, Context, Pause, SimThread};
 use crate::backend::sim::teams::{Shape, Team};
@@ -31,6 +33,8 @@ pub struct Engines {
     stores: BTreeMap<usize, bulk::StoreQueue>,
     /// By the warpgroup's first thread.
     products: HashMap<usize, products::TensorCores>,
+    /// The waits for the launch before this one.
+    launch_waits: Vec<Stamp>,
 }
 
 impl Engines {
@@ -52,7 +56,7 @@ impl Engines {
 
 impl<'launch> Hopper for SimThread<'launch> {
     fn is_hopper(self) -> bool {
-        self.0.machine.settings.architecture == Architecture::Sm90
+        self.0.machine.launch.settings.architecture == Architecture::Sm90
     }
 
     fn cluster_rank(self) -> u32 {
@@ -71,13 +75,21 @@ impl<'launch> Hopper for SimThread<'launch> {
     }
 
     fn release_registers<N: Extent>(self) {
-        self.claim_registers::<N>();
+        const { check_registers(N::VALUE) }
+        self.0.set_registers(Location::caller(), N::VALUE as u16, false);
     }
 
     fn claim_registers<N: Extent>(self) {
         const { check_registers(N::VALUE) }
-        self.0.step_as_warpgroup(Location::caller(), "setmaxnreg");
-        self.0.pause(Pause::Meet(Location::caller(), Team::Warpgroup, Collective::Registers));
+        self.0.set_registers(Location::caller(), N::VALUE as u16, true);
+    }
+
+    fn allow_next_launch(self) {
+        self.0.step_on_hopper(Location::caller(), "griddepcontrol");
+    }
+
+    fn wait_for_previous_launch(self) {
+        self.0.wait_for_previous_launch(Location::caller());
     }
 
     fn init_phases(self, barrier: Shared<Self, u64>, arrivals: u32) {
@@ -116,7 +128,7 @@ impl<'launch> Hopper for SimThread<'launch> {
         let Context { machine, index, .. } = *self.0;
         self.0.step_on_hopper(Location::caller(), "fence.proxy.async");
         if !self.0.is_weakened(Location::caller(), Weakening::DropFence) {
-            machine.state.borrow_mut().checker.order.fence(index, machine.clock.get());
+            machine.state.borrow_mut().checker.order.fence_proxy(index, machine.clock.get());
         }
     }
 
@@ -193,9 +205,14 @@ impl Context<'_> {
         self.step_at(site);
     }
 
+    fn set_registers(&self, site: Site, count: u16, is_claim: bool) {
+        self.step_as_warpgroup(site, "setmaxnreg");
+        self.pause(Pause::Meet(site, Team::Warpgroup, Collective::Registers { count, is_claim }));
+    }
+
     fn step_as_warpgroup(&self, site: Site, name: &str) {
         self.step_on_hopper(site, name);
-        let threads = self.machine.shape.members(Team::Warpgroup, self.index).len();
+        let threads = self.machine.launch.shape.members(Team::Warpgroup, self.index).len();
         if threads < WARPGROUP_SIZE as usize {
             let message = format!("`{name}` needs a whole warpgroup, but the block's last has {threads} threads");
             self.fail(FindingKind::Divergence, message, site, "runs it");
@@ -206,7 +223,7 @@ impl Context<'_> {
 impl SimAddress<'_> {
     /// The same place in the shared memory of another block. If there is none, the launch ends.
     fn in_block(self, site: Site, rank: usize) -> Option<Self> {
-        let blocks = self.context.machine.shape.cluster;
+        let blocks = self.context.machine.launch.shape.cluster;
         if rank >= blocks {
             let message = format!("a cluster of {blocks} has no block of rank {rank}");
             self.context.fail(FindingKind::OutOfBounds, message, site, "reaches for it");

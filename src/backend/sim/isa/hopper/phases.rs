@@ -1,12 +1,13 @@
-//! Phase barriers: `mbarrier`.
+//! `mbarrier`.
 
 use std::collections::VecDeque;
 
 use super::Engines;
-use crate::backend::sim::check::{Access, Agent, ChannelKey, Stamp, Time};
+use super::laps::Laps;
+use crate::backend::sim::check::{Access, Agent, Checker, Clock, Stamp, Time};
 use crate::backend::sim::isa::memory::SimAddress;
 use crate::backend::sim::memory::Spot;
-use crate::backend::sim::run::{Collective, Context, Pause, State};
+use crate::backend::sim::run::{ClusterState, Collective, Context, Pause, State};
 use crate::backend::sim::teams::Team;
 use crate::backend::sim::{FindingKind, Operation, Weakening};
 use crate::backend::{Ordering, Site};
@@ -23,8 +24,13 @@ pub struct PhaseBarrier {
     /// Negative if copies have come before the arrival that expects them.
     missing_bytes: i64,
     phase: u64,
-    /// When the phase before this one ended.
-    phase_start: Time,
+    /// What the arrivals have released: those of the mbarrier's own block, and then all of them.
+    released: [Clock; 2],
+    /// The same at the end of the last phase, which is what a waiter acquires.
+    acquired: [Clock; 2],
+    /// The copies that have landed.
+    landed: Clock,
+    laps: Laps,
     waiters: Vec<usize>,
     /// The pieces of bulk loads, with their phases. Each lands when a thread first waits for its phase, which is the
     /// latest that a card could finish it.
@@ -39,15 +45,10 @@ impl PhaseBarrier {
         self.loads.front().map(|(_, (access, _))| *access)
     }
 
-    /// Where the arrivals from the barrier's own block release to, or those from the rest of the cluster.
-    fn channel(&self, spot: Spot, scope: Team) -> ChannelKey {
-        // An mbarrier takes two words, and nothing else can release to either.
-        (Spot { byte: spot.byte + if scope == Team::Cluster { 4 } else { 0 }, ..spot }, self.created)
-    }
-
-    fn end_phase_if_complete(&mut self, now: Time, woken: &mut Vec<usize>) {
+    fn end_phase_if_complete(&mut self, access: Access, checker: &mut Checker, woken: &mut Vec<usize>) {
         if self.missing_arrivals == 0 && self.missing_bytes == 0 {
-            (self.phase, self.phase_start, self.missing_arrivals) = (self.phase + 1, now, self.arrivals);
+            (self.phase, self.missing_arrivals, self.acquired) = (self.phase + 1, self.arrivals, self.released.clone());
+            self.laps.end_phase(access, checker);
             woken.append(&mut self.waiters);
         }
     }
@@ -79,8 +80,10 @@ pub fn init(site: Site, barrier: SimAddress<'_>, arrivals: u32) {
         return context.fail(FindingKind::InvalidBarrier, message, site, "sets it up");
     }
     let Some(access) = barrier.issue(site, Operation::Store, 8, 8, true) else { return };
-    let State { checker, engines, .. } = &mut *context.machine.state.borrow_mut();
+    let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
     checker.record(access);
+    // The order of instructions is kept from here on.
+    checker.order.steps();
     let fresh = PhaseBarrier {
         created: access.stamp.time(),
         published: false,
@@ -88,7 +91,10 @@ pub fn init(site: Site, barrier: SimAddress<'_>, arrivals: u32) {
         missing_arrivals: arrivals,
         missing_bytes: 0,
         phase: 0,
-        phase_start: 0,
+        released: Default::default(),
+        acquired: Default::default(),
+        landed: Clock::default(),
+        laps: Laps::default(),
         waiters: Vec::new(),
         loads: VecDeque::new(),
     };
@@ -104,45 +110,59 @@ pub fn publish(site: Site, context: &Context<'_>) {
 
 /// Checks a use of a barrier against the call that set it up. Unless it returns the access, the launch is ending.
 fn touch(site: Site, barrier: SimAddress<'_>) -> Option<Access> {
-    let (context, state) = (barrier.context, &barrier.context.machine.state);
+    let (context, state, byte) = (barrier.context, &barrier.context.machine.state, barrier.spot.byte);
     context.step_on_hopper(site, "mbarrier");
     let access = barrier.issue(site, Operation::PhaseBarrier, 8, 8, true);
-    let access = access.filter(|_| state.borrow().engines.barriers.contains_key(&barrier.spot));
-    match access {
-        Some(_) if state.borrow().engines.barriers[&barrier.spot].published => {}
-        Some(access) => state.borrow_mut().checker.record_atomic(access, Ordering::Relaxed, true, false),
-        None => {
-            let message = format!("no phase barrier has been set up at byte {} of shared memory", barrier.spot.byte);
-            context.fail(FindingKind::InvalidBarrier, message, site, "uses it");
+    let fault = {
+        let State { checker, own: ClusterState { engines, .. }, .. } = &mut *state.borrow_mut();
+        match access.zip(engines.barriers.get(&barrier.spot)) {
+            Some((access, mbarrier)) => match checker.changed_since(access, mbarrier.created) {
+                Some(write) => format!(
+                    "the mbarrier at byte {byte} of shared memory has been overwritten, at {}",
+                    checker.instructions[write.instruction()].site
+                ),
+                None => {
+                    if !mbarrier.published {
+                        checker.record_mbarrier(access);
+                    }
+                    return Some(access);
+                }
+            },
+            None => format!("no mbarrier has been set up at byte {byte} of shared memory"),
         }
-    }
-    access
+    };
+    context.fail(FindingKind::InvalidBarrier, fault, site, "uses it");
+    None
 }
 
 pub fn arrive(site: Site, barrier: SimAddress<'_>, bytes: u32, ordering: Ordering) {
     let SimAddress { context, spot } = barrier;
-    let Some(mut access) = touch(site, barrier) else { return };
+    let Some(access) = touch(site, barrier) else { return };
     let fault = {
-        let State { checker, engines, .. } = &mut *context.machine.state.borrow_mut();
+        let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
         let (now, state) = (access.stamp.time(), engines.barriers.get_mut(&spot).expect("`touch` found it"));
         if bytes > LIMIT {
             format!("a phase can expect {LIMIT} bytes, not {bytes}")
         } else if state.missing_arrivals == 0 {
             format!("there is one arrival too many for {}", engines.shortfall(spot))
         } else {
-            let is_remote = spot.buffer != context.rank();
-            let channel = state.channel(spot, if is_remote { Team::Cluster } else { Team::Block });
-            if ordering.releases() {
-                checker.order.release(context.index, channel, now);
+            let (order, is_remote) = (&mut checker.order, spot.buffer != context.rank());
+            let (maker, released) = if ordering.releases() {
+                (context.index, order.own.accesses.summary(context.index, now))
             } else {
-                let agent = checker.order.pass_on_agents(context.index, channel, now);
-                access.stamp = Stamp::new(now, agent, access.stamp.instruction());
-            }
+                let agent = order.employ(Agent::Arrivals(context.index), context.index);
+                let mut released = order.own.accesses.of_agents(context.index);
+                released.join(&order.work_of(agent, now));
+                (agent, released)
+            };
+            state.released[usize::from(is_remote)..].iter_mut().for_each(|clock| clock.join(&released));
             state.missing_arrivals -= 1;
             state.missing_bytes += i64::from(bytes);
-            state.end_phase_if_complete(now, &mut engines.woken);
+            state.laps.count(access, false, checker);
+            state.end_phase_if_complete(access, checker, &mut engines.woken);
             if is_remote {
-                engines.remote_arrivals.insert((context.index, spot.buffer), access);
+                let stamp = Stamp::new(now, maker, access.stamp.instruction());
+                engines.remote_arrivals.insert((context.index, spot.buffer), Access { stamp, ..access });
             }
             return;
         }
@@ -153,40 +173,46 @@ pub fn arrive(site: Site, barrier: SimAddress<'_>, bytes: u32, ordering: Orderin
 /// Counts the bytes of a bulk load towards the current phase.
 pub fn deliver(site: Site, barrier: SimAddress<'_>, bytes: usize, pieces: Vec<Piece>) {
     let Some(access) = touch(site, barrier) else { return };
-    let engines = &mut barrier.context.machine.state.borrow_mut().engines;
+    let State { checker, own: ClusterState { engines, .. }, .. } = &mut *barrier.context.machine.state.borrow_mut();
     let state = engines.barriers.get_mut(&barrier.spot).expect("`touch` found it");
     state.loads.extend(pieces.into_iter().map(|piece| (state.phase, piece)));
     state.missing_bytes -= bytes as i64;
-    state.end_phase_if_complete(access.stamp.time(), &mut engines.woken);
+    state.laps.count(access, true, checker);
+    state.end_phase_if_complete(access, checker, &mut engines.woken);
 }
 
 /// It acquires only from the arrivals within `scope`.
 pub fn wait(site: Site, barrier: SimAddress<'_>, parity: u32, scope: Team) {
     let SimAddress { context, spot } = barrier;
-    if touch(site, barrier).is_none() || context.is_weakened(site, Weakening::DropWait) {
-        return;
-    }
+    let Some(access) = touch(site, barrier).filter(|_| !context.is_weakened(site, Weakening::DropWait)) else { return };
     loop {
         context.step_at(site);
-        let mut state = context.machine.state.borrow_mut();
-        let phases = state.engines.barriers.get_mut(&spot).expect("`touch` found it");
-        if phases.phase % 2 != u64::from(parity) || context.is_unwinding() {
+        let mut borrowed = context.machine.state.borrow_mut();
+        let State { checker, own: ClusterState { engines, .. }, .. } = &mut *borrowed;
+        let state = engines.barriers.get_mut(&spot).expect("`touch` found it");
+        let passes = state.phase % 2 != u64::from(parity);
+        let stamp = Stamp::new(context.machine.clock.get(), context.index, access.stamp.instruction());
+        state.laps.look(Access { stamp, ..access }, passes, checker);
+        if passes || context.is_unwinding() {
             break;
         }
-        phases.waiters.push(context.index);
-        drop(state);
+        state.waiters.push(context.index);
+        drop(borrowed);
         context.pause(Pause::Phase(site, spot));
     }
 
-    let (now, State { checker, engines, .. }) = (context.machine.clock.get(), &mut *context.machine.state.borrow_mut());
-    let state = engines.barriers.get_mut(&spot).expect("it is there");
+    let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
+    let (now, state) = (context.machine.clock.get(), engines.barriers.get_mut(&spot).expect("it is there"));
+    let mut agent = None;
     while let Some((_, (piece, bytes))) = state.loads.pop_front_if(|(counted_in, _)| *counted_in < state.phase) {
         SimAddress { context, spot: piece.spot }.write(&bytes);
-        let agent = checker.order.employ(Agent::Copies(spot), piece.stamp.thread());
+        let agent = *agent.get_or_insert_with(|| checker.order.employ(Agent::Copies(spot), piece.stamp.thread()));
         checker.finish_copy(piece, agent, now);
     }
-    for scope in [Team::Block, scope] {
-        checker.order.acquire(Team::Thread, context.index, state.channel(spot, scope), state.phase_start + 1);
+    if let Some(agent) = agent {
+        state.landed = checker.order.work_of(agent, now);
     }
-    checker.order.collect(Agent::Copies(spot), Team::Thread, context.index, now);
+    let accesses = &mut checker.order.own.accesses;
+    accesses.learn(Team::Thread, context.index, &state.acquired[usize::from(scope == Team::Cluster)]);
+    accesses.learn_of_agent(Team::Thread, context.index, &state.landed);
 }

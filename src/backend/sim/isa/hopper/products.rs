@@ -12,7 +12,7 @@ use crate::backend::sim::check::{Access, Agent, Stamp};
 use crate::backend::sim::isa::memory::SimAddress;
 use crate::backend::sim::isa::numbers::Line;
 use crate::backend::sim::memory::{POISON, Spot};
-use crate::backend::sim::run::{Collective, Context, Pause, State};
+use crate::backend::sim::run::{ClusterState, Collective, Context, Pause, State};
 use crate::backend::sim::teams::Team;
 use crate::backend::sim::{LANES, Operation};
 
@@ -37,8 +37,8 @@ fn meet(site: Site, context: &Context<'_>, name: &str, collective: Collective) -
     context.pause(Pause::Meet(site, Team::Warpgroup, collective));
     context.step_at(site);
     context.product_instructions.update(|count| count + 1);
-    let leader = context.machine.shape.members(Team::Warpgroup, context.index).start;
-    let engines = &mut context.machine.state.borrow_mut().engines;
+    let leader = context.machine.launch.shape.members(Team::Warpgroup, context.index).start;
+    let engines = &mut context.machine.state.borrow_mut().own.engines;
     let (done, own) = (&mut engines.products.entry(leader).or_default().done, context.product_instructions.get());
     (leader, std::mem::replace(done, own) != own)
 }
@@ -63,9 +63,9 @@ pub fn multiply(
             read_operand(site, context, format, transposed[operand], descriptors[operand], extents[operand], &mut reads)
         };
         let (a, b) = (held.is_none().then(|| read(0)), read(1));
-        let State { checker, engines, .. } = &mut *context.machine.state.borrow_mut();
+        let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
         // Each warp starts its own quarter, so each must be in order with whatever wrote the operands.
-        for thread in context.machine.shape.members(Team::Warpgroup, leader).step_by(LANES) {
+        for thread in context.machine.launch.shape.members(Team::Warpgroup, leader).step_by(LANES) {
             for read in &reads {
                 let stamp = Stamp::new(read.stamp.time(), thread, read.stamp.instruction());
                 checker.start_engine_read(Access { stamp, ..*read });
@@ -78,21 +78,21 @@ pub fn multiply(
 
     let state = context.machine.state.borrow();
     let ([a, b], warp, lane) =
-        (&state.engines.products[&leader].operands, (context.index - leader) / LANES, context.lane());
+        (&state.own.engines.products[&leader].operands, (context.index - leader) / LANES, context.lane());
     for (index, sum) in sums.iter_mut().enumerate() {
         let (row, column) = (16 * warp + lane / 4 + 8 * (index / 2 % 2), 8 * (index / 4) + 2 * (lane % 4) + index % 2);
         // A thread that is unwinding did not wait for the others, so there may be no operands.
         if let Some((a, b)) = a.get(row).zip(b.get(column)) {
-            *sum = format.accumulate(*sum, a, b);
+            context.accumulate(site, format, sum, a, b);
         }
     }
 }
 
 /// Puts this thread's part of a 64 x 16 A in its place.
 fn bring(context: &Context<'_>, format: Format, words: [u32; 4]) {
-    let leader = context.machine.shape.members(Team::Warpgroup, context.index).start;
+    let leader = context.machine.launch.shape.members(Team::Warpgroup, context.index).start;
     let (warp, lane) = ((context.index - leader) / LANES, context.lane());
-    let engines = &mut context.machine.state.borrow_mut().engines;
+    let engines = &mut context.machine.state.borrow_mut().own.engines;
     let rows = &mut engines.products.entry(leader).or_default().held;
     rows.resize(ROWS, Line::default());
     for (index, element) in format.decode(bytemuck::bytes_of(&words)).enumerate() {
@@ -139,11 +139,12 @@ pub fn wait(site: Site, context: &Context<'_>, pending: u64) {
     let pending = context.groups_left_pending(site, pending);
     let (leader, true) = meet(site, context, "wgmma.wait_group", Collective::ProductWait) else { return };
     let (now, finished) = (context.machine.clock.get(), context.product_groups.get().saturating_sub(pending));
-    let State { checker, engines, .. } = &mut *context.machine.state.borrow_mut();
+    let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
     let (agent, reads) = (Agent::Products(leader), &mut engines.products.entry(leader).or_default().reads);
     let maker = checker.order.employ(agent, leader);
     while let Some((_, read)) = reads.pop_front_if(|(group, _)| *group < finished) {
         checker.finish_copy(read, maker, now);
     }
-    checker.order.collect(agent, Team::Warpgroup, leader, now);
+    let work = checker.order.work_of(maker, now);
+    checker.order.own.accesses.learn_of_agent(Team::Warpgroup, leader, &work);
 }

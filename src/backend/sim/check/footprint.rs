@@ -1,0 +1,35 @@
+//! The bytes of global memory that some clusters have touched, to prove that they are independent of others.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use crate::backend::sim::memory::PAGE_BYTES;
+
+/// A bit for each byte of a page.
+pub type Bits = [u64; PAGE_BYTES / 64];
+
+/// By buffer and page: the bytes touched, and those of them that were written.
+#[derive(Default)]
+pub struct Footprint(pub(super) BTreeMap<(usize, usize), Box<[Bits; 2]>>);
+
+impl Footprint {
+    /// Both together, unless one has written a byte that the other has touched.
+    pub fn join(mut self, other: Self) -> Option<Self> {
+        for (page, theirs) in other.0 {
+            match self.0.entry(page) {
+                Entry::Vacant(entry) => _ = entry.insert(theirs),
+                Entry::Occupied(entry) => {
+                    let ([touched, written], [also_touched, also_written]) = (&mut **entry.into_mut(), *theirs);
+                    for word in 0..touched.len() {
+                        if touched[word] & also_written[word] | written[word] & also_touched[word] != 0 {
+                            return None;
+                        }
+                        touched[word] |= also_touched[word];
+                        written[word] |= also_written[word];
+                    }
+                }
+            }
+        }
+        Some(self)
+    }
+}

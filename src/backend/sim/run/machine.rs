@@ -1,0 +1,178 @@
+//! The state of one run, on one thread of the host.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::mem;
+use std::ops::Range;
+
+use super::{Launch, Outcome};
+use crate::backend::sim::check::{Checker, ClusterChecker, Time};
+use crate::backend::sim::debug::{NanTrace, Notes};
+use crate::backend::sim::isa::{CopyQueue, Engines, Operand};
+use crate::backend::sim::memory::{Changes, Label, Memory, POISON, Spot};
+use crate::backend::sim::profile::{ClusterRequests, Profiler};
+use crate::backend::sim::teams::{MAX_CLUSTER, Shape};
+use crate::backend::sim::{Finding, LANES, Mutation, SourceLine, Witness};
+
+/// What the threads and their scheduler share. Only one of them runs at a time.
+pub struct Machine<'a> {
+    pub launch: Launch<'a>,
+    /// The number of the one that is running.
+    pub cluster: Cell<u64>,
+    pub clock: Cell<Time>,
+    /// When the running thread must give way.
+    pub(super) turn_end: Cell<Time>,
+    pub memory: RefCell<Memory>,
+    /// The running cluster's, and the finding of the first NaN that any has stored.
+    pub nans: RefCell<NanTrace>,
+    pub nan: RefCell<Option<Finding>>,
+    /// Never borrowed across a pause.
+    pub state: RefCell<State>,
+}
+
+pub struct State {
+    pub checker: Checker,
+    pub profiler: Profiler,
+    /// The running cluster's.
+    pub own: ClusterState,
+    pub traffic: Traffic,
+    pub notes: Notes,
+    pub(super) mutations: BTreeSet<Mutation>,
+}
+
+/// What the instructions of one cluster have under way.
+pub struct ClusterState {
+    /// Each thread's unfinished copies.
+    pub copies: Vec<CopyQueue>,
+    pub engines: Engines,
+    /// For each warp, what its lanes have brought to the next warp-wide instruction.
+    pub offered: Vec<[Operand; LANES]>,
+    /// The same for the last one, which some lanes may not have finished.
+    pub gathered: Vec<[Operand; LANES]>,
+}
+
+/// What the running cluster has done to global memory in this round, which shows whether it is waiting for another.
+#[derive(Default)]
+pub struct Traffic {
+    pub has_atomics: bool,
+    pub has_written: bool,
+    /// The words that a thread has found unchanged again.
+    pub polled: Vec<Spot>,
+    /// The words that atomic operations have changed.
+    pub changed: Vec<Spot>,
+}
+
+/// All that belongs to a cluster while another runs.
+pub struct Suspended {
+    number: u64,
+    shared: Vec<Vec<u8>>,
+    checker: ClusterChecker,
+    requests: ClusterRequests,
+    state: ClusterState,
+    nans: NanTrace,
+}
+
+impl<'a> Machine<'a> {
+    pub(super) fn new(launch: Launch<'a>) -> Self {
+        let state = State {
+            checker: Checker::new(launch.settings, launch.shape, launch.buffers),
+            profiler: Profiler::default(),
+            own: ClusterState::new(launch.shape),
+            traffic: Traffic::default(),
+            notes: Notes::default(),
+            mutations: BTreeSet::new(),
+        };
+        let (cluster, clock, turn_end, nans, nan) = Default::default();
+        let memory = Memory { shared: Vec::new(), changes: Changes::none(launch.buffers) }.into();
+        Self { launch, cluster, clock, turn_end, memory, nans, nan, state: state.into() }
+    }
+
+    pub(super) fn begin_cluster(&self, number: u64) {
+        let (shared, state) = (&mut self.memory.borrow_mut().shared, &mut *self.state.borrow_mut());
+        self.cluster.set(number);
+        shared.resize_with(self.launch.shape.cluster, || vec![0; self.launch.shape.shared_bytes]);
+        shared.iter_mut().for_each(|bytes| bytes.fill(POISON));
+        state.checker.order.begin_cluster(number, self.clock.get());
+        state.profiler.own.number = number;
+        state.own.copies.iter_mut().for_each(CopyQueue::clear);
+        state.own.engines = Engines::default();
+        self.nans.take();
+    }
+
+    /// Room for one more cluster.
+    pub(super) fn spare(&self) -> Suspended {
+        let (checker, state) = (self.state.borrow().checker.spare(), ClusterState::new(self.launch.shape));
+        let (number, shared, requests, nans) = Default::default();
+        Suspended { number, shared, checker, requests, state, nans }
+    }
+
+    /// Swaps the running cluster with `other`.
+    pub(super) fn exchange(&self, other: &mut Suspended) {
+        let state = &mut *self.state.borrow_mut();
+        other.number = self.cluster.replace(other.number);
+        mem::swap(&mut self.memory.borrow_mut().shared, &mut other.shared);
+        state.checker.exchange(&mut other.checker);
+        mem::swap(&mut state.profiler.own, &mut other.requests);
+        mem::swap(&mut state.own, &mut other.state);
+        mem::swap(&mut *self.nans.borrow_mut(), &mut other.nans);
+    }
+
+    /// Take it before the threads that are left unwind, since their destructors may touch memory in any order.
+    pub(super) fn take_outcome(&self, ending: Option<Finding>) -> Outcome {
+        if let Some(finding) = ending.as_ref().filter(|_| cfg!(panic = "abort")) {
+            panic!(
+                "{finding}\nwith `panic = \"abort\"` the simulator cannot unwind the kernel to return this in a report"
+            );
+        }
+        let State { checker, profiler, notes, mutations, .. } = &mut *self.state.borrow_mut();
+        Outcome {
+            findings: checker.take_findings().into_iter().chain(self.nan.take()).chain(ending).collect(),
+            profile: profiler.take(&checker.instructions),
+            changes: mem::replace(&mut self.memory.borrow_mut().changes, Changes::none(self.launch.buffers)),
+            mutations: mem::take(mutations),
+            notes: mem::take(notes),
+            steps: self.clock.get(),
+            has_communication: checker.has_communication,
+        }
+    }
+
+    pub fn has_findings(&self) -> bool {
+        self.state.borrow().checker.has_findings() || self.nan.borrow().is_some()
+    }
+
+    /// That of one of the caller's buffers, or of shared memory.
+    pub fn label(&self, spot: Spot) -> Option<Label> {
+        let Some(buffer) = spot.buffer.checked_sub(MAX_CLUSTER) else { return Some(Label::SHARED) };
+        self.launch.buffers.get(buffer).map(|buffer| buffer.label)
+    }
+
+    /// `threads` are some of one block of the running cluster.
+    pub fn witness(&self, threads: &[usize], line: Option<SourceLine>, action: impl Into<String>) -> Witness {
+        let locate = |&thread: &usize| self.launch.shape.locate(self.cluster.get(), thread);
+        Witness::new(locate(&threads[0]).0, threads.iter().map(|thread| locate(thread).1).collect(), line, action)
+    }
+}
+
+impl ClusterState {
+    fn new(shape: Shape) -> Self {
+        let threads = shape.cluster_threads();
+        let operands = vec![[Operand::default(); LANES]; threads.div_ceil(LANES)];
+        let (copies, engines) = (vec![CopyQueue::default(); threads], Engines::default());
+        Self { copies, engines, offered: operands.clone(), gathered: operands }
+    }
+}
+
+impl State {
+    /// Closes the open requests of `threads`, which are whole warps whose lanes are all at one place.
+    pub(super) fn converge(&mut self, threads: Range<usize>) {
+        threads.step_by(LANES).for_each(|first| self.profiler.converge(first / LANES, &self.checker.instructions));
+    }
+}
+
+impl Traffic {
+    pub(super) fn clear(&mut self) {
+        (self.has_atomics, self.has_written) = (false, false);
+        self.polled.clear();
+        self.changed.clear();
+    }
+}

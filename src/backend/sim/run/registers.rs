@@ -1,0 +1,66 @@
+//! The registers that the warpgroups of a block pass between them: `setmaxnreg`.
+
+use std::collections::BTreeMap;
+
+use crate::backend::WARPGROUP_SIZE;
+use crate::backend::sim::teams::{Shape, Team};
+
+/// Counts are for one thread of a warpgroup.
+#[derive(Default)]
+pub struct Registers {
+    /// By the first thread of each warpgroup that has changed its count.
+    held: BTreeMap<usize, u32>,
+    /// The warpgroups that wait for more, and the counts that they want.
+    claims: Vec<(usize, u32)>,
+}
+
+/// The most that ptxas can give each thread, within the launch bounds.
+pub fn at_launch(shape: Shape) -> u32 {
+    let warpgroups = shape.threads.div_ceil(WARPGROUP_SIZE as usize) * shape.blocks_per_sm.max(1);
+    (512 / warpgroups / 8 * 8).min(256) as u32
+}
+
+impl Registers {
+    /// Notes that a warpgroup wants `count`. It is an error to raise the count by a release, or lower it by a claim.
+    pub fn ask(&mut self, shape: Shape, leader: usize, count: u32, is_claim: bool) -> Result<(), String> {
+        let (set, held) = (self.held.get(&leader).copied(), self.held_by(shape, leader));
+        if !is_claim && count > held {
+            return Err(format!("a warpgroup cannot release down to {count} registers, since it has only {held}"));
+        }
+        // At first it may have fewer than the bounds allow: ptxas gives no more than the largest claim.
+        if is_claim && set.is_some_and(|held| count < held) {
+            return Err(format!("a warpgroup cannot claim up to {count} registers, since it has {held} already"));
+        }
+        self.claims.push((leader, count));
+        Ok(())
+    }
+
+    /// A warpgroup that can now have what it wants.
+    pub fn grant(&mut self, shape: Shape) -> Option<usize> {
+        let fits =
+            |&(leader, count): &(usize, u32)| count <= self.held_by(shape, leader) + self.released(shape, leader);
+        let (leader, count) = self.claims.remove(self.claims.iter().position(fits)?);
+        self.held.insert(leader, count);
+        Some(leader)
+    }
+
+    /// A warpgroup that is still waiting, and why.
+    pub fn shortfall(&self, shape: Shape) -> Option<(usize, String)> {
+        let &(leader, count) = self.claims.first()?;
+        let (held, released) = (self.held_by(shape, leader), self.released(shape, leader));
+        Some((
+            leader,
+            format!("a warpgroup with {held} registers claims {count}, but only {released} more have been released"),
+        ))
+    }
+
+    fn held_by(&self, shape: Shape, leader: usize) -> u32 {
+        self.held.get(&leader).copied().unwrap_or(at_launch(shape))
+    }
+
+    /// What is in the pool of the block that `thread` is in.
+    fn released(&self, shape: Shape, thread: usize) -> u32 {
+        let changed = || self.held.range(shape.members(Team::Block, thread)).map(|(_, held)| held);
+        changed().count() as u32 * at_launch(shape) - changed().sum::<u32>()
+    }
+}

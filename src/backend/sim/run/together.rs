@@ -1,0 +1,214 @@
+//! Runs clusters that are under way at the same time, and may wait for each other.
+//!
+//! A cluster that seems to be polling is set aside until one of its words changes. That is only a guess, and so it is
+//! also tried again, for longer each time, whenever nothing else can run.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::mem;
+
+use super::grid::Grid;
+use super::machine::Traffic;
+use super::{Launch, MAX_LIVE_THREADS, Machine, Outcome};
+use crate::backend::sim::memory::Spot;
+use crate::backend::sim::{Finding, FindingKind};
+
+/// An order in which the [`Simulator`](crate::backend::Simulator) runs blocks, or clusters if the kernel has them. A card
+/// may take any.
+///
+/// ```
+/// use warploom::backend::sim::BlockOrder;
+/// use warploom::backend::{Ordering, Simulator};
+/// use warploom::prelude::*;
+///
+/// #[warploom::kernel(threads = 1)]
+/// fn take_a_ticket<B: Backend>(thread: B, next: GlobalMut<B, u32>, tickets: GlobalMut<B, u32>) {
+///     tickets.offset(thread.block_index().x.into()).write(next.atomic_add(1, Ordering::Relaxed));
+/// }
+///
+/// let (backwards, mut tickets) = (Simulator::new().with_block_order(BlockOrder::Descending), [0; 3]);
+/// assert!(TakeATicket::simulate(&backwards, 3, &mut [0], &mut tickets).is_clean());
+/// assert_eq!(tickets, [2, 1, 0]);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum BlockOrder {
+    /// The lowest index that is not waiting runs. Unless the launch is cooperative, a block starts only once the one
+    /// before it has ended, as on a card with room for one.
+    Ascending,
+    /// The highest index that is not waiting runs.
+    Descending,
+    /// Neighbouring blocks take turns at each atomic operation. The seed picks which goes first.
+    Interleaved,
+}
+
+/// What a round adds to the suspicion that its cluster is waiting, if it only polls, has atomic operations, or neither.
+const SUSPICION: [u64; 3] = [1 << 16, 1 << 6, 1];
+
+/// A cluster that has started.
+#[derive(Default)]
+struct Live {
+    number: u64,
+    suspicion: u64,
+    /// The words that it has polled since it was last set aside.
+    polled: BTreeSet<Spot>,
+}
+
+struct Together<'a> {
+    machine: &'a Machine<'a>,
+    grid: Grid<'a>,
+    order: BlockOrder,
+    unstarted: VecDeque<u64>,
+    /// By slot.
+    live: Vec<Live>,
+    /// The slots that can run, by their priority.
+    ready: BTreeMap<u64, usize>,
+    aside: BTreeSet<usize>,
+    /// The slots that were set aside for each word.
+    watchers: BTreeMap<Spot, BTreeSet<usize>>,
+    /// How many clusters it likes to have under way, since each holds its threads' stacks.
+    window: usize,
+    /// Whether the unstarted clusters have been put in groups of that many, lowest first.
+    is_grouped: bool,
+    /// The times that nothing could run, since a cluster last ended.
+    stalls: u32,
+    turns: u64,
+}
+
+pub fn run(launch: Launch<'_>, order: BlockOrder) -> Outcome {
+    let machine = Machine::new(launch);
+    let window = (1024 / launch.shape.cluster_threads()).clamp(2, 8);
+    let mut unstarted = Vec::from_iter(0..launch.shape.clusters());
+    match order {
+        BlockOrder::Ascending => {}
+        BlockOrder::Descending => unstarted.reverse(),
+        BlockOrder::Interleaved => {
+            let mut random = fastrand::Rng::with_seed(launch.settings.seed);
+            unstarted.chunks_mut(window).for_each(|group| random.shuffle(group));
+        }
+    }
+    let mut together = Together {
+        machine: &machine,
+        grid: Grid::new(&machine),
+        order,
+        unstarted: unstarted.into(),
+        live: Vec::new(),
+        ready: BTreeMap::new(),
+        aside: BTreeSet::new(),
+        watchers: BTreeMap::new(),
+        window,
+        is_grouped: false,
+        stalls: 0,
+        turns: 0,
+    };
+    let ending = together.run().err();
+    machine.take_outcome(ending.map(|finding| *finding))
+}
+
+impl Together<'_> {
+    fn run(&mut self) -> Result<(), Box<Finding>> {
+        let stops_at_first = self.machine.launch.stops_at_first && cfg!(panic = "unwind");
+        while self.grid.live() + self.unstarted.len() > 0 && !(stops_at_first && self.machine.has_findings()) {
+            let wants_company = self.order == BlockOrder::Interleaved && self.grid.live() < self.window;
+            if (self.ready.is_empty() && self.grid.live() < self.room() || wants_company)
+                && let Some(number) = self.unstarted.pop_front()
+            {
+                let slot = self.grid.start(number);
+                self.live.resize_with(self.live.len().max(slot + 1), Live::default);
+                self.live[slot] = Live { number, ..Live::default() };
+                self.make_ready(slot);
+            } else if let Some((priority, slot)) = self.ready.pop_first() {
+                self.run_round(priority, slot)?;
+            } else {
+                self.stall()?;
+            }
+        }
+        Ok(())
+    }
+
+    /// How many clusters may be under way.
+    fn room(&self) -> usize {
+        let shape = self.machine.launch.shape;
+        let most = (MAX_LIVE_THREADS as usize / shape.cluster_threads()).max(1);
+        let doublings = self.stalls.saturating_sub(1) + u32::from(self.is_grouped);
+        if shape.is_cooperative { most } else { (self.window << doublings.min(16)).min(most) }
+    }
+
+    fn run_round(&mut self, priority: u64, slot: usize) -> Result<(), Box<Finding>> {
+        let has_ended = self.grid.run_round(slot)?;
+        let Traffic { has_atomics, has_written, polled, changed } = &self.machine.state.borrow().traffic;
+        for watcher in changed.iter().filter_map(|word| self.watchers.remove(word)).flatten().collect::<Vec<_>>() {
+            if self.aside.remove(&watcher) {
+                self.make_ready(watcher);
+            }
+        }
+        if has_ended {
+            self.stalls = 0;
+            return Ok(());
+        }
+
+        let live = &mut self.live[slot];
+        live.polled.extend(polled);
+        live.suspicion += SUSPICION[if !polled.is_empty() && !has_written { 0 } else { 2 - usize::from(*has_atomics) }];
+        if live.suspicion >= SUSPICION[0] << (2 * self.stalls.min(6)) {
+            live.suspicion = 0;
+            mem::take(&mut live.polled)
+                .into_iter()
+                .for_each(|word| _ = self.watchers.entry(word).or_default().insert(slot));
+            self.aside.insert(slot);
+        } else if *has_atomics {
+            self.make_ready(slot);
+        } else {
+            self.ready.insert(priority, slot);
+        }
+        Ok(())
+    }
+
+    fn make_ready(&mut self, slot: usize) {
+        self.turns += 1;
+        let priority = match self.order {
+            BlockOrder::Ascending => self.live[slot].number,
+            BlockOrder::Descending => !self.live[slot].number,
+            BlockOrder::Interleaved => self.turns,
+        };
+        self.ready.insert(priority, slot);
+    }
+
+    /// Every cluster that is under way has been set aside, and there is no room for another.
+    fn stall(&mut self) -> Result<(), Box<Finding>> {
+        let lowest = self.aside.iter().copied().min_by_key(|&slot| self.live[slot].number).expect("one is under way");
+        if self.stalls > 1 && (self.unstarted.is_empty() || self.stalls > 16) {
+            self.grid.check_progress(lowest).map_err(|deadlock| match self.unstarted.is_empty() {
+                true => deadlock,
+                false => {
+                    let message = format!("this order of blocks needs more than {MAX_LIVE_THREADS} threads at once");
+                    Finding::new(FindingKind::InvalidLaunch, message).into()
+                }
+            })?;
+        }
+        // They may be waiting for lower ones. In a chain all of those would have to be under way, down to the first.
+        if self.order == BlockOrder::Descending && !mem::replace(&mut self.is_grouped, true) {
+            let groups = self.unstarted.make_contiguous().chunks(self.window).rev();
+            self.unstarted = groups.flatten().copied().collect();
+        }
+        self.stalls = self.stalls.saturating_add(1);
+        mem::take(&mut self.aside).into_iter().for_each(|slot| self.make_ready(slot));
+        Ok(())
+    }
+}
+
+impl Launch<'_> {
+    /// Adds to the deadlock of a block that polls while the blocks after it have not started.
+    pub(super) fn explain_wait(self, mut deadlock: Finding) -> Finding {
+        if deadlock.place.is_some_and(|place| place.buffer.is_some()) && self.shape.clusters() > 1 {
+            deadlock.message += &match self.settings.overcrowding(self.shape) {
+                Some(reason) => format!(", and {reason}"),
+                None => ". All the blocks would fit on the card at once, but the launch does not ask for that".into(),
+            };
+            deadlock = deadlock.with_help(
+                "a block may wait only for lower ones, unless the kernel is `cooperative`: a card need not start \
+                 another until it ends",
+            );
+        }
+        deadlock
+    }
+}

@@ -6,6 +6,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
     let ptx = Kernels::new("../../tests/tiles/kernels.rs").architecture("sm_90a").compile()?;
     std::fs::rename(&ptx, ptx.with_file_name("tiles.ptx"))?;
+    let ptx = Kernels::new("../../tests/checker/catalogue/kernels/mod.rs").architecture("sm_90a").compile()?;
+    std::fs::rename(&ptx, ptx.with_file_name("catalogue.ptx"))?;
     for module in ["src/arguments.rs", "src/patterns.rs", "src/primitives.rs", "../../tests/vocabulary/kernels.rs"] {
         Kernels::new(module).architecture("sm_80").compile()?;
     }

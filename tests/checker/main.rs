@@ -1,7 +1,11 @@
 //! The simulator: what it must report, what it must not, and what it counts.
 
+mod blocks;
 mod bounds;
+mod catalogue;
 mod copies;
+mod debugging;
+mod faults;
 mod hangs;
 mod hopper;
 mod instructions;

@@ -1,6 +1,6 @@
 //! Kernels that show whether two pieces of work are ordered.
 
-use warploom::backend::{Hopper, Ordering};
+use warploom::backend::{Hopper, Ordering, Scope};
 use warploom::prelude::*;
 
 /// In each round, the first block of a cluster writes the round's number, and the second adds what it reads to `sums`.
@@ -39,4 +39,28 @@ pub fn slow_copy<B: Backend>(_thread: B, from: Global<B, f32>, to: GlobalMut<B, 
         to.atomic_load(Ordering::Acquire);
     }
     to.write(from.read());
+}
+
+/// Each block gets the sum of all the blocks' numbers, through a barrier across the grid.
+#[warploom::kernel(threads = 256, cooperative = true)]
+pub fn all_reduce<B: Backend>(
+    thread: B,
+    words: GlobalMut<B, u32>,
+    arrived: GlobalMut<B, u32>,
+    sums: GlobalMut<B, u32>,
+) {
+    let (block, blocks) = (thread.block_index().x, thread.grid().x);
+    if thread.thread_index() == 0 {
+        words.offset(block.into()).write(block);
+        thread.fence(Scope::Gpu);
+        arrived.atomic_add(1, Ordering::Relaxed);
+        while arrived.atomic_load(Ordering::Relaxed) < blocks {}
+        thread.fence(Scope::Gpu);
+    }
+    thread.barrier();
+    if thread.thread_index() == 255 {
+        let sum = (0..blocks).map(|block| words.offset(block.into()).read()).sum();
+        thread.print(format_args!("the sum is {sum}"));
+        sums.offset(block.into()).write(sum);
+    }
 }

@@ -8,7 +8,7 @@ use cudarc::driver::{CudaContext, CudaSlice, CudaStream};
 use warploom::backend::{Device, Gpu, Simulator};
 use warploom::kernel::{Gemm, Softmax, Transpose};
 use warploom::tensor::Matrix;
-use warploom_bench::ordering::{Relay, SlowCopy};
+use warploom_bench::ordering::{AllReduce, Relay, SlowCopy};
 use warploom_cuda::Cuda;
 
 /// Some tens of milliseconds.
@@ -34,6 +34,23 @@ fn an_mbarrier_orders_the_blocks_of_a_cluster() {
     }
     assert_eq!(sums(&Simulator::new()), [4950; 8]);
     assert_eq!(sums(&on(CudaContext::new(0).unwrap().default_stream())), [4950; 8]);
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU"]
+fn a_cooperative_launch_runs_all_its_blocks_at_once_or_is_refused() {
+    fn sums<D: Gpu>(gpu: &D, blocks_per_sm: u32) -> Result<bool, D::Error> {
+        let blocks = blocks_per_sm * gpu.multiprocessors()?;
+        let [mut words, mut arrived, mut sums] = [(); 3].map(|()| gpu.upload(&vec![0u32; blocks as usize]).unwrap());
+        // SAFETY: there is a word and a sum for each block, and the simulator finds no race.
+        unsafe { AllReduce::launch(gpu, blocks, &mut *words, &mut *arrived, &mut *sums) }?;
+        Ok(gpu.download::<u32>(&sums)? == vec![blocks * (blocks - 1) / 2; blocks as usize])
+    }
+    let (simulator, cuda) =
+        (Simulator::new().with_multiprocessors(4), on(CudaContext::new(0).unwrap().default_stream()));
+    assert!(sums(&simulator, 1).unwrap() && sums(&simulator, 9).is_err());
+    assert!(sums(&cuda, 1).unwrap());
+    assert!(sums(&cuda, 9).unwrap_err().to_string().contains("COOPERATIVE_LAUNCH_TOO_LARGE"));
 }
 
 #[test]

@@ -1,50 +1,20 @@
 //! The simulator's time and memory on fully checked products.
 //!
-//! The target is 256³ in f32 in under a second. Throughput should not fall as the size grows.
+//! The target is 256³ in f32 in under a second. Throughput should not fall as the size grows. With the argument
+//! `growth`, it only measures how time and memory grow.
 
-use std::alloc::{GlobalAlloc, Layout, System};
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+mod growth;
+mod heap;
+
 use std::time::Duration;
 
-use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group};
+use heap::peak_bytes;
 use num_traits::Zero;
 use warploom::backend::Simulator;
 use warploom::half::f16;
 use warploom::kernel::{Gemm, GemmElement, Multiply};
 use warploom::tensor::Matrix;
-
-/// The system's allocator, with a high-water mark.
-struct Metered {
-    in_use: AtomicUsize,
-    peak: AtomicUsize,
-}
-
-#[global_allocator]
-static HEAP: Metered = Metered { in_use: AtomicUsize::new(0), peak: AtomicUsize::new(0) };
-
-// SAFETY: every call goes to the system's allocator unchanged.
-unsafe impl GlobalAlloc for Metered {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        self.peak.fetch_max(self.in_use.fetch_add(layout.size(), Relaxed) + layout.size(), Relaxed);
-        // SAFETY: the caller makes the same promise.
-        unsafe { System.alloc(layout) }
-    }
-
-    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
-        self.in_use.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: the caller makes the same promise.
-        unsafe { System.dealloc(pointer, layout) }
-    }
-}
-
-/// The most heap that `work` needs at once.
-fn peak_bytes(work: impl FnOnce()) -> usize {
-    let before = HEAP.in_use.load(Relaxed);
-    HEAP.peak.store(before, Relaxed);
-    work();
-    HEAP.peak.load(Relaxed) - before
-}
 
 fn products<T: GemmElement>(criterion: &mut Criterion)
 where
@@ -79,4 +49,10 @@ where
 }
 
 criterion_group!(benches, products::<f32>, products::<f16>, products::<i8>);
-criterion_main!(benches);
+
+fn main() {
+    growth::run();
+    if !std::env::args().any(|argument| argument == "growth") {
+        benches();
+    }
+}

@@ -165,6 +165,6 @@ pub fn entries<D: Gpu>() -> Vec<Entry<D>> {
         entry!(mbarriers::BlockScopeWaitForAPeer, 2, [Race]),
         entry!(mbarriers::RelaxedClusterBarrierForData, 2, [Race]),
         entry!(mbarriers::RegistersClaimedBeyondThoseReleased, 1, [Deadlock]).may_hang(),
-        entry!(mbarriers::OneWarpReleasesRegisters, 1, [Divergence]).may_hang(),
+        entry!(mbarriers::OneWarpReleasesRegisters, 1, [Deadlock]).may_hang(),
     ]
 }

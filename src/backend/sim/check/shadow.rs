@@ -209,10 +209,11 @@ impl Shadow {
         if !cells.clone().all(|cell| was_stored(cell) && atomic_writes.latest(cell).is_none()) {
             return false;
         }
-        if let Some(rival) = cells.into_iter().find_map(|cell| overwritten.unordered(cell, stamp.thread(), order)) {
+        if let Some(rival) = cells.clone().find_map(|cell| overwritten.unordered(cell, stamp.thread(), order)) {
             on_hazard(bytes.start, Hazard::Race(rival));
         }
-        self.add_visitor(bytes, Visit::EqualWrite, stamp, order);
+        // A read needs to follow only one of them, which may be any.
+        cells.for_each(|cell| page.visitors[Visit::EqualWrite as usize].keep(cell, page.writes.len(), stamp, order));
         true
     }
 
@@ -275,7 +276,7 @@ impl Shadow {
         for index in self.crowded.drain(..) {
             let page = self.pages[index].as_mut().expect("a crowded page has a record");
             page.listed = false;
-            page.visitors.iter_mut().for_each(|visitors| visitors.thin_out(order));
+            page.visitors[..Visit::EqualWrite as usize].iter_mut().for_each(|visitors| visitors.thin_out(order));
         }
     }
 

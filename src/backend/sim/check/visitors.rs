@@ -47,8 +47,19 @@ impl Visitors {
         }
     }
 
+    /// Adds a visitor that no other can stand for.
+    pub fn keep(&mut self, cell: usize, cells: usize, visitor: Stamp, order: &Order) {
+        self.latest.resize(cells, Stamp::NONE);
+        self.earlier.resize_with(cells, Vec::new);
+        if let Some(previous) = self.latest(cell) {
+            push(&mut self.earlier[cell], previous, order);
+        }
+        self.latest[cell] = visitor;
+    }
+
+    /// The newest come first.
     pub fn all(&self, cell: usize) -> impl Iterator<Item = Stamp> {
-        self.latest(cell).into_iter().chain(self.earlier.get(cell).into_iter().flatten().copied())
+        self.latest(cell).into_iter().chain(self.earlier.get(cell).into_iter().flatten().rev().copied())
     }
 
     /// A visitor that nothing orders before `thread`'s next access.

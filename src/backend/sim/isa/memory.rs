@@ -94,6 +94,7 @@ impl Context<'_> {
         if !spot.is_shared() {
             let traffic = &mut self.machine.state.borrow_mut().traffic;
             traffic.has_atomics = true;
+            self.machine.is_after_atomic.set(self.machine.has_stragglers);
             if is_polling {
                 traffic
                     .polled
@@ -104,6 +105,16 @@ impl Context<'_> {
             }
         }
         is_polling
+    }
+
+    /// Lets other clusters run just before this one relies on what an atomic operation has told it.
+    #[cold]
+    fn straggle(&self, site: Site, spot: Spot, operation: Operation) {
+        if !spot.is_shared() && !matches!(operation, Operation::AtomicLoad | Operation::AtomicUpdate) {
+            self.machine.is_after_atomic.set(false);
+            self.machine.state.borrow_mut().traffic.may_straggle = true;
+            self.pause(Pause::Turn(Some(site)));
+        }
     }
 }
 
@@ -124,6 +135,9 @@ impl SimAddress<'_> {
     ) -> Option<Access> {
         let Self { context, spot } = self;
         assert!(bytes.is_power_of_two() && bytes <= 16, "no instruction moves {bytes} bytes");
+        if enabled && context.machine.is_after_atomic.get() {
+            context.straggle(site, spot, operation);
+        }
         context.step_at(site);
         if enabled && !context.follows_previous_launch.get() {
             context.check_previous_launch(site, spot, matches!(operation, Operation::Store | Operation::AtomicUpdate));

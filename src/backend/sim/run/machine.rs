@@ -22,6 +22,9 @@ pub struct Machine<'a> {
     pub clock: Cell<Time>,
     /// When the running thread must give way.
     pub(super) turn_end: Cell<Time>,
+    pub has_stragglers: bool,
+    /// Whether the running cluster is to give way before its next plain access to global memory.
+    pub is_after_atomic: Cell<bool>,
     pub memory: RefCell<Memory>,
     /// The running cluster's, and the finding of the first NaN that any has stored.
     pub nans: RefCell<NanTrace>,
@@ -56,6 +59,8 @@ pub struct ClusterState {
 pub struct Traffic {
     pub has_atomics: bool,
     pub has_written: bool,
+    /// Whether a thread has stopped just short of the first plain access after an atomic operation.
+    pub may_straggle: bool,
     /// The words that a thread has found unchanged again.
     pub polled: Vec<Spot>,
     /// The words that atomic operations have changed.
@@ -65,6 +70,7 @@ pub struct Traffic {
 /// All that belongs to a cluster while another runs.
 pub struct Suspended {
     number: u64,
+    is_after_atomic: bool,
     shared: Vec<Vec<u8>>,
     checker: ClusterChecker,
     requests: ClusterRequests,
@@ -82,14 +88,26 @@ impl<'a> Machine<'a> {
             notes: Notes::default(),
             mutations: BTreeSet::new(),
         };
-        let (cluster, clock, turn_end, nans, nan) = Default::default();
+        let (cluster, clock, turn_end, has_stragglers, is_after_atomic, nans, nan) = Default::default();
         let memory = Memory { shared: Vec::new(), changes: Changes::none(launch.buffers) }.into();
-        Self { launch, cluster, clock, turn_end, memory, nans, nan, state: state.into() }
+        Self {
+            launch,
+            cluster,
+            clock,
+            turn_end,
+            has_stragglers,
+            is_after_atomic,
+            memory,
+            nans,
+            nan,
+            state: state.into(),
+        }
     }
 
     pub(super) fn begin_cluster(&self, number: u64) {
         let (shared, state) = (&mut self.memory.borrow_mut().shared, &mut *self.state.borrow_mut());
         self.cluster.set(number);
+        self.is_after_atomic.set(false);
         shared.resize_with(self.launch.shape.cluster, || vec![0; self.launch.shape.shared_bytes]);
         shared.iter_mut().for_each(|bytes| bytes.fill(POISON));
         state.checker.order.begin_cluster(number, self.clock.get());
@@ -102,14 +120,15 @@ impl<'a> Machine<'a> {
     /// Room for one more cluster.
     pub(super) fn spare(&self) -> Suspended {
         let (checker, state) = (self.state.borrow().checker.spare(), ClusterState::new(self.launch.shape));
-        let (number, shared, requests, nans) = Default::default();
-        Suspended { number, shared, checker, requests, state, nans }
+        let (number, is_after_atomic, shared, requests, nans) = Default::default();
+        Suspended { number, is_after_atomic, shared, checker, requests, state, nans }
     }
 
     /// Swaps the running cluster with `other`.
     pub(super) fn exchange(&self, other: &mut Suspended) {
         let state = &mut *self.state.borrow_mut();
         other.number = self.cluster.replace(other.number);
+        other.is_after_atomic = self.is_after_atomic.replace(other.is_after_atomic);
         mem::swap(&mut self.memory.borrow_mut().shared, &mut other.shared);
         state.checker.exchange(&mut other.checker);
         mem::swap(&mut state.profiler.own, &mut other.requests);
@@ -171,7 +190,7 @@ impl State {
 
 impl Traffic {
     pub(super) fn clear(&mut self) {
-        (self.has_atomics, self.has_written) = (false, false);
+        (self.has_atomics, self.has_written, self.may_straggle) = Default::default();
         self.polled.clear();
         self.changed.clear();
     }

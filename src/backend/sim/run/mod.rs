@@ -100,7 +100,7 @@ impl Launch<'_> {
         if !outcome.has_communication || !outcome.findings.is_empty() {
             return outcome;
         }
-        for order in [BlockOrder::Descending, BlockOrder::Interleaved] {
+        for order in [BlockOrder::Descending, BlockOrder::Interleaved, BlockOrder::Straggling] {
             let further = self.run_in(order);
             match further.findings.last() {
                 // An order that takes more stacks than there are says nothing of the kernel.

@@ -39,6 +39,9 @@ pub enum BlockOrder {
     Descending,
     /// Neighbouring blocks take turns at each atomic operation. The seed picks which goes first.
     Interleaved,
+    /// As [`Ascending`](Self::Ascending), but one block at a time is held up between an atomic operation and its next
+    /// access to global memory, for as long as any other can run.
+    Straggling,
 }
 
 /// What a round adds to the suspicion that its cluster is waiting, if it only polls, has atomic operations, or neither.
@@ -63,6 +66,7 @@ struct Together<'a> {
     /// The slots that can run, by their priority.
     ready: BTreeMap<u64, usize>,
     aside: BTreeSet<usize>,
+    straggler: Option<usize>,
     /// The slots that were set aside for each word.
     watchers: BTreeMap<Spot, BTreeSet<usize>>,
     /// How many clusters it likes to have under way, since each holds its threads' stacks.
@@ -75,11 +79,12 @@ struct Together<'a> {
 }
 
 pub fn run(launch: Launch<'_>, order: BlockOrder) -> Outcome {
-    let machine = Machine::new(launch);
+    let mut machine = Machine::new(launch);
+    machine.has_stragglers = order == BlockOrder::Straggling;
     let window = (1024 / launch.shape.cluster_threads()).clamp(2, 8);
     let mut unstarted = Vec::from_iter(0..launch.shape.clusters());
     match order {
-        BlockOrder::Ascending => {}
+        BlockOrder::Ascending | BlockOrder::Straggling => {}
         BlockOrder::Descending => unstarted.reverse(),
         BlockOrder::Interleaved => {
             let mut random = fastrand::Rng::with_seed(launch.settings.seed);
@@ -94,6 +99,7 @@ pub fn run(launch: Launch<'_>, order: BlockOrder) -> Outcome {
         live: Vec::new(),
         ready: BTreeMap::new(),
         aside: BTreeSet::new(),
+        straggler: None,
         watchers: BTreeMap::new(),
         window,
         is_grouped: false,
@@ -118,6 +124,8 @@ impl Together<'_> {
                 self.make_ready(slot);
             } else if let Some((priority, slot)) = self.ready.pop_first() {
                 self.run_round(priority, slot)?;
+            } else if let Some(slot) = self.straggler.take() {
+                self.make_ready(slot);
             } else {
                 self.stall()?;
             }
@@ -135,7 +143,7 @@ impl Together<'_> {
 
     fn run_round(&mut self, priority: u64, slot: usize) -> Result<(), Box<Finding>> {
         let has_ended = self.grid.run_round(slot)?;
-        let Traffic { has_atomics, has_written, polled, changed } = &self.machine.state.borrow().traffic;
+        let Traffic { has_atomics, has_written, may_straggle, polled, changed } = &self.machine.state.borrow().traffic;
         for watcher in changed.iter().filter_map(|word| self.watchers.remove(word)).flatten().collect::<Vec<_>>() {
             if self.aside.remove(&watcher) {
                 self.make_ready(watcher);
@@ -155,6 +163,8 @@ impl Together<'_> {
                 .into_iter()
                 .for_each(|word| _ = self.watchers.entry(word).or_default().insert(slot));
             self.aside.insert(slot);
+        } else if *may_straggle && self.straggler.is_none() {
+            self.straggler = Some(slot);
         } else if *has_atomics {
             self.make_ready(slot);
         } else {
@@ -166,7 +176,7 @@ impl Together<'_> {
     fn make_ready(&mut self, slot: usize) {
         self.turns += 1;
         let priority = match self.order {
-            BlockOrder::Ascending => self.live[slot].number,
+            BlockOrder::Ascending | BlockOrder::Straggling => self.live[slot].number,
             BlockOrder::Descending => !self.live[slot].number,
             BlockOrder::Interleaved => self.turns,
         };

@@ -106,7 +106,7 @@ pub fn too_few_arrivals_counted<B: Hopper>(thread: B, case: Case<B>) {
     case.set_up([case.pick(2, 1)]);
     if index == 0 {
         thread.wait_for_phase(case.mbarrier(0), 0);
-        case.keep(0, case.shared(32).read() + case.shared(64).read());
+        case.keep(0, case.shared(32).read() | case.shared(64).read());
     } else if index % 32 == 0 {
         case.shared(index).write(1);
         thread.arrive(case.mbarrier(0), 0);

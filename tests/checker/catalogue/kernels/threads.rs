@@ -39,7 +39,7 @@ pub fn lanes_taken_to_be_in_step<B: Hopper>(thread: B, case: Case<B>) {
             thread.warp_barrier();
         }
         if index < half {
-            case.shared(index).write(case.shared(index).read() + case.shared(index + half).read());
+            case.shared(index).write(case.shared(index).read() | case.shared(index + half).read());
         }
     }
 }

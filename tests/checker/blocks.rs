@@ -53,8 +53,9 @@ fn waiting_for_a_lower_block_is_clean_however_it_is_written() {
     }
 }
 
+/// It has the name of one of its parameters, as kernels often do.
 #[kernel(threads = 1)]
-fn ticket<B: Backend>(thread: B, next: GlobalMut<B, u32>, tickets: GlobalMut<B, u32>) {
+fn tickets<B: Backend>(thread: B, next: GlobalMut<B, u32>, tickets: GlobalMut<B, u32>) {
     let ticket = next.atomic_add(1, Relaxed);
     // A block may wait for any that has started, whatever its index.
     while next.offset(1).atomic_load(Acquire) != ticket {}
@@ -66,7 +67,7 @@ fn ticket<B: Backend>(thread: B, next: GlobalMut<B, u32>, tickets: GlobalMut<B, 
 fn a_seed_picks_the_order_of_the_blocks_and_replays_it() {
     let run = |simulator: Simulator| {
         let mut tickets = [0; 30];
-        assert_clean(&Ticket::simulate(&simulator, 30, &mut [0; 2], &mut tickets));
+        assert_clean(&Tickets::simulate(&simulator, 30, &mut [0; 2], &mut tickets));
         tickets
     };
     let orders = Vec::from_iter(schedules().map(run));

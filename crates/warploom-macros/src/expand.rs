@@ -30,7 +30,7 @@ pub fn kernel(bounds: &LaunchBounds, function: &ItemFn) -> Result<TokenStream> {
         GenericParam::Lifetime(_) => None,
     });
 
-    let [thread, arguments] = locals(["thread", "arguments"]);
+    let [thread, arguments, body] = locals(["thread", "arguments", "body"]);
     let (raw_types, names) = (argument::raw_type(&parameters), argument::pattern(&parameters));
     let received = parameters.iter().map(|parameter| parameter.receive(&thread));
     let (host_functions, tensor_maps) = (host_functions(&parameters), argument::tensor_maps(&parameters));
@@ -62,8 +62,10 @@ pub fn kernel(bounds: &LaunchBounds, function: &ItemFn) -> Result<TokenStream> {
         impl #all_generics ::warploom::backend::internal::RunsOn<#backend> for #launcher #generic_arguments #whole_where_clause {
             #[inline(always)]
             fn run(#thread: #backend, #arguments: Self::Arguments) {
+                // A parameter may have the function's name.
+                let #body = #name::<#backend, #(#forwarded),*>;
                 let #names = #arguments;
-                #name::<#backend, #(#forwarded),*>(#thread, #(#received),*);
+                #body(#thread, #(#received),*);
             }
         }
 

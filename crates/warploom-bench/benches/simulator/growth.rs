@@ -26,7 +26,7 @@ fn chain<B: Backend>(thread: B, words: GlobalMut<B, u32>, flags: GlobalMut<B, u3
 }
 
 #[warploom::kernel(threads = 32)]
-fn lock<B: Backend>(_thread: B, count: GlobalMut<B, u32>, lock: GlobalMut<B, u32>, turns: u32) {
+fn locked_count<B: Backend>(_thread: B, count: GlobalMut<B, u32>, lock: GlobalMut<B, u32>, turns: u32) {
     for _ in 0..turns {
         while lock.atomic_compare_swap(0, 1, Acquire) != 0 {}
         count.write(count.read() + 1);
@@ -56,7 +56,7 @@ fn pass_along(blocks: usize) {
 
 fn contend(blocks: usize, turns: usize) {
     let mut count = [0];
-    assert!(Lock::simulate(&Simulator::new(), blocks as u32, &mut count, &mut [0], turns as u32).is_clean());
+    assert!(LockedCount::simulate(&Simulator::new(), blocks as u32, &mut count, &mut [0], turns as u32).is_clean());
     assert_eq!(count[0] as usize, 32 * blocks * turns);
 }
 

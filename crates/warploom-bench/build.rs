@@ -4,6 +4,10 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     use warploom_build::{Kernels, Programs};
 
+    for tutorial in ["iterator", "layout", "race", "tiles"] {
+        let ptx = Kernels::new(format!("tutorials/{tutorial}.rs")).architecture("sm_90a").compile()?;
+        std::fs::rename(&ptx, ptx.with_file_name(format!("tutorial_{tutorial}.ptx")))?;
+    }
     let ptx = Kernels::new("../../tests/tiles/kernels.rs").architecture("sm_90a").compile()?;
     std::fs::rename(&ptx, ptx.with_file_name("tiles.ptx"))?;
     let ptx = Kernels::new("../../tests/checker/catalogue/kernels/mod.rs").architecture("sm_90a").compile()?;
@@ -30,6 +34,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let examples = ["add", "softmax", "rms_norm", "rope", "matmul", "attention", "int4_gemv", "stencil"];
         for example in examples {
             Programs::new(format!("../../examples/{example}/kernel.rs")).architectures(["sm_90a"]).compile()?;
+        }
+        for tutorial in ["add", "attention", "matmul", "pytorch", "softmax"] {
+            Programs::new(format!("tutorials/{tutorial}.rs")).architectures(["sm_90a"]).compile()?;
         }
         Programs::new("../../tests/programs/interpreters.rs").compile()?;
     }

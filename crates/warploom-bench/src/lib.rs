@@ -4,6 +4,7 @@ pub mod arguments;
 pub mod ordering;
 pub mod patterns;
 pub mod peer;
+pub mod plot;
 pub mod primitives;
 pub mod product;
 pub mod race;

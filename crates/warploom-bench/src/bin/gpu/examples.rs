@@ -31,6 +31,7 @@ macro_rules! with_example {
         Cuda::new($cuda.stream().clone()).with_module(include_str!(concat!(env!("OUT_DIR"), "/", $name, ".ptx")))?
     };
 }
+pub(crate) use with_example;
 
 impl Others<'_> {
     pub fn examples(&mut self) -> Result<()> {
@@ -84,7 +85,7 @@ impl Others<'_> {
     }
 
     /// Rival 0 is the example, whose result must be that of the ready kernel to within a rounding or two.
-    fn beside_ready(
+    pub fn beside_ready(
         &mut self,
         label: &str,
         operations: f64,

@@ -49,7 +49,8 @@ pub fn run(Bench { cuda, flush, .. }: &mut Bench) -> Result<()> {
     others.attention::<bf16>("hopper", &HEADS)?;
     others.attention::<f16>("hopper", &HEADS[..1])?;
     others.attention::<bf16>("ampere", &HEADS[..2])?;
-    others.examples()
+    others.examples()?;
+    others.tutorials()
 }
 
 impl Others<'_> {
@@ -109,7 +110,7 @@ impl Others<'_> {
     }
 
     /// `check` takes the input, the result, and a row of the input.
-    fn pass<T: Element + NumCast>(
+    pub fn pass<T: Element + NumCast>(
         &mut self,
         operation: &str,
         [rows, columns]: [usize; 2],
@@ -117,14 +118,16 @@ impl Others<'_> {
         check: impl Fn(&[T], &[T], usize) -> Result<()>,
     ) -> Result<()> {
         let (cuda, input) = (self.cuda, random::<T>(0, rows * columns));
-        let (x, mut y) = (cuda.upload(&input)?, cuda.upload(&input)?);
+        let (x, mut y) = (cuda.upload(&input)?, cuda.upload(&random::<T>(1, input.len()))?);
         launch(&x, &mut y)?;
         let output = cuda.download(&y)?;
         sample(rows).try_for_each(|row| check(&input, &output, row))?;
 
-        let peer = operation.split(',').next().unwrap_or(operation);
-        let (bytes, job) = (size_of_val(&input[..]), format!("{peer} {} {rows} {columns}", torch_name::<T>()));
-        let seconds = self.race(2, &[job], |rival| {
+        // PyTorch's operation is the part of the label before any comma. The tutorials have only the copy for a peer.
+        let peer = operation.split(',').next().filter(|peer| !peer.starts_with("tutorial"));
+        let jobs = Vec::from_iter(peer.map(|peer| format!("{peer} {} {rows} {columns}", torch_name::<T>())));
+        let bytes = size_of_val(&input[..]);
+        let seconds = self.race(2, &jobs, |rival| {
             if rival == 0 {
                 return launch(&x, &mut y);
             }
@@ -219,7 +222,7 @@ fn sample(rows: usize) -> impl Iterator<Item = usize> {
     (0..30).map(move |_| random.usize(..rows)).chain([0, rows - 1])
 }
 
-fn widen<T: NumCast>(values: &[T]) -> Vec<f64> {
+pub fn widen<T: NumCast>(values: &[T]) -> Vec<f64> {
     values.iter().filter_map(T::to_f64).collect()
 }
 

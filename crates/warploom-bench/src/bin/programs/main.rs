@@ -14,6 +14,7 @@ use warploom::backend::Cpu;
 use warploom::kernel::Gemm;
 use warploom::tensor::{Float, Matrix};
 use warploom_bench::peer::Peer;
+use warploom_bench::plot::{self, geometric_mean};
 
 struct Options {
     seed: u32,
@@ -74,6 +75,7 @@ fn report<D: RunsAll<T>, T: Float + num_traits::NumCast>(
         peer.ask(&format!("prepare {}", samples.concat().join(";")))?;
     }
     let micros = |time: Duration| time.as_secs_f64() * 1e6;
+    let mut series = Vec::new();
     for (name, sample) in options.names.iter().zip(samples) {
         let (large, mut ratios) =
             (if kind == "cpu" { Vec::new() } else { peer.list(&format!("large {name}"))? }, Vec::new());
@@ -99,10 +101,14 @@ fn report<D: RunsAll<T>, T: Float + num_traits::NumCast>(
             }
         }
         for (index, how) in ["tuned", "untuned"].into_iter().enumerate().filter(|_| !options.alone) {
-            let own = ratios.iter().map(|pair| pair[index]);
-            let mean = (own.clone().map(f64::ln).sum::<f64>() / ratios.len() as f64).exp();
-            println!("{name}, {how}: mean {mean:.2}, worst {:.2}", own.fold(f64::INFINITY, f64::min));
+            let own = Vec::from_iter(ratios.iter().map(|pair| pair[index]));
+            let worst = own.iter().copied().fold(f64::INFINITY, f64::min);
+            println!("{name}, {how}: mean {:.2}, worst {worst:.2}", geometric_mean(&own));
+            series.extend((index == 0).then(|| (name.clone(), own)));
         }
+    }
+    if !series.is_empty() {
+        plot::draw(&format!("programs-{kind}"), if kind == "cpu" { "PyTorch" } else { "Triton" }, &series)?;
     }
     Ok(())
 }

@@ -38,6 +38,7 @@
 //! launch them.
 
 #![cfg_attr(not(feature = "std"), no_std)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
 #![cfg_attr(
     target_arch = "nvptx64",
     feature(asm_experimental_arch, link_llvm_intrinsics, stdarch_nvptx),
@@ -52,6 +53,8 @@ pub mod block;
 pub mod iterator;
 pub mod kernel;
 pub mod layout;
+#[cfg(doc)]
+pub mod manual;
 pub mod prelude;
 mod rule;
 pub mod shape;
@@ -169,7 +172,3 @@ mod sealed {
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
-
-#[cfg(doctest)]
-#[doc = include_str!("../docs/guide.md")]
-struct Guide;

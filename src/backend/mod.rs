@@ -81,7 +81,3 @@ pub mod internal {
         sim::Simulates,
     };
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/tensor-cores.md")]
-struct Manual;

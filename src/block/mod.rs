@@ -80,7 +80,3 @@ pub mod internal {
     pub use super::raw::Arguments;
     pub use super::signature::{Axis, Body, Declared};
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/programs.md")]
-struct Manual;

@@ -42,7 +42,3 @@ pub use traits::{Masked, TileIterator, TileIteratorMut};
 pub use transposing::Transposing;
 pub use warp::MmaTileIterator;
 pub use zip::Zip;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/iterators.md")]
-struct Manual;

@@ -40,11 +40,3 @@ pub mod internal {
     pub use crate::iterator::{Aligned, AnyAlignment};
     pub use crate::layout::{ColumnMajor, RowMajor};
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/gemm.md")]
-struct Manual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/kernels.md")]
-struct OtherKernels;

@@ -221,11 +221,3 @@ pub(crate) const fn gcd(a: i32, b: i32) -> i32 {
 const fn wide_gcd(a: i64, b: i64) -> i64 {
     if b == 0 { a } else { wide_gcd(b, a % b) }
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/layouts.md")]
-struct Manual;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/algebra.md")]
-struct AlgebraManual;

@@ -12,7 +12,3 @@ pub use fragment::Fragment;
 pub use matrix::{Matrix, MatrixError, Order};
 pub use strided::{Storage, Tensor};
 pub use view::View;
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/tensors.md")]
-struct Manual;

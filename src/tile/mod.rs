@@ -67,7 +67,3 @@ pub use warploom_macros::SharedStorage;
 pub mod internal {
     pub use super::storage::{Footprint, Place};
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/tiles.md")]
-struct Manual;

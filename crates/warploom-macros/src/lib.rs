@@ -5,12 +5,13 @@ mod argument;
 mod backend;
 mod expand;
 mod inline;
+mod manual;
 mod program;
 mod signature;
 mod storage;
 
 use proc_macro::TokenStream;
-use syn::{DeriveInput, Expr, ItemFn, parse_macro_input, parse_quote};
+use syn::{DeriveInput, Expr, ItemFn, LitStr, parse_macro_input, parse_quote};
 
 /// The attribute's arguments.
 struct LaunchBounds {
@@ -72,4 +73,26 @@ pub fn kernel_argument(input: TokenStream) -> TokenStream {
 #[expect(missing_docs, reason = "documented where warploom exports it")]
 pub fn shared_storage(input: TokenStream) -> TokenStream {
     storage::derive(&parse_macro_input!(input as DeriveInput)).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// A page of warploom's `docs/`, as a string for `#[doc]`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn page(path: TokenStream) -> TokenStream {
+    documentation(path, manual::page)
+}
+
+/// The same for a picture in `docs/pictures/`, by its name.
+#[doc(hidden)]
+#[proc_macro]
+pub fn picture(name: TokenStream) -> TokenStream {
+    documentation(name, |name| Ok(format!("![{name}]({})", manual::picture(&format!("pictures/{name}.svg"))?)))
+}
+
+fn documentation(argument: TokenStream, make: fn(&str) -> Result<String, String>) -> TokenStream {
+    let argument = parse_macro_input!(argument as LitStr);
+    match make(&argument.value()) {
+        Ok(markdown) => quote::quote!(#markdown).into(),
+        Err(message) => syn::Error::new(argument.span(), message).into_compile_error().into(),
+    }
 }

@@ -194,7 +194,3 @@ pub trait Math: Backend {
 }
 
 impl<B: Backend> Math for B {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/math.md")]
-struct Manual;

@@ -51,9 +51,5 @@ pub(crate) use run::SimThread;
 pub use simulator::Simulates;
 pub use simulator::Simulator;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/simulator.md")]
-struct Manual;
-
 /// The threads in a warp.
 const LANES: usize = 32;

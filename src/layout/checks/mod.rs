@@ -158,7 +158,3 @@ const fn gcd(mut a: i128, mut b: i128) -> i128 {
     }
     a.abs()
 }
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/checks.md")]
-struct Manual;

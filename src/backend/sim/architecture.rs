@@ -1,25 +1,48 @@
-//! What each generation of card allows.
+//! The launch limits of each GPU architecture.
 
 use std::fmt;
 
 use super::LANES;
 use super::teams::{MAX_CLUSTER, Shape};
 
-/// The card that a [`Simulator`](super::Simulator) stands in for. It sets the launch limits and the instructions.
+/// The GPU architecture (compute capability) that a [`Simulator`](super::Simulator) models.
+///
+/// It sets the launch limits and the instructions that a kernel may run.
+///
+/// ```
+/// # use warploom::backend::Simulator;
+/// # use warploom::prelude::*;
+/// use warploom::backend::sim::{Architecture, FindingKind};
+///
+/// #[warploom::kernel(threads = 32, shared_bytes = 128 * 1024)]
+/// fn roomy<B: Backend>(_thread: B) {}
+///
+/// let on = |architecture| Roomy::simulate(&Simulator::new().with_architecture(architecture), 1);
+/// assert!(on(Architecture::Sm80).is_clean());
+/// // A block on sm_86 can have only 99 KiB of shared memory.
+/// assert_eq!(on(Architecture::Sm86).findings()[0].kind, FindingKind::InvalidLaunch);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
+#[doc(alias = "compute capability")]
 pub enum Architecture {
     /// Volta: V100.
+    #[doc(alias = "sm_70")]
     Sm70,
     /// Turing: T4, RTX 20.
+    #[doc(alias = "sm_75")]
     Sm75,
     /// Ampere: A100.
+    #[doc(alias = "sm_80")]
     Sm80,
     /// Ampere: A10, RTX 30.
+    #[doc(alias = "sm_86")]
     Sm86,
     /// Ada: L4, RTX 40.
+    #[doc(alias = "sm_89")]
     Sm89,
     /// Hopper: H100.
+    #[doc(alias("sm_90", "sm_90a"))]
     Sm90,
 }
 
@@ -37,7 +60,7 @@ impl Architecture {
         }
     }
 
-    /// The most that one block can opt in to.
+    /// The most shared memory that one block can opt in to.
     pub(super) fn max_shared_bytes(self) -> usize {
         1024 * match self {
             Self::Sm70 => 96,
@@ -48,7 +71,7 @@ impl Architecture {
         }
     }
 
-    /// How many blocks are sure to fit on one multiprocessor at once, and what stops more from fitting.
+    /// The occupancy: how many blocks are sure to fit on one multiprocessor at once, and the resource that limits it.
     pub(super) fn resident_blocks(self, shape: Shape) -> (usize, &'static str) {
         let (blocks, warps, reserved) = match self {
             Self::Sm70 => (32, 64, 0),

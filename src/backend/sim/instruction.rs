@@ -6,29 +6,47 @@ use std::{fmt, ptr};
 
 use crate::backend::Site;
 
-/// What an instruction does with memory.
+/// The kind of a memory instruction, as the profile of a [`Report`](super::Report) lists it.
+///
+/// ```
+/// # use warploom::backend::Simulator;
+/// # use warploom::prelude::*;
+/// use warploom::backend::sim::Operation;
+///
+/// #[warploom::kernel(threads = 32, shared_bytes = 256)]
+/// fn spread<B: Backend>(thread: B, out: GlobalMut<B, u32>) {
+///     let (lane, shared) = (i64::from(thread.thread_index()), thread.shared::<u32>());
+///     shared.offset(2 * lane).write(7); // Two lanes use each even bank.
+///     thread.barrier();
+///     out.offset(lane).write(shared.read()); // All the lanes read one word.
+/// }
+///
+/// let report = Spread::simulate(&Simulator::new(), 1, &mut [0; 32]);
+/// assert_eq!(report.wavefronts(Operation::Store), 2);
+/// assert_eq!(report.wavefronts(Operation::Load), 1);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Operation {
-    /// `ld`.
+    /// A load: `ld`.
     Load,
-    /// `st`.
+    /// A store: `st`.
     Store,
-    /// An atomic `ld`.
+    /// An atomic load: `ld` with a memory ordering.
     AtomicLoad,
-    /// `atom`: an addition, a swap or a compare-and-swap.
+    /// An atomic addition, swap or compare-and-swap: `atom`.
     AtomicUpdate,
-    /// `ldmatrix`.
+    /// A warp's load of 8 x 8 matrices from shared memory: `ldmatrix`.
     MatrixLoad,
-    /// `cp.async`, which reads global memory and writes shared memory.
+    /// An asynchronous copy, which reads global memory and writes shared memory: `cp.async`.
     AsyncCopy,
-    /// `cp.async.bulk.tensor`, to shared memory.
+    /// A TMA load into shared memory: `cp.async.bulk.tensor`. The profile does not count it.
     BulkLoad,
-    /// `cp.async.bulk.tensor`, from shared memory.
+    /// A TMA store from shared memory: `cp.async.bulk.tensor`. The profile does not count it.
     BulkStore,
-    /// `wgmma`, which reads shared memory.
+    /// A `wgmma`'s read of its operands in shared memory. The profile does not count it.
     Product,
-    /// An arrival or a wait at an `mbarrier`.
+    /// An arrival or a wait at an mbarrier.
     PhaseBarrier,
 }
 
@@ -56,11 +74,12 @@ pub(super) struct Instruction {
     pub form: Form,
 }
 
+/// An instruction's operation, memory space and width.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Form {
     pub operation: Operation,
     pub shared: bool,
-    /// What one lane moves: a power of two, up to 16.
+    /// The bytes that one lane moves: a power of two, up to 16.
     pub bytes: u8,
     pub element_bytes: u8,
 }
@@ -79,8 +98,8 @@ impl Form {
         }
     }
 
-    /// If the access goes on after its instruction, how to wait for it.
-    pub fn remedy(self) -> Option<&'static str> {
+    /// The help text on how to wait for an asynchronous access, or `None` if the access is synchronous.
+    pub fn wait_help(self) -> Option<&'static str> {
         Some(match self.operation {
             Operation::AsyncCopy => {
                 "call `commit_copies` and `wait_for_copies` first, then `barrier` for other threads"
@@ -95,7 +114,7 @@ impl Form {
         })
     }
 
-    /// What a thread does to an element, for a finding.
+    /// The verb that a finding uses for this access.
     pub fn verb(self) -> &'static str {
         match self.operation {
             Operation::Load | Operation::MatrixLoad => "reads",
@@ -119,7 +138,7 @@ pub(super) const ID_BITS: u32 = 13;
 pub(super) struct Instructions {
     all: Vec<Instruction>,
     ids: HashMap<Instruction, InstructionId>,
-    /// Recent answers by the address of the site, which saves hashing its file name on every access.
+    /// A cache of ids, indexed by the address of the site, which saves hashing its file name on every access.
     recent: Box<[Option<(Instruction, InstructionId)>; 512]>,
 }
 

@@ -11,7 +11,7 @@ pub const POISON: u8 = 0xff;
 /// Global memory is copied, and its accesses recorded, in pages of this size.
 pub const PAGE_BYTES: usize = 4096;
 
-/// A byte of one buffer. No offset, however wild, leads into another buffer.
+/// A simulated address: a buffer, and a byte offset in it. No offset, however wild, leads into another buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Spot {
     pub buffer: usize,
@@ -19,7 +19,7 @@ pub struct Spot {
 }
 
 impl Spot {
-    /// As a kernel's argument, each buffer starts in the middle of its own 2^48 bytes.
+    /// In the raw address that a kernel gets, each buffer starts in the middle of its own 2^48 bytes.
     const MIDDLE: i64 = 1 << 47;
 
     pub fn from_raw(raw: u64) -> Self {
@@ -36,11 +36,11 @@ impl Spot {
     }
 }
 
-/// What findings say of a buffer.
+/// A buffer's name and element type, for findings.
 #[derive(Clone, Copy)]
 pub struct Label {
     pub name: &'static str,
-    /// The type of its elements, and their size. Shared memory has none of its own, and takes that of each access.
+    /// The element type and its size. Shared memory has none of its own, and takes the type of each access.
     pub element: Option<(ElementType, usize)>,
 }
 
@@ -66,7 +66,8 @@ enum Bytes<'a> {
     Writable(&'a mut [u8]),
 }
 
-/// One of the caller's buffers. No run changes it: each keeps its [`Changes`] apart, and those of one are applied.
+/// One of the caller's buffers. No run writes to it: each keeps its own [`Changes`], and one run's are applied at the
+/// end.
 pub struct Buffer<'a> {
     pub label: Label,
     bytes: Bytes<'a>,
@@ -92,7 +93,7 @@ impl Buffer<'_> {
     }
 }
 
-/// For each buffer, a copy of each page that a run has written.
+/// A run's copy-on-write pages: for each buffer, a copy of each page that the run has written.
 pub struct Changes(Vec<Vec<Option<Box<[u8]>>>>);
 
 impl Changes {
@@ -101,7 +102,7 @@ impl Changes {
         Self(writable.map(|bytes| vec![None; bytes.div_ceil(PAGE_BYTES)]).collect())
     }
 
-    /// Adds those of a run that wrote none of the same bytes.
+    /// Merges in the changes of another run, which wrote none of the same bytes.
     pub fn join(&mut self, other: Self, buffers: &[Buffer<'_>]) {
         for ((own, other), buffer) in self.0.iter_mut().zip(other.0).zip(buffers) {
             for ((own, other), before) in own.iter_mut().zip(other).zip(buffer.bytes().chunks(PAGE_BYTES)) {
@@ -125,10 +126,11 @@ impl Changes {
     }
 }
 
-/// What the running cluster sees, apart from the caller's buffers as they were. An access is within bounds, and one to a
-/// writable buffer is within a page.
+/// The running cluster's shared memory, and the run's changes to global memory.
+///
+/// An access must be within bounds, and an access to a writable buffer must be within one page.
 pub struct Memory {
-    /// By rank.
+    /// Each block's shared memory, by its rank in the cluster.
     pub shared: Vec<Vec<u8>>,
     pub changes: Changes,
 }
@@ -159,7 +161,7 @@ impl Memory {
     }
 }
 
-/// The commonest sizes need no call.
+/// Copies bytes, with no call to `memcpy` for the commonest sizes.
 #[inline(always)]
 fn copy(from: &[u8], to: &mut [u8]) {
     match from.len() {
@@ -175,7 +177,7 @@ pub struct Loans<'a> {
     pub(super) buffers: Vec<Buffer<'a>>,
     /// Each tensor map's buffer and description.
     pub(super) maps: Vec<(usize, TmaDescriptor)>,
-    /// What is wrong with the arguments.
+    /// A message for each invalid argument.
     pub(super) refusals: Vec<String>,
 }
 

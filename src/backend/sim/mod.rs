@@ -1,7 +1,8 @@
 //! The simulator: runs a GPU kernel's own function on the CPU, each thread as a fiber, and checks what it does.
 //!
 //! A kernel's launcher has a safe function, `simulate`, that takes a [`Simulator`] and gives a [`Report`]. The report
-//! holds a [`Finding`] for each fault, and a profile of each line that touches memory.
+//! holds a [`Finding`] for each fault, and a profile of each line that touches memory. [The
+//! manual](crate::manual::simulator) says what is checked, and what is not.
 //!
 //! ```
 //! use warploom::backend::sim::FindingKind;
@@ -21,7 +22,7 @@
 //! assert_eq!(report.bank_conflicts(), 0);
 //! ```
 
-// `isa` is what a kernel calls. It moves data and takes turns through `run`, and shows each access to `check` and
+// A kernel calls `isa`, which moves data, yields to the scheduler in `run`, and passes each access to `check` and
 // `profile`, which fill in the `report`. None of them uses `crate::layout`, so that no mistake can cancel itself out.
 mod architecture;
 mod check;

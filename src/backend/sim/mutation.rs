@@ -4,12 +4,13 @@ use std::fmt;
 
 use crate::backend::Site;
 
-/// One fault at one call. [`Report::mutations`](super::Report::mutations) lists those that a run had room for.
+/// A fault injected at one call. [`Report::mutations`](super::Report::mutations) lists the mutations that apply to a
+/// run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Mutation {
     /// The call.
     pub site: Site,
-    /// What becomes of it.
+    /// How the call is weakened.
     pub weakening: Weakening,
 }
 
@@ -20,7 +21,7 @@ pub enum Weakening {
     DropBarrier,
     /// A wait does nothing.
     DropWait,
-    /// A wait for copies or products leaves one more group unfinished.
+    /// A wait for copies or `wgmma` leaves one more group unfinished.
     ShortenWait,
     /// A fence does nothing, or an atomic operation is relaxed.
     DropFence,

@@ -1,4 +1,4 @@
-//! The simulator's settings, and its place among the devices.
+//! The simulator's settings, and its implementations of `Device` and `Gpu`.
 
 use std::num::NonZero;
 
@@ -12,9 +12,10 @@ use crate::backend::{Device, Dim3, Entry, Gpu, Kernel};
 use crate::layout::TensorError;
 use crate::tensor::Element;
 
-/// Runs kernels with every access checked.
+/// A GPU simulator that runs kernels on the CPU, and checks every access for races and memory errors.
 ///
-/// As a [`Gpu`] it stands in for a card: `launch` gives `Ok` with a clean [`Report`], and `Err` with any other.
+/// As a [`Gpu`] it stands in for a card: `launch` gives `Ok` with a clean [`Report`], and `Err` with any other. The
+/// manual has a table of [its settings](crate::manual::simulator#settings).
 ///
 /// ```
 /// use warploom::backend::Simulator;
@@ -32,6 +33,7 @@ use crate::tensor::Element;
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
+#[doc(alias("compute-sanitizer", "racecheck", "memcheck", "initcheck", "synccheck", "TRITON_INTERPRET"))]
 pub struct Simulator {
     pub(super) architecture: Architecture,
     multiprocessors: u32,
@@ -68,35 +70,38 @@ impl Simulator {
         }
     }
 
-    /// Refuses the launches and the instructions that `architecture` would.
+    /// Sets the architecture to simulate. Launches and instructions that it does not support become findings.
     pub fn with_architecture(self, architecture: Architecture) -> Self {
         Self { architecture, ..self }
     }
 
-    /// Sets what [`Gpu::multiprocessors`] answers, which is at least 1. With few, a small problem is enough to take a
-    /// persistent kernel round its loop. A cooperative launch must fit on them.
+    /// Sets the number of multiprocessors (SMs), which is at least 1.
+    ///
+    /// [`Gpu::multiprocessors`] returns it, so with few, a small problem is enough to take a persistent kernel round
+    /// its loop. A cooperative launch must fit on them.
     pub fn with_multiprocessors(self, count: u32) -> Self {
         Self { multiprocessors: count.max(1), ..self }
     }
 
-    /// Picks the order in which threads take turns. A seed always gives the same run.
+    /// Sets the seed that picks the order in which threads take turns. A seed always gives the same run.
     ///
-    /// Seed 0 starts them in index order. With any other, blocks that communicate leave the results of
-    /// [`BlockOrder::Interleaved`]. A race is found on any seed: try several when the path that a kernel takes depends
-    /// on what its atomic operations return.
+    /// Seed 0 starts the threads in index order. With any other seed, if blocks communicate, the buffers get the
+    /// results of the [`BlockOrder::Interleaved`] run. A race is found on any seed: try several when the path that a
+    /// kernel takes depends on what its atomic operations return.
     pub fn with_seed(self, seed: u64) -> Self {
         Self { seed, ..self }
     }
 
-    /// Runs the blocks in this order alone, to replay a finding. [`BlockOrder`] has an example.
+    /// Runs the blocks in `order` only, to replay a finding. [`BlockOrder`] has an example.
     ///
-    /// Otherwise they run in ascending order and then, if they communicate by atomic operations, in each of the others,
-    /// from the same inputs.
+    /// By default blocks run in ascending order. If they communicate by atomic operations, the launch then runs again
+    /// in each other order, from the same inputs.
     pub fn with_block_order(self, order: BlockOrder) -> Self {
         Self { block_order: Some(order), ..self }
     }
 
-    /// Uses at most this many of the host's threads, and at least one. The report is the same with any number.
+    /// Limits the host threads that run a launch to `threads`, or to one if that is 0. The report is the same with any
+    /// number.
     ///
     /// A launch starts on the calling thread. Once it has taken 100,000 steps, independent blocks use every core.
     ///
@@ -117,29 +122,50 @@ impl Simulator {
         Self { threads: NonZero::new(threads.max(1)), ..self }
     }
 
-    /// Ends the launch once the threads of one block have made `steps` calls to the back end between them.
+    /// Sets the step limit: the calls to the back end that all the threads of one block or cluster may make.
     ///
-    /// A block that only polls memory that does not change is taken to be deadlocked after a hundredth of that.
+    /// A launch that passes it ends with [`FindingKind::StepLimit`](super::FindingKind::StepLimit). A block that only
+    /// polls memory that does not change is taken to be deadlocked after a hundredth of the limit.
     pub fn with_step_limit(self, steps: u64) -> Self {
         Self { step_limit: steps, ..self }
     }
 
-    /// Treats the kernel's [`GlobalMut`](crate::backend::GlobalMut) parameter `name` as newly allocated: it is filled
-    /// with NaN, and to read an element before writing it is a finding. A launch with no such buffer is refused.
+    /// Treats the kernel's [`GlobalMut`](crate::backend::GlobalMut) parameter `name` as uninitialised memory.
+    ///
+    /// The buffer is filled with NaN, and to read an element before writing it is a finding. A launch with no such
+    /// buffer is refused.
+    ///
+    /// ```
+    /// # use warploom::backend::Simulator;
+    /// # use warploom::prelude::*;
+    /// use warploom::backend::sim::FindingKind;
+    ///
+    /// #[warploom::kernel(threads = 1)]
+    /// fn add_one<B: Backend>(_thread: B, total: GlobalMut<B, f32>) {
+    ///     total.write(total.read() + 1.0);
+    /// }
+    ///
+    /// let report = AddOne::simulate(&Simulator::new().with_unwritten("total"), 1, &mut [0.0]);
+    /// assert_eq!(report.findings()[0].kind, FindingKind::UnwrittenRead);
+    /// ```
+    #[doc(alias = "initcheck")]
     pub fn with_unwritten(mut self, name: &str) -> Self {
         self.unwritten.push(name.into());
         self
     }
 
-    /// Lets a kernel that starts early read its parameter `name` before it waits for the launch ahead, which does not
-    /// write it. [`wait_for_previous_launch`](crate::backend::Hopper::wait_for_previous_launch) has an example.
+    /// Declares the parameter `name` constant, so that a programmatic dependent launch may read it before it waits.
+    ///
+    /// The launch ahead must not write that buffer. A kernel that starts early and has no such buffer is refused.
+    /// [`wait_for_previous_launch`](crate::backend::Hopper::wait_for_previous_launch) has an example.
     pub fn with_constant(mut self, name: &str) -> Self {
         self.constant.push(name.into());
         self
     }
 
-    /// Lets threads store one value to one place with nothing to order them. A read must still follow one of those
-    /// stores, and a store of another value all of them.
+    /// Allows write-write races in which all the threads store the same value.
+    ///
+    /// A read must still follow one of those stores, and a store of another value must follow all of them.
     ///
     /// ```
     /// use warploom::backend::Simulator;
@@ -159,8 +185,8 @@ impl Simulator {
         Self { allows_equal_writes: true, ..self }
     }
 
-    /// Makes a finding of the first NaN that is stored to a buffer of floats, with the thread and the line that first
-    /// made or loaded one in that block.
+    /// Reports the first NaN that is stored to a buffer of floats, with the thread and the line that first made or
+    /// loaded a NaN in that block.
     ///
     /// ```
     /// use warploom::backend::Simulator;
@@ -197,8 +223,8 @@ impl Simulator {
         self.unwritten.iter().any(|unwritten| unwritten == name)
     }
 
-    /// Why the blocks may not all fit on the card at once, if so.
-    pub(super) fn overcrowding(&self, shape: Shape) -> Option<String> {
+    /// Says which occupancy limit may keep the blocks from all being resident at once, if any does.
+    pub(super) fn occupancy_shortfall(&self, shape: Shape) -> Option<String> {
         let ((each, limit), count) = (self.architecture.resident_blocks(shape), self.multiprocessors);
         let (blocks, room) = (shape.clusters().saturating_mul(shape.cluster as u64), each as u64 * u64::from(count));
         (blocks > room).then(|| {
@@ -209,7 +235,7 @@ impl Simulator {
     }
 }
 
-/// What a kernel's `simulate` calls. As a bound there, it leaves the kernel's own bounds to be checked at each call.
+/// The trait that a kernel's `simulate` calls. As a bound there, it defers the kernel's own bounds to each call.
 pub trait Simulates<K: Kernel> {
     /// Runs the kernel.
     fn run(&self, grid: Dim3, arguments: K::Arguments, loans: Loans<'_>) -> Report;

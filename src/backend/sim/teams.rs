@@ -1,13 +1,14 @@
-//! The nested groups of a cluster's threads, which are numbered through the cluster, block after block.
+//! The thread hierarchy. Threads are numbered through the whole cluster, block after block.
 
 use std::ops::Range;
 
 use super::LANES;
 use crate::backend::{Dim3, WARPGROUP_SIZE};
 
+/// The most blocks in a cluster.
 pub const MAX_CLUSTER: usize = 8;
 
-/// Each lies within the one before.
+/// A level of the thread hierarchy. Each level lies within the one before it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Team {
     Cluster,
@@ -21,15 +22,18 @@ impl Team {
     pub const ALL: [Self; 5] = [Self::Cluster, Self::Block, Self::Warpgroup, Self::Warp, Self::Thread];
 }
 
+/// The configuration of a launch.
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub grid: Dim3,
+    /// The blocks in a cluster.
     pub cluster: usize,
-    /// In a block.
+    /// The threads in a block.
     pub threads: usize,
     pub shared_bytes: usize,
     pub blocks_per_sm: usize,
     pub is_cooperative: bool,
+    /// Whether this is a programmatic dependent launch.
     pub starts_early: bool,
 }
 
@@ -38,7 +42,7 @@ impl Shape {
         self.cluster * self.threads
     }
 
-    /// The team that `thread` is in. The last warp or warpgroup of a block may be short.
+    /// The threads of the team that `thread` is in. The last warp or warpgroup of a block may be short.
     pub fn members(self, team: Team, thread: usize) -> Range<usize> {
         let size = match team {
             Team::Cluster => return 0..self.cluster_threads(),
@@ -56,7 +60,7 @@ impl Shape {
         u64::from(self.grid.x) / self.cluster as u64 * u64::from(self.grid.y) * u64::from(self.grid.z)
     }
 
-    /// The block of a thread of the cluster of this number, and its index there.
+    /// The block index and the thread index of `thread` in the cluster numbered `cluster`.
     pub fn locate(self, cluster: u64, thread: usize) -> (Dim3, u32) {
         let number = cluster * self.cluster as u64 + (thread / self.threads) as u64;
         let (columns, rows) = (u64::from(self.grid.x), u64::from(self.grid.y));

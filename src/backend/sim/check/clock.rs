@@ -1,31 +1,32 @@
 //! Vector clocks that share their structure.
 //!
 //! A plain vector would grow with the grid, and be copied at every release. These are persistent Patricia trees: a copy
-//! is a pointer, and a join visits only what its operands do not share. So a chain of blocks costs a path for each link.
+//! is a pointer, and a join visits only what its operands do not share. So a chain of blocks costs only one path
+//! through the tree for each link.
 
 use std::rc::Rc;
 
-use super::stamp::{MAX_MAKERS, Time};
+use super::stamp::{MAX_ACCESSORS, Time};
 use crate::backend::sim::teams::Team;
 
-/// One team of one cluster, or one agent.
+/// A component of a vector clock: one team of one cluster, or one virtual thread.
 #[derive(Clone, Copy)]
 pub struct Key(u64);
 
 impl Key {
     pub fn new(cluster: usize, team: Team, leader: usize) -> Self {
-        Self(((cluster * MAX_MAKERS + leader) as u64) << 3 | team as u64)
+        Self(((cluster * MAX_ACCESSORS + leader) as u64) << 3 | team as u64)
     }
 }
 
-/// For each key, the time up to which its accesses are covered.
+/// A vector clock: for each key, the time up to which that team's accesses happen before the clock's holder.
 #[derive(Clone, Default)]
-pub struct Clock(Option<Rc<Node>>);
+pub struct VectorClock(Option<Rc<Node>>);
 
 struct Node {
-    /// Any of the keys under it. They all agree above `bit`.
+    /// Any key in this subtree. All of them agree above `bit`.
     key: u64,
-    /// The bit that parts its children, or 0 for a leaf.
+    /// The bit in which the keys of the two children differ, or 0 for a leaf.
     bit: u64,
     content: Content,
 }
@@ -35,7 +36,7 @@ enum Content {
     Branch([Rc<Node>; 2]),
 }
 
-impl Clock {
+impl VectorClock {
     pub fn of(Key(key): Key, time: Time) -> Self {
         Self(Some(Rc::new(Node { key, bit: 0, content: Content::Leaf(time) })))
     }
@@ -65,7 +66,7 @@ impl Clock {
     }
 }
 
-/// It returns an operand wherever that serves, and `first` on a tie, so that trees go on sharing their nodes.
+/// Joins two trees. It reuses an operand's nodes wherever it can, and `first`'s on a tie, so that trees go on sharing.
 fn union(first: &Rc<Node>, second: &Rc<Node>) -> Rc<Node> {
     if Rc::ptr_eq(first, second) {
         return first.clone();
@@ -97,16 +98,16 @@ fn union(first: &Rc<Node>, second: &Rc<Node>) -> Rc<Node> {
     }
 }
 
-/// Recent joins. All the threads that wait for one thing make the same join, and so come to hold one tree.
+/// A cache of recent joins. All the threads that wait for one event make the same join, and so come to share one tree.
 #[derive(Default)]
-pub struct Joins([[Clock; 3]; 8]);
+pub struct JoinCache([[VectorClock; 3]; 8]);
 
-impl Joins {
-    pub fn join(&mut self, own: &mut Clock, other: &Clock) {
+impl JoinCache {
+    pub fn join(&mut self, own: &mut VectorClock, other: &VectorClock) {
         if own.is_empty() || other.is_empty() || own.address() == other.address() {
             return own.join(other);
         }
-        let is_same = |[a, b, _]: &&[Clock; 3]| a.address() == own.address() && b.address() == other.address();
+        let is_same = |[a, b, _]: &&[VectorClock; 3]| a.address() == own.address() && b.address() == other.address();
         if let Some([_, _, joined]) = self.0.iter().find(is_same) {
             return own.clone_from(joined);
         }
@@ -123,12 +124,13 @@ mod tests {
 
     #[test]
     fn a_join_takes_the_later_time_of_each_key() {
-        let (mut random, mut joins) = (fastrand::Rng::with_seed(1), Joins::default());
+        let (mut random, mut joins) = (fastrand::Rng::with_seed(1), JoinCache::default());
         let key = |index: usize| Key::new(index / 8 * 37, Team::ALL[index % 4], index / 4 % 2 * 32);
-        let mut clocks = vec![(Clock::default(), [0; 64]); 6];
+        let mut clocks = vec![(VectorClock::default(), [0; 64]); 6];
         for _ in 0..2000 {
             let (index, time) = (random.usize(..64), random.u64(1..1000));
-            let single = (Clock::of(key(index), time), std::array::from_fn(|at| if at == index { time } else { 0 }));
+            let single =
+                (VectorClock::of(key(index), time), std::array::from_fn(|at| if at == index { time } else { 0 }));
             let (other, other_times) = if random.bool() { single } else { clocks[random.usize(..6)].clone() };
             let (clock, times) = &mut clocks[random.usize(..6)];
             joins.join(clock, &other);

@@ -1,9 +1,9 @@
-//! Puts faulty accesses into words, once for each call or pair of calls.
+//! Turns faulty accesses into findings: one for each call, or pair of calls.
 
 use std::collections::HashMap;
 use std::mem;
 
-use super::order::Order;
+use super::order::HappensBefore;
 use super::shadow::Hazard;
 use super::{Access, Stamp};
 use crate::backend::Site;
@@ -13,7 +13,7 @@ use crate::backend::sim::teams::{Shape, Team};
 use crate::backend::sim::{Finding, FindingKind, Operation, Place, Witness};
 
 /// Why an access cannot be made.
-pub enum Stray {
+pub enum InvalidAccess {
     NoBuffer,
     OutOfBounds { size: usize },
     Misaligned,
@@ -23,17 +23,18 @@ pub enum Stray {
 const SAME_STORE: &str = "give each thread its own elements: move each block's origin by `block_index`, and launch \
                           just a map's threads, with `threads = Map::THREADS`. To share one, use an atomic";
 
-/// What makes two faults the same finding. A pair of calls is one finding whichever of them ran first.
+/// The key by which duplicate findings are merged. A pair of calls is one finding whichever of them ran first.
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
     Alone { kind: FindingKind, buffer: usize, site: Site },
     Pair { buffer: usize, sites: [Site; 2] },
 }
 
-/// How much it takes to mend a fault. Of those with one key, the first that takes most is told, so that its help fits
-/// all.
+/// The synchronisation that would mend a fault, from the narrowest to the widest.
+///
+/// Among duplicate findings, the first that needs the widest is reported, so that its help fits them all.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Reach {
+enum SyncScope {
     Fence,
     Thread,
     Warp,
@@ -47,7 +48,7 @@ pub struct Diagnoses {
     shape: Shape,
     labels: Vec<Label>,
     findings: Vec<Finding>,
-    numbers: HashMap<Key, (usize, Reach)>,
+    numbers: HashMap<Key, (usize, SyncScope)>,
 }
 
 impl Diagnoses {
@@ -59,19 +60,29 @@ impl Diagnoses {
         self.labels[spot.buffer].place(spot.byte, element_bytes)
     }
 
-    pub fn stray(&mut self, access: Access, stray: Stray, instructions: &Instructions, order: &Order) {
+    pub fn invalid(
+        &mut self,
+        access: Access,
+        invalid: InvalidAccess,
+        instructions: &Instructions,
+        order: &HappensBefore,
+    ) {
         let Access { spot, form, stamp } = access;
-        let kind = if matches!(stray, Stray::Misaligned) { FindingKind::Misaligned } else { FindingKind::OutOfBounds };
-        let key = Key::Alone { kind, buffer: kind_of_buffer(spot), site: instructions[stamp.instruction()].site };
-        self.note(key, Reach::Thread, |this| {
+        let kind = if matches!(invalid, InvalidAccess::Misaligned) {
+            FindingKind::Misaligned
+        } else {
+            FindingKind::OutOfBounds
+        };
+        let key = Key::Alone { kind, buffer: buffer_key(spot), site: instructions[stamp.instruction()].site };
+        self.note(key, SyncScope::Thread, |this| {
             let witness = this.witness(stamp, instructions, order);
             let what = format!("{}-byte {}", form.bytes, form.operation);
             let Some(label) = this.labels.get(spot.buffer) else {
                 return Finding::new(kind, format!("a {what} is at an address in no buffer")).seen_by([witness]);
             };
             let place = label.place(spot.byte, form.element_bytes.into());
-            let finding = match stray {
-                Stray::OutOfBounds { size } => {
+            let finding = match invalid {
+                InvalidAccess::OutOfBounds { size } => {
                     let length = size / label.element_bytes(form.element_bytes.into());
                     let message = format!("the {what} at {place} does not fit in {length} elements ({size} bytes)");
                     Finding::new(kind, message).with_help(match (form.shared, form.operation) {
@@ -82,19 +93,28 @@ impl Diagnoses {
                         (false, _) => "keep to the buffer's length with an `if`, or with a `PredicatedTileIterator`",
                     })
                 }
-                Stray::Misaligned => {
+                InvalidAccess::Misaligned => {
                     let excess = spot.byte % i64::from(form.bytes);
                     Finding::new(kind, format!("the {what} at {place} is {excess} bytes past a multiple of its size"))
                         .with_help("pad the rows to a multiple of the access, or use narrower accesses")
                 }
-                Stray::ReadOnly | Stray::NoBuffer => Finding::new(kind, format!("{place} is lent for reading only")),
+                InvalidAccess::ReadOnly | InvalidAccess::NoBuffer => {
+                    Finding::new(kind, format!("{place} is lent for reading only"))
+                }
             };
             finding.at(place).seen_by([witness])
         });
     }
 
-    pub fn hazard(&mut self, access: Access, byte: usize, hazard: Hazard, instructions: &Instructions, order: &Order) {
-        let (buffer, site) = (kind_of_buffer(access.spot), instructions[access.stamp.instruction()].site);
+    pub fn hazard(
+        &mut self,
+        access: Access,
+        byte: usize,
+        hazard: Hazard,
+        instructions: &Instructions,
+        order: &HappensBefore,
+    ) {
+        let (buffer, site) = (buffer_key(access.spot), instructions[access.stamp.instruction()].site);
         let key = match hazard {
             Hazard::Unwritten => Key::Alone { kind: FindingKind::UnwrittenRead, buffer, site },
             Hazard::Race(other) | Hazard::CopyInFlight(other) | Hazard::Unfenced(other) => {
@@ -102,18 +122,19 @@ impl Diagnoses {
                 Key::Pair { buffer, sites: [site.min(other), site.max(other)] }
             }
         };
-        let apart =
-            |team: Team, other: Stamp| !self.shape.members(team, access.stamp.thread()).contains(&order.author(other));
-        let reach = match hazard {
-            Hazard::Unwritten => Reach::Thread,
-            Hazard::Unfenced(_) => Reach::Fence,
-            Hazard::Race(other) if !order.in_this_cluster(other) => Reach::Grid,
-            Hazard::Race(other) if apart(Team::Block, other) => Reach::Cluster,
-            Hazard::Race(other) if apart(Team::Warp, other) => Reach::Block,
-            Hazard::Race(_) => Reach::Warp,
-            Hazard::CopyInFlight(_) => Reach::Copy,
+        let apart = |team: Team, other: Stamp| {
+            !self.shape.members(team, access.stamp.thread()).contains(&order.issuer_of(other))
         };
-        self.note(key, reach, |this| {
+        let scope = match hazard {
+            Hazard::Unwritten => SyncScope::Thread,
+            Hazard::Unfenced(_) => SyncScope::Fence,
+            Hazard::Race(other) if !order.in_this_cluster(other) => SyncScope::Grid,
+            Hazard::Race(other) if apart(Team::Block, other) => SyncScope::Cluster,
+            Hazard::Race(other) if apart(Team::Warp, other) => SyncScope::Block,
+            Hazard::Race(_) => SyncScope::Warp,
+            Hazard::CopyInFlight(_) => SyncScope::Copy,
+        };
+        self.note(key, scope, |this| {
             let place = this.place(Spot { buffer, byte: byte as i64 }, access.form.element_bytes.into());
             let witness = |stamp| this.witness(stamp, instructions, order);
             let finding = match hazard {
@@ -127,7 +148,7 @@ impl Diagnoses {
                     let what = if form.operation == Operation::Product { "product" } else { "copy" };
                     Finding::new(FindingKind::CopyInFlight, format!("{place} is {used} while a {what} is in flight"))
                         .seen_by([witness(copy)])
-                        .with_help(form.remedy().unwrap_or("wait for it first"))
+                        .with_help(form.wait_help().unwrap_or("wait for it first"))
                 }
                 Hazard::Unfenced(store) if !access.spot.is_shared() => {
                     Finding::new(FindingKind::MissingFence, format!("a TMA store may overtake the store to {place}"))
@@ -150,7 +171,7 @@ impl Diagnoses {
                 }
                 Hazard::Race(other) => {
                     let earlier = instructions[other.instruction()];
-                    let finding = race(place, reach, earlier.form, access.form).seen_by([witness(other)]);
+                    let finding = race(place, scope, earlier.form, access.form).seen_by([witness(other)]);
                     if earlier.site == site && earlier.form.operation == Operation::Store && !earlier.form.shared {
                         finding.with_help(SAME_STORE)
                     } else {
@@ -163,18 +184,19 @@ impl Diagnoses {
     }
 
     pub fn is_new(&self, kind: FindingKind, site: Site, spot: Spot) -> bool {
-        !self.numbers.contains_key(&Key::Alone { kind, buffer: kind_of_buffer(spot), site })
+        !self.numbers.contains_key(&Key::Alone { kind, buffer: buffer_key(spot), site })
     }
 
     pub fn add(&mut self, site: Site, spot: Spot, finding: Finding) {
-        self.note(Key::Alone { kind: finding.kind, buffer: kind_of_buffer(spot), site }, Reach::Thread, |_| finding);
+        self.note(Key::Alone { kind: finding.kind, buffer: buffer_key(spot), site }, SyncScope::Thread, |_| finding);
     }
 
     pub fn has_any(&self) -> bool {
         !self.findings.is_empty()
     }
 
-    /// The findings in the order met. A read that lost a race found nothing written, but its fault is the race.
+    /// Takes the findings, in the order found. An uninitialised read is dropped if its call also races, since the race
+    /// caused it.
     pub fn take(&mut self) -> Vec<Finding> {
         let mut findings: Vec<_> = mem::take(&mut self.findings).into_iter().map(Some).collect();
         let numbers = mem::take(&mut self.numbers);
@@ -190,9 +212,9 @@ impl Diagnoses {
         findings.into_iter().flatten().collect()
     }
 
-    fn note(&mut self, key: Key, reach: Reach, describe: impl FnOnce(&Self) -> Finding) {
+    fn note(&mut self, key: Key, scope: SyncScope, describe: impl FnOnce(&Self) -> Finding) {
         let number = match self.numbers.get(&key) {
-            Some(&(_, known)) if known >= reach => return,
+            Some(&(_, known)) if known >= scope => return,
             Some(&(number, _)) => {
                 self.findings[number] = describe(self);
                 number
@@ -202,22 +224,22 @@ impl Diagnoses {
                 self.findings.len() - 1
             }
         };
-        self.numbers.insert(key, (number, reach));
+        self.numbers.insert(key, (number, scope));
     }
 
-    pub fn witness(&self, stamp: Stamp, instructions: &Instructions, order: &Order) -> Witness {
-        let (block, thread) = self.shape.locate(order.cluster_of(stamp), order.author(stamp));
+    pub fn witness(&self, stamp: Stamp, instructions: &Instructions, order: &HappensBefore) -> Witness {
+        let (block, thread) = self.shape.locate(order.cluster_of(stamp), order.issuer_of(stamp));
         let instruction = instructions[stamp.instruction()];
         Witness::new(block, vec![thread], Some(instruction.site.into()), format!("{} it", instruction.form.verb()))
     }
 }
 
-/// The same fault in the shared memory of two blocks is one finding.
-fn kind_of_buffer(spot: Spot) -> usize {
+/// The buffer's number for a [`Key`]. All shared memories count as one, so the same fault in two blocks is one finding.
+fn buffer_key(spot: Spot) -> usize {
     if spot.is_shared() { 0 } else { spot.buffer }
 }
 
-fn race(place: Place, reach: Reach, first: Form, second: Form) -> Finding {
+fn race(place: Place, scope: SyncScope, first: Form, second: Form) -> Finding {
     if second.operation == Operation::PhaseBarrier && first.operation == Operation::Store {
         return Finding::new(
             FindingKind::Race,
@@ -225,18 +247,20 @@ fn race(place: Place, reach: Reach, first: Form, second: Form) -> Finding {
         )
         .with_help("call `barrier` after `init_phases`, or `publish_phases` if another block or its TMA uses it");
     }
-    let (between, help) = match reach {
-        Reach::Grid => (
+    let (between, help) = match scope {
+        SyncScope::Grid => (
             "two blocks",
             "no barrier orders blocks: use atomics, a release and an acquire of GPU scope, or two launches",
         ),
         _ if first.operation == Operation::AsyncCopy => {
             ("a copy and a thread", "a wait covers only the thread's own copies: call `barrier` after it")
         }
-        _ if first.operation == Operation::Product => ("a product and a thread", first.remedy().unwrap_or_default()),
-        _ if first.remedy().is_some() => ("a copy and a thread", first.remedy().unwrap_or_default()),
-        Reach::Cluster => ("two blocks of a cluster", "call `cluster_barrier` between them, or use a phase barrier"),
-        Reach::Warp => {
+        _ if first.operation == Operation::Product => ("a product and a thread", first.wait_help().unwrap_or_default()),
+        _ if first.wait_help().is_some() => ("a copy and a thread", first.wait_help().unwrap_or_default()),
+        SyncScope::Cluster => {
+            ("two blocks of a cluster", "call `cluster_barrier` between them, or use a phase barrier")
+        }
+        SyncScope::Warp => {
             ("two lanes of a warp", "lanes do not run in step: call `warp_barrier` or `barrier` between them")
         }
         _ => ("two warps", "call `barrier` between them"),

@@ -1,4 +1,5 @@
-//! The bytes of global memory that some clusters have touched, to prove that they are independent of others.
+//! The bytes of global memory that a worker's clusters have touched, to prove them independent of other workers'
+//! clusters.
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
@@ -8,12 +9,12 @@ use crate::backend::sim::memory::PAGE_BYTES;
 /// A bit for each byte of a page.
 pub type Bits = [u64; PAGE_BYTES / 64];
 
-/// By buffer and page: the bytes touched, and those of them that were written.
+/// For each buffer and page, a bitmap of the bytes touched and a bitmap of the bytes written.
 #[derive(Default)]
 pub struct Footprint(pub(super) BTreeMap<(usize, usize), Box<[Bits; 2]>>);
 
 impl Footprint {
-    /// Both together, unless one has written a byte that the other has touched.
+    /// The union of two footprints, or `None` if one has written a byte that the other has touched.
     pub fn join(mut self, other: Self) -> Option<Self> {
         for (page, theirs) in other.0 {
             match self.0.entry(page) {

@@ -1,24 +1,24 @@
-//! Judges each access: its bounds, its alignment, and its order among the others.
+//! Checks each access for its bounds, its alignment, and races with other accesses.
 
-mod channels;
+mod atomics;
 mod clock;
 mod diagnose;
 mod footprint;
-mod knowledge;
+mod history;
 mod order;
 mod shadow;
 mod stamp;
+mod team_clocks;
 mod timeline;
-mod visitors;
 
 use std::ops::Range;
 
-pub use clock::Clock;
-use diagnose::{Diagnoses, Stray};
+pub use clock::VectorClock;
+use diagnose::{Diagnoses, InvalidAccess};
 pub use footprint::Footprint;
-pub use order::Agent;
-use order::{ClusterOrder, Order};
-use shadow::{Hazard, Shadow, Visit};
+pub use order::VirtualThread;
+use order::{ClusterOrder, HappensBefore};
+use shadow::{AccessKind, Hazard, Shadow};
 pub use stamp::{Stamp, Time};
 
 use super::instruction::{Form, Instructions};
@@ -36,28 +36,29 @@ pub struct Access {
 }
 
 impl Access {
-    /// For an access that is within bounds.
+    /// The range of bytes accessed. The access must be within bounds.
     fn bytes(self) -> Range<usize> {
         self.spot.byte as usize..self.spot.byte as usize + usize::from(self.form.bytes)
     }
 }
 
-/// What the checks need to know of an atomic operation.
+/// The properties of an atomic operation that the checks need.
 #[derive(Clone, Copy)]
 pub struct Atomic {
     pub ordering: Ordering,
     /// Whether the word must have been written before.
     pub needs_value: bool,
     pub wrote: bool,
-    /// Whether its result is of a sort that kernels branch on.
+    /// Whether a kernel is likely to branch on its result. Only a relaxed addition of floats is assumed not to steer
+    /// one.
     pub may_steer: bool,
 }
 
 pub struct Checker {
     pub instructions: Instructions,
-    pub order: Order,
+    pub order: HappensBefore,
     sizes: Vec<usize>,
-    /// A buffer that no thread can write has no races, and so no shadow.
+    /// Each buffer's shadow memory. A read-only buffer has no races, and so has none.
     shadows: Vec<Option<Shadow>>,
     diagnoses: Diagnoses,
     /// Whether the path of one cluster may have depended on another's atomic operations.
@@ -67,7 +68,7 @@ pub struct Checker {
 /// The part of a checker that ends with its cluster.
 pub struct ClusterChecker {
     order: ClusterOrder,
-    /// Those of its blocks' shared memories.
+    /// The shadows of its blocks' shared memories.
     shadows: Vec<Option<Shadow>>,
 }
 
@@ -81,7 +82,7 @@ impl Checker {
         let labels = [Label::SHARED; MAX_CLUSTER].into_iter().chain(buffers.iter().map(|buffer| buffer.label));
         Self {
             instructions: Instructions::new(),
-            order: Order::new(shape),
+            order: HappensBefore::new(shape),
             shadows: shared.clone().map(|size| Some(shadow(size, false))).chain(global).collect(),
             sizes: shared.chain(buffers.iter().map(|buffer| buffer.bytes().len())).collect(),
             diagnoses: Diagnoses::new(shape, labels.collect()),
@@ -89,13 +90,15 @@ impl Checker {
         }
     }
 
+    /// Makes the checker state for one more cluster.
     pub fn spare(&self) -> ClusterChecker {
         let shadows = self.shadows[..MAX_CLUSTER].iter().map(|shadow| shadow.as_ref().map(Shadow::blank));
         ClusterChecker { order: self.order.spare(), shadows: shadows.collect() }
     }
 
-    pub fn exchange(&mut self, other: &mut ClusterChecker) {
-        self.order.exchange(&mut other.order);
+    /// Swaps the running cluster's state with `other`.
+    pub fn swap_cluster(&mut self, other: &mut ClusterChecker) {
+        self.order.swap_cluster(&mut other.order);
         self.shadows[..MAX_CLUSTER].swap_with_slice(&mut other.shadows);
     }
 
@@ -114,26 +117,26 @@ impl Checker {
         footprint
     }
 
-    /// Whether the access can be made at all. If not, that is a finding.
+    /// Whether the access is in bounds, aligned and permitted. If not, this records a finding.
     pub fn admits(&mut self, access: Access) -> bool {
         let (Spot { buffer, byte }, bytes) = (access.spot, i64::from(access.form.bytes));
-        let stray = match self.sizes.get(buffer) {
-            None => Stray::NoBuffer,
-            Some(&size) if byte < 0 || byte > size as i64 - bytes => Stray::OutOfBounds { size },
-            Some(_) if byte & (bytes - 1) != 0 => Stray::Misaligned,
-            Some(_) if access.form.writes() && self.shadows[buffer].is_none() => Stray::ReadOnly,
+        let invalid = match self.sizes.get(buffer) {
+            None => InvalidAccess::NoBuffer,
+            Some(&size) if byte < 0 || byte > size as i64 - bytes => InvalidAccess::OutOfBounds { size },
+            Some(_) if byte & (bytes - 1) != 0 => InvalidAccess::Misaligned,
+            Some(_) if access.form.writes() && self.shadows[buffer].is_none() => InvalidAccess::ReadOnly,
             Some(_) => return true,
         };
-        self.diagnoses.stray(access, stray, &self.instructions, &self.order);
+        self.diagnoses.invalid(access, invalid, &self.instructions, &self.order);
         false
     }
 
     /// Records an admitted load or store, or either end of a copy that is starting.
     pub fn record(&mut self, access: Access) {
-        self.record_as(access, (!access.form.writes()).then_some((Visit::Read, true)));
+        self.record_as(access, (!access.form.writes()).then_some((AccessKind::Read, true)));
     }
 
-    /// Records an admitted store of the value that is already there, where those may race.
+    /// Records an admitted store of the value that is already there, under `with_equal_writes`.
     pub fn record_equal(&mut self, access: Access) {
         let Self { instructions, order, shadows, diagnoses, .. } = self;
         let Some(shadow) = &mut shadows[access.spot.buffer] else { return };
@@ -149,13 +152,13 @@ impl Checker {
         let Some(shadow) = &mut self.shadows[access.spot.buffer] else { return };
         let (thread, now) = (access.stamp.thread(), access.stamp.time());
         // A compare-and-swap that failed counts as a write too, since it may succeed on another schedule.
-        let visit = if access.form.writes() { Visit::AtomicWrite } else { Visit::AtomicRead };
+        let kind = if access.form.writes() { AccessKind::AtomicWrite } else { AccessKind::AtomicRead };
         if atomic.may_steer && !self.has_communication && !access.form.shared {
-            self.has_communication = shadow.is_contended(access.bytes(), visit, &self.order);
+            self.has_communication = shadow.is_contended(access.bytes(), kind, &self.order);
         }
         let stored = shadow.writes(access.bytes()).iter().map(|write| write.time()).fold(0, Time::max);
         self.order.observe(thread, (access.spot, stored), atomic.ordering);
-        self.record_as(access, Some((visit, atomic.needs_value)));
+        self.record_as(access, Some((kind, atomic.needs_value)));
         if atomic.wrote {
             self.order.update(thread, (access.spot, stored), atomic.ordering, now);
         }
@@ -163,7 +166,7 @@ impl Checker {
 
     /// Records a use of an mbarrier, which must follow the store that set it up.
     pub fn record_mbarrier(&mut self, access: Access) {
-        self.record_as(access, Some((Visit::AtomicRead, true)));
+        self.record_as(access, Some((AccessKind::AtomicRead, true)));
     }
 
     /// The last write to the bytes of an admitted access, if it is after `time`.
@@ -171,8 +174,9 @@ impl Checker {
         self.shadows[access.spot.buffer].as_mut()?.changed_since(access.bytes(), time)
     }
 
-    /// Records the start of a TMA load. It goes by the async proxy, so a fence must follow what threads did there.
-    pub fn start_engine_load(&mut self, access: Access) {
+    /// Records the start of a TMA load. It uses the async proxy, so a proxy fence must follow threads' accesses to its
+    /// bytes.
+    pub fn start_tma_load(&mut self, access: Access) {
         let Self { instructions, order, shadows, diagnoses, .. } = self;
         let Some(shadow) = &mut shadows[access.spot.buffer] else { return };
         let is_unfenced = |other: &Stamp| {
@@ -185,13 +189,13 @@ impl Checker {
         self.record(access);
     }
 
-    /// Checks the start of a read of shared memory by a bulk store or a product. `finish_copy` records it.
-    pub fn start_engine_read(&mut self, access: Access) {
+    /// Checks the start of a read of shared memory by a TMA store or a `wgmma`. `finish_copy` records the read.
+    pub fn start_async_read(&mut self, access: Access) {
         let Self { instructions, order, shadows, diagnoses, .. } = self;
         let (Some(shadow), thread) = (&mut shadows[access.spot.buffer], access.stamp.thread()) else { return };
         let unfenced = |write: Stamp| {
-            let by_engine = instructions[write.instruction()].form.operation == Operation::BulkLoad;
-            (!by_engine && !order.is_fenced(write, thread)).then_some(Hazard::Unfenced(write))
+            let by_tma = instructions[write.instruction()].form.operation == Operation::BulkLoad;
+            (!by_tma && !order.is_fenced(write, thread)).then_some(Hazard::Unfenced(write))
         };
         if let Some(hazard) = shadow.inspect(access.bytes(), thread, order, unfenced) {
             diagnoses.hazard(access, access.bytes().start, hazard, instructions, order);
@@ -199,7 +203,7 @@ impl Checker {
     }
 
     /// Records a TMA store's write. It goes by the async proxy, so no barrier orders it after a thread's own store.
-    pub fn start_engine_write(&mut self, access: Access) {
+    pub fn start_tma_store(&mut self, access: Access) {
         let Self { instructions, order, shadows, diagnoses, .. } = self;
         let Some(shadow) = &mut shadows[access.spot.buffer] else { return };
         let by_thread = |write: &Stamp| instructions[write.instruction()].form.operation != Operation::BulkStore;
@@ -210,10 +214,11 @@ impl Checker {
         self.record(access);
     }
 
-    /// Records a wait for an access that `maker`, a thread or an agent, may have made at any time until `now`.
-    pub fn finish_copy(&mut self, start: Access, maker: usize, now: Time) {
+    /// Completes an asynchronous access, which `accessor`, a real or virtual thread, may have made at any time until
+    /// `now`.
+    pub fn finish_copy(&mut self, start: Access, accessor: usize, now: Time) {
         let Some(shadow) = &mut self.shadows[start.spot.buffer] else { return };
-        let end = Stamp::new(now, maker, start.stamp.instruction());
+        let end = Stamp::new(now, accessor, start.stamp.instruction());
         if start.form.writes() {
             let writes = shadow.writes(start.bytes()).iter_mut();
             writes.filter(|write| **write == start.stamp.in_flight()).for_each(|write| *write = end);
@@ -222,25 +227,25 @@ impl Checker {
             let hazard = Hazard::CopyInFlight(start.stamp);
             self.diagnoses.hazard(store, start.bytes().start, hazard, &self.instructions, &self.order);
         } else {
-            let visit = if start.form.shared { Visit::EngineRead } else { Visit::Read };
-            shadow.add_visitor(start.bytes(), visit, end, &self.order);
+            let kind = if start.form.shared { AccessKind::AsyncProxyRead } else { AccessKind::Read };
+            shadow.add_access(start.bytes(), kind, end, &self.order);
         }
     }
 
-    fn record_as(&mut self, access: Access, visit: Option<(Visit, bool)>) {
+    fn record_as(&mut self, access: Access, kind: Option<(AccessKind, bool)>) {
         let Self { instructions, order, shadows, diagnoses, .. } = self;
         let Some(shadow) = &mut shadows[access.spot.buffer] else { return };
         let on_hazard = &mut |byte, hazard| diagnoses.hazard(access, byte, hazard, instructions, order);
-        match visit {
-            Some(visit) => shadow.visit(access.bytes(), visit, access.stamp, order, on_hazard),
-            None if access.form.remedy().is_some() => {
+        match kind {
+            Some(kind) => shadow.access(access.bytes(), kind, access.stamp, order, on_hazard),
+            None if access.form.wait_help().is_some() => {
                 shadow.write(access.bytes(), access.stamp.in_flight(), order, on_hazard);
             }
             None => shadow.write(access.bytes(), access.stamp, order, on_hazard),
         }
     }
 
-    /// Where an admitted access to a word is, in the user's terms.
+    /// The place, for a finding, of an admitted access to a 32-bit word.
     pub fn place_of_word(&self, spot: Spot) -> Place {
         self.diagnoses.place(spot, size_of::<u32>())
     }

@@ -1,61 +1,66 @@
 //! Happens-before: which earlier accesses are sure to precede a thread's next one, on any schedule.
 //!
-//! What a copy engine or a tensor core does is put down to an *agent*: a further thread, in no team but the cluster. So
-//! its accesses precede only those of threads that have waited for it, or that follow such a thread.
+//! An access by a TMA load or a tensor core is attributed to a *virtual thread*, which no barrier orders. So the access
+//! happens before only those threads that have waited for it, or that are ordered after such a thread.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
 
-use super::channels::{Channels, Fenced};
-use super::clock::{Clock, Key};
-use super::knowledge::{Knowledge, Leaders, Snapshot};
-use super::stamp::{MAX_MAKERS, Stamp, Time};
+use super::atomics::{FenceClocks, ReleaseClocks};
+use super::clock::{Key, VectorClock};
+use super::stamp::{MAX_ACCESSORS, Stamp, Time};
+use super::team_clocks::{Leaders, Snapshot, TeamClocks};
 use super::timeline::Timeline;
 use crate::backend::sim::memory::Spot;
 use crate::backend::sim::teams::{Shape, Team};
 
+/// A source of asynchronous events, which is ordered with the real threads only by waits.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Agent {
-    /// The copies that report to one mbarrier.
-    Copies(Spot),
-    /// The products of the warpgroup that starts at this thread.
-    Products(usize),
-    /// The relaxed arrivals of this thread, which a waiter follows though it follows nothing else of the thread's.
-    Arrivals(usize),
+pub enum VirtualThread {
+    /// The TMA loads that complete on the mbarrier at this address.
+    TmaLoads(Spot),
+    /// The `wgmma` of the warpgroup that starts at this thread.
+    Wgmma(usize),
+    /// The relaxed arrivals of this thread. A waiter is ordered after them, but not after the thread's own accesses.
+    RelaxedArrivals(usize),
 }
 
-/// The part of the order that ends with its cluster.
+/// The happens-before state that ends with its cluster.
 pub struct ClusterOrder {
-    /// The time just before it began.
+    /// The time just before the cluster began.
     start: Time,
-    pub accesses: Knowledge,
-    /// A weaker order, of instructions and not of their memory accesses: shuffles and relaxed operations make it too.
-    /// It decides whether an mbarrier can be lapped, and so is kept only once there is one.
-    pub steps: Option<Knowledge>,
-    pub(super) steps_to_words: BTreeMap<Spot, Clock>,
-    pub(super) channels: Channels,
-    /// By thread.
-    pub(super) fenced: BTreeMap<usize, Fenced>,
-    agents: HashMap<Agent, usize>,
-    /// For each agent, the thread that last gave it work.
-    employers: Vec<usize>,
-    /// By thread.
+    /// The order of memory accesses, which decides races.
+    pub accesses: TeamClocks,
+    /// Execution order: the order of instructions and not of their memory accesses, so shuffles and relaxed operations
+    /// add to it too. It decides whether an mbarrier can be lapped, and so is tracked only once there is an mbarrier.
+    pub execution: Option<TeamClocks>,
+    /// The execution-order clock that atomic writes have left at each word.
+    pub(super) execution_at_words: BTreeMap<Spot, VectorClock>,
+    /// The releases of block and cluster scope.
+    pub(super) releases: ReleaseClocks,
+    /// The memory fences of each thread.
+    pub(super) fence_clocks: BTreeMap<usize, FenceClocks>,
+    virtual_threads: HashMap<VirtualThread, usize>,
+    /// For each virtual thread, the real thread that last issued work to it.
+    issuers: Vec<usize>,
+    /// The proxy fences of each thread, oldest first.
     proxy_fences: Vec<Vec<Snapshot>>,
-    /// The thread whose proxy fence last served for another's access.
+    /// The thread whose proxy fence last covered another thread's access. It is tried first.
     last_fencer: Cell<usize>,
-    /// The last access and thread for which a search succeeded. All the pieces of a tile ask the same question.
+    /// The last query that `precedes` searched for and found true. All the pieces of a tile make the same query.
     last_found: Cell<(Stamp, usize)>,
 }
 
-pub struct Order {
+pub struct HappensBefore {
     pub(super) shape: Shape,
     leaders: Leaders,
     pub(super) timeline: Timeline,
-    /// Since then, only the running cluster has taken steps.
+    /// The time when the running cluster last resumed. No other cluster has taken a step since.
     resumed: Time,
-    pub(super) channels: Channels,
-    /// The running cluster's.
+    /// The releases of GPU scope.
+    pub(super) releases: ReleaseClocks,
+    /// The running cluster's state.
     pub own: ClusterOrder,
 }
 
@@ -63,13 +68,13 @@ impl ClusterOrder {
     fn new(shape: Shape, leaders: &Leaders) -> Self {
         Self {
             start: 0,
-            accesses: Knowledge::new(shape, leaders.clone(), 0),
-            steps: None,
-            steps_to_words: BTreeMap::new(),
-            channels: Channels::new(),
-            fenced: BTreeMap::new(),
-            agents: HashMap::new(),
-            employers: Vec::new(),
+            accesses: TeamClocks::new(shape, leaders.clone(), 0),
+            execution: None,
+            execution_at_words: BTreeMap::new(),
+            releases: ReleaseClocks::new(),
+            fence_clocks: BTreeMap::new(),
+            virtual_threads: HashMap::new(),
+            issuers: Vec::new(),
             proxy_fences: Vec::new(),
             last_fencer: Cell::default(),
             last_found: Cell::default(),
@@ -77,12 +82,12 @@ impl ClusterOrder {
     }
 }
 
-impl Order {
+impl HappensBefore {
     pub fn new(shape: Shape) -> Self {
         let leaders_of = |thread| Team::ALL.map(|team| shape.members(team, thread).start);
         let leaders = (0..shape.cluster_threads()).map(leaders_of).collect();
         let own = ClusterOrder::new(shape, &leaders);
-        Self { shape, leaders, timeline: Timeline::default(), resumed: 0, channels: Channels::new(), own }
+        Self { shape, leaders, timeline: Timeline::default(), resumed: 0, releases: ReleaseClocks::new(), own }
     }
 
     pub fn spare(&self) -> ClusterOrder {
@@ -92,16 +97,16 @@ impl Order {
     pub fn begin_cluster(&mut self, number: u64, now: Time) {
         let own = &mut self.own;
         own.accesses.reset(self.timeline.begin(number));
-        (own.start, own.steps) = (now, None);
-        own.steps_to_words.clear();
-        own.channels.clear();
-        own.fenced.clear();
+        (own.start, own.execution) = (now, None);
+        own.execution_at_words.clear();
+        own.releases.clear();
+        own.fence_clocks.clear();
         own.proxy_fences.clear();
         own.last_found.take();
         self.resume(now);
     }
 
-    /// The steps after `now` are those of the cluster whose order is in place.
+    /// Attributes the steps after `now` to the cluster whose state is in `own`.
     pub fn resume(&mut self, now: Time) {
         self.resumed = now;
         self.timeline.resume(self.own.accesses.cluster, now);
@@ -111,55 +116,58 @@ impl Order {
         self.timeline.end(self.own.accesses.cluster);
     }
 
-    /// The order of instructions, which is kept from now on.
-    pub fn steps(&mut self) -> &mut Knowledge {
+    /// The clocks of execution order, which is tracked from the first call of this method.
+    pub fn execution(&mut self) -> &mut TeamClocks {
         let cluster = self.own.accesses.cluster;
-        self.own.steps.get_or_insert_with(|| Knowledge::new(self.shape, self.leaders.clone(), cluster))
+        self.own.execution.get_or_insert_with(|| TeamClocks::new(self.shape, self.leaders.clone(), cluster))
     }
 
-    /// The number that stands for `agent` in a stamp.
-    pub fn employ(&mut self, agent: Agent, employer: usize) -> usize {
-        let ClusterOrder { agents, employers, .. } = &mut self.own;
-        let index = *agents.entry(agent).or_insert(employers.len());
-        employers.resize(agents.len(), 0);
-        employers[index] = employer;
-        assert!(self.leaders.len() + index < MAX_MAKERS, "the simulator cannot tell so many mbarriers apart");
+    /// Records that `issuer` gave work to `virtual_thread`, and returns the virtual thread's index for stamps.
+    pub fn issue_to(&mut self, virtual_thread: VirtualThread, issuer: usize) -> usize {
+        let ClusterOrder { virtual_threads, issuers, .. } = &mut self.own;
+        let index = *virtual_threads.entry(virtual_thread).or_insert(issuers.len());
+        issuers.resize(virtual_threads.len(), 0);
+        issuers[index] = issuer;
+        assert!(self.leaders.len() + index < MAX_ACCESSORS, "the simulator cannot tell so many mbarriers apart");
         self.leaders.len() + index
     }
 
-    /// The same, for one that has been employed.
-    pub fn number_of(&self, agent: Agent) -> usize {
-        self.leaders.len() + self.own.agents[&agent]
+    /// The index of a virtual thread that has already been given work.
+    pub fn virtual_index(&self, virtual_thread: VirtualThread) -> usize {
+        self.leaders.len() + self.own.virtual_threads[&virtual_thread]
     }
 
-    /// All that the agent of this number has done until `now`.
-    pub fn work_of(&self, agent: usize, now: Time) -> Clock {
-        Clock::of(Key::new(self.own.accesses.cluster, Team::Thread, agent), now)
+    /// A clock that covers all that the virtual thread of this index has done until `now`.
+    pub fn virtual_clock(&self, virtual_thread: usize, now: Time) -> VectorClock {
+        VectorClock::of(Key::new(self.own.accesses.cluster, Team::Thread, virtual_thread), now)
     }
 
-    /// The thread that answers for an access.
-    pub fn author(&self, access: Stamp) -> usize {
-        access.thread().checked_sub(self.leaders.len()).map_or(access.thread(), |agent| self.own.employers[agent])
+    /// The real thread to name for an access: the one that made it, or that issued it to a virtual thread.
+    pub fn issuer_of(&self, access: Stamp) -> usize {
+        access
+            .thread()
+            .checked_sub(self.leaders.len())
+            .map_or(access.thread(), |virtual_thread| self.own.issuers[virtual_thread])
     }
 
-    /// `fence.proxy.async`.
+    /// Records a proxy fence: `fence.proxy.async`.
     pub fn fence_proxy(&mut self, thread: usize, now: Time) {
         self.own.proxy_fences.resize_with(self.leaders.len(), Vec::new);
         self.own.proxy_fences[thread].push(self.own.accesses.snapshot(thread, now));
     }
 
-    /// Whether a proxy fence lies between a thread's `access` to its shared memory and `thread`'s next. Any thread of
-    /// that block may make it.
+    /// Whether a proxy fence lies between an `access` to shared memory and `thread`'s next step. Any thread of the
+    /// accessor's block may make the fence.
     pub fn is_fenced(&self, access: Stamp, thread: usize) -> bool {
-        let (ClusterOrder { accesses, proxy_fences, last_fencer, .. }, maker) = (&self.own, access.thread());
+        let (ClusterOrder { accesses, proxy_fences, last_fencer, .. }, accessor) = (&self.own, access.thread());
         let has_one_between = |fencer: &usize| {
             let fences = proxy_fences.get(*fencer).map_or(&[][..], Vec::as_slice);
             let later = &fences[fences.partition_point(|fence| fence.time < access.time())..];
-            let first = later.get(later.partition_point(|fence| !accesses.followed(maker, access.time(), fence)));
+            let first = later.get(later.partition_point(|fence| !accesses.followed(accessor, access.time(), fence)));
             first.is_some_and(|fence| self.precedes(Stamp::new(fence.time, *fencer, 0), thread))
         };
-        has_one_between(&maker) || {
-            let block = self.shape.members(Team::Block, maker);
+        has_one_between(&accessor) || {
+            let block = self.shape.members(Team::Block, accessor);
             let likeliest = Some(last_fencer.get()).filter(|fencer| block.contains(fencer));
             likeliest.into_iter().chain(block).find(has_one_between).map(|fencer| last_fencer.set(fencer)).is_some()
         }
@@ -180,7 +188,7 @@ impl Order {
             || access.time() > self.own.start && self.timeline.cluster_at(access.time()) == self.own.accesses.cluster
     }
 
-    /// Whether this cluster made the access, and has all been through a barrier since.
+    /// Whether the running cluster made the access, and all its threads have passed a barrier since.
     pub fn before_barrier(&self, access: Stamp) -> bool {
         access.time() <= self.own.accesses.last_barrier() && self.in_this_cluster(access)
     }
@@ -194,9 +202,10 @@ impl Order {
     pub fn plainly_precedes(&self, access: Stamp, thread: usize) -> bool {
         let (accesses, time) = (&self.own.accesses, access.time());
         self.in_this_cluster(access)
-            && (time <= accesses.last_barrier() || accesses.has_met(access.thread(), time, thread))
+            && (time <= accesses.last_barrier() || accesses.is_barrier_ordered(access.thread(), time, thread))
     }
 
+    /// Whether `access` happens before `thread`'s next step.
     pub fn precedes(&self, access: Stamp, thread: usize) -> bool {
         self.plainly_precedes(access, thread) || self.own.last_found.get() == (access, thread) || {
             let cluster = self.timeline.cluster_at(access.time());
@@ -208,8 +217,8 @@ impl Order {
         }
     }
 
-    /// Puts another cluster's order in place of this one's.
-    pub fn exchange(&mut self, other: &mut ClusterOrder) {
+    /// Swaps the running cluster's state with `other`.
+    pub fn swap_cluster(&mut self, other: &mut ClusterOrder) {
         mem::swap(&mut self.own, other);
     }
 }

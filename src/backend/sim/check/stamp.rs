@@ -2,17 +2,18 @@
 
 use crate::backend::sim::instruction::{ID_BITS, InstructionId};
 
-/// The steps that all the threads of a launch have taken. Only one runs at a time, so a time implies a cluster.
+/// Logical time: the steps that all the threads of a run have taken. Only one thread runs at a time, so a time
+/// identifies a cluster.
 pub type Time = u64;
 
-/// The threads of the largest cluster, and as many agents.
-pub const MAX_MAKERS: usize = 1 << 14;
+/// The most *accessors*, real or virtual threads, that a stamp can name: the largest cluster's threads, twice over.
+pub const MAX_ACCESSORS: usize = 1 << 14;
 
 const THREAD_SHIFT: u32 = ID_BITS;
-const IN_FLIGHT_SHIFT: u32 = THREAD_SHIFT + MAX_MAKERS.ilog2();
+const IN_FLIGHT_SHIFT: u32 = THREAD_SHIFT + MAX_ACCESSORS.ilog2();
 const TIME_SHIFT: u32 = IN_FLIGHT_SHIFT + 1;
 
-/// Who made an access, with which instruction, and when.
+/// The thread, the instruction and the time of an access.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Stamp(u64);
 
@@ -25,7 +26,7 @@ impl Stamp {
         Self(time << TIME_SHIFT | (thread as u64) << THREAD_SHIFT | u64::from(instruction))
     }
 
-    /// The same access, as a copy that has started and has not been waited for.
+    /// This stamp, marked as a copy that has started and has not been waited for.
     pub fn in_flight(self) -> Self {
         Self(self.0 | 1 << IN_FLIGHT_SHIFT)
     }
@@ -39,7 +40,7 @@ impl Stamp {
     }
 
     pub fn thread(self) -> usize {
-        (self.0 >> THREAD_SHIFT) as usize % MAX_MAKERS
+        (self.0 >> THREAD_SHIFT) as usize % MAX_ACCESSORS
     }
 
     pub fn instruction(self) -> InstructionId {

@@ -1,31 +1,32 @@
-//! Which cluster ran when. A stamp has no room for its cluster, but only one runs at a time.
+//! Maps a time to the cluster that was running. A stamp has no room for its cluster, but only one runs at a time.
 
 use std::cell::Cell;
 
 use super::stamp::Time;
 
 /// One cluster that has started.
-struct Life {
+struct ClusterRecord {
     number: u64,
-    /// When it last released to the whole GPU.
+    /// The time of its last release of GPU scope.
     last_release: Time,
     has_ended: bool,
 }
 
-/// Clusters are known here by their place among those that have started.
+/// The history of a run's clusters. They are indexed here by the order in which they started, not by their place in the
+/// grid.
 #[derive(Default)]
 pub struct Timeline {
-    lives: Vec<Life>,
-    /// The time just before each stretch of one cluster's steps, and that cluster.
+    clusters: Vec<ClusterRecord>,
+    /// For each uninterrupted stretch of one cluster's steps: the time just before it, and the cluster.
     stretches: Vec<(Time, usize)>,
-    /// The stretch that was last looked for. Neighbouring accesses ask for the same.
+    /// The index of the stretch last looked up, since neighbouring accesses ask for the same one.
     last_found: Cell<usize>,
 }
 
 impl Timeline {
     pub fn begin(&mut self, number: u64) -> usize {
-        self.lives.push(Life { number, last_release: 0, has_ended: false });
-        self.lives.len() - 1
+        self.clusters.push(ClusterRecord { number, last_release: 0, has_ended: false });
+        self.clusters.len() - 1
     }
 
     pub fn resume(&mut self, cluster: usize, now: Time) {
@@ -33,11 +34,11 @@ impl Timeline {
     }
 
     pub fn release(&mut self, cluster: usize, now: Time) {
-        self.lives[cluster].last_release = now;
+        self.clusters[cluster].last_release = now;
     }
 
     pub fn end(&mut self, cluster: usize) {
-        self.lives[cluster].has_ended = true;
+        self.clusters[cluster].has_ended = true;
     }
 
     pub fn cluster_at(&self, time: Time) -> usize {
@@ -51,12 +52,13 @@ impl Timeline {
 
     /// The number in the grid of the cluster that ran at `time`.
     pub fn number_at(&self, time: Time) -> u64 {
-        self.lives[self.cluster_at(time)].number
+        self.clusters[self.cluster_at(time)].number
     }
 
-    /// Whether the cluster that ran at `time` ended with no release after it, so that nothing can ever follow that step.
+    /// Whether the cluster that ran at `time` ended with no later release, so that nothing can be ordered after that
+    /// step.
     pub fn is_never_released(&self, time: Time) -> bool {
-        let life = &self.lives[self.cluster_at(time)];
-        life.has_ended && time > life.last_release
+        let record = &self.clusters[self.cluster_at(time)];
+        record.has_ended && time > record.last_release
     }
 }

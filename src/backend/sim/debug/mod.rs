@@ -1,7 +1,7 @@
-//! What helps to debug a kernel's values: printing, and tracing a NaN.
+//! Aids for debugging a kernel's values: printing, and tracing a NaN.
 
 mod nans;
 mod printing;
 
 pub use nans::NanTrace;
-pub use printing::Notes;
+pub use printing::PrintBuffer;

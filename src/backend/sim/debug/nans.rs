@@ -1,4 +1,4 @@
-//! Traces the first NaN that reaches global memory back to where its cluster got one.
+//! Traces the first NaN that reaches global memory back to the call where its cluster first had a NaN.
 //!
 //! The simulator sees only calls to the back end. A NaN from Rust's own operators shows at the next call that takes it.
 
@@ -11,14 +11,14 @@ use crate::backend::sim::run::Context;
 use crate::backend::sim::{Finding, FindingKind, Place, Witness};
 use crate::tensor::ElementType;
 
-/// What one cluster has seen of NaNs.
+/// The origins of the NaNs in one cluster.
 #[derive(Default)]
 pub struct NanTrace {
-    /// The first that was loaded, or passed to a call, if none had been made by then.
+    /// The first call that loaded a NaN or took one as an operand, if no call had made one by then.
     met: Option<Witness>,
-    /// The first call that made one from numbers.
+    /// The first call that made a NaN from operands that were not NaN.
     made: Option<Witness>,
-    /// If that was inside one of the library's functions, its thread and that thread's last call of its own.
+    /// If `made` is inside a function of the library: its thread, and that thread's last recorded call.
     made_inside: Option<(usize, Option<Site>)>,
 }
 
@@ -37,7 +37,7 @@ fn is_in_library(site: Site) -> bool {
 }
 
 impl Context<'_> {
-    /// `look` says whether a call took a NaN, and whether it gave one.
+    /// Traces a call. `look` says whether the call took a NaN, and whether it returned one.
     #[inline]
     pub fn trace(&self, site: Site, look: impl FnOnce() -> [bool; 2]) {
         if self.machine.launch.settings.traces_nans {
@@ -54,7 +54,7 @@ impl Context<'_> {
     }
 
     #[inline]
-    pub fn trace_product(&self, site: Site, a: &[f32], b: &[f32], [before, after]: [f32; 2]) {
+    pub fn trace_mma(&self, site: Site, a: &[f32], b: &[f32], [before, after]: [f32; 2]) {
         self.trace(site, || [before.is_nan() || a.iter().chain(b).any(|factor| factor.is_nan()), after.is_nan()]);
     }
 
@@ -82,7 +82,7 @@ impl Context<'_> {
         }
     }
 
-    /// Where the first NaN is among the `bytes` at `spot`, if that is in a buffer of floats.
+    /// The place of the first NaN among the `bytes` at `spot`, if `spot` is in a buffer of floats.
     #[inline]
     fn place_of_nan(&self, spot: Spot, bytes: &[u8]) -> Option<Place> {
         let label = self.machine.launch.settings.traces_nans.then(|| self.machine.label(spot))??;
@@ -100,14 +100,15 @@ impl Context<'_> {
 
     fn note_made(&self, site: Site) {
         let (trace, here) = (&mut *self.machine.nans.borrow_mut(), Some((self.index, self.last_site.get())));
-        // A function such as `ln` reports itself after the calls that it makes.
+        // A function such as `ln` is traced after the calls inside it, and replaces them as the origin.
         if trace.made.is_none() || trace.made_inside == here {
             trace.made = Some(self.witness(site, "makes a NaN here".into()));
             trace.made_inside = here.filter(|_| is_in_library(site));
         }
     }
 
-    /// A line of the library's would tell the user nothing, so the thread's last call stands for it.
+    /// A witness for this thread. A line of the library would tell the user nothing, so the user's last call replaces
+    /// it.
     fn witness(&self, site: Site, action: String) -> Witness {
         let (site, action) = match self.last_site.get().filter(|&last| is_in_library(site) && !is_in_library(last)) {
             Some(last) => (last, action.replace("here", "soon after this")),

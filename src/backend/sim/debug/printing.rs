@@ -1,4 +1,5 @@
-//! What a kernel prints. It is kept until the launch ends, since a launch may be run several times, and on several cores.
+//! A kernel's printed output. It is buffered until the launch ends, since a launch may run several times, on several
+//! cores.
 
 use std::collections::BTreeMap;
 use std::fmt::{self, Debug, Write};
@@ -8,12 +9,12 @@ use crate::backend::sim::run::Context;
 use crate::backend::sim::teams::Shape;
 use crate::backend::sim::{SourceLine, Witness};
 
-/// The lines and the elements of tiles that one cluster may print.
+/// The most lines and tile elements that one cluster may print.
 const MAX_ITEMS: usize = 1 << 16;
 
 enum Content {
     Text(String),
-    /// By row and column.
+    /// A tile's name, and its elements by row and column.
     Tile(String, BTreeMap<[i32; 2], String>),
 }
 
@@ -29,15 +30,15 @@ struct Output {
     items: usize,
     /// How many tiles each thread has printed at each call.
     visits: BTreeMap<(Site, usize), usize>,
-    /// The entry of a tile: by its call, the first of its threads, and their visit.
+    /// The index in `entries` of each tile: by its call, its first thread, and the count in `visits`.
     tiles: BTreeMap<(Site, usize, usize), usize>,
 }
 
-/// By cluster.
+/// The output of each cluster, by the cluster's number.
 #[derive(Default)]
-pub struct Notes(BTreeMap<u64, Output>);
+pub struct PrintBuffer(BTreeMap<u64, Output>);
 
-impl Notes {
+impl PrintBuffer {
     pub fn join(&mut self, mut other: Self) {
         self.0.append(&mut other.0);
     }
@@ -87,7 +88,7 @@ impl Context<'_> {
         self.add_item(|output| output.entries.push(Entry { site, threads: vec![self.index], content }));
     }
 
-    /// One element of a tile that this many `threads` hold: the thread's own of this `index`.
+    /// Prints one element of a tile that `threads` threads hold. `index` is its position in this thread's fragment.
     pub fn print_element(
         &self,
         site: Site,
@@ -113,8 +114,8 @@ impl Context<'_> {
     }
 
     fn add_item(&self, add: impl FnOnce(&mut Output)) {
-        let notes = &mut self.machine.state.borrow_mut().notes;
-        let output = notes.0.entry(self.machine.cluster.get()).or_default();
+        let prints = &mut self.machine.state.borrow_mut().prints;
+        let output = prints.0.entry(self.machine.cluster.get()).or_default();
         output.items += 1;
         if output.items <= MAX_ITEMS {
             add(output);

@@ -1,4 +1,4 @@
-//! Asynchronous copies, matrix loads and `mma.m16n8`.
+//! Ampere's instructions: `cp.async`, `ldmatrix` and `mma.m16n8`.
 
 use std::collections::VecDeque;
 use std::panic::Location;
@@ -18,11 +18,12 @@ use crate::backend::{Ampere, Global, Pointer, Shared, Site, TensorCoreElement};
 use crate::shape::{Extent, Times};
 use crate::tensor::{Element, Fragment};
 
-/// A copy in flight. Its destination holds poison until the wait, which is the latest that a card could finish it.
+/// A `cp.async` in flight. Its destination holds poison until the wait, which is the latest that a card could finish
+/// it.
 #[derive(Clone, Copy)]
 struct AsyncCopy {
     group: u64,
-    /// Absent if the copy fills with zeros.
+    /// The read of global memory, or `None` if the copy fills with zeros.
     source: Option<Access>,
     destination: Access,
     bytes: [u8; 16],
@@ -32,7 +33,7 @@ struct AsyncCopy {
 #[derive(Clone, Default)]
 pub struct CopyQueue {
     copies: VecDeque<AsyncCopy>,
-    /// The groups so far, which is the number of the one being filled.
+    /// How many groups have been committed, which is also the number of the open group.
     committed: u64,
 }
 
@@ -81,21 +82,21 @@ impl Ampere for SimThread<'_> {
         site: Site,
         a: Fragment<T, Times<U4, T::PerWord>>,
         b: Fragment<T, Times<U2, T::PerWord>>,
-        sums: Fragment<T::Sum, U4>,
+        accumulator: Fragment<T::Sum, U4>,
     ) -> Fragment<T::Sum, U4> {
-        let mut sums = sums.recast::<u32, U4>();
-        multiply(site, self.0, T::FORMAT, [cast_slice(&a), cast_slice(&b)], &mut sums);
-        sums.recast()
+        let mut accumulator = accumulator.recast::<u32, U4>();
+        multiply(site, self.0, T::FORMAT, [cast_slice(&a), cast_slice(&b)], &mut accumulator);
+        accumulator.recast()
     }
 }
 
-fn multiply(site: Site, context: &Context<'_>, format: Format, [a, b]: [&[u8]; 2], sums: &mut [u32]) {
+fn multiply(site: Site, context: &Context<'_>, format: Format, [a, b]: [&[u8]; 2], accumulator: &mut [u32]) {
     context.require_instruction(site, "mma.m16n8", Architecture::Sm80);
     context.require_lane(site, LANES - 1);
     let mut own = Operand::default();
     bytes_of_mut(&mut own)[..16].copy_from_slice(a);
     bytes_of_mut(&mut own)[16..24].copy_from_slice(b);
-    let lanes = context.exchange(site, Collective::TensorOp, own);
+    let lanes = context.exchange(site, Collective::Mma, own);
 
     // Four neighbouring lanes hold a row or a column between them: its first half in one register, and the rest in
     // another.
@@ -108,7 +109,7 @@ fn multiply(site: Site, context: &Context<'_>, format: Format, [a, b]: [&[u8]; 2
     let (group, column) = (context.lane() / 4, 2 * (context.lane() % 4));
     let (rows, columns) =
         ([line(group, [0, 2]), line(group, [1, 3])], [line(column, [4, 5]), line(column + 1, [4, 5])]);
-    for (index, sum) in sums.iter_mut().enumerate() {
+    for (index, sum) in accumulator.iter_mut().enumerate() {
         context.accumulate(site, format, sum, &rows[index / 2], &columns[index % 2]);
     }
 }

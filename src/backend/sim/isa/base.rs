@@ -42,7 +42,7 @@ impl<'launch> Backend for SimThread<'launch> {
     }
 
     fn expect_threads(self, threads: u32) {
-        // One thread alone may take each of a map's places in turn, as on a CPU.
+        // A block of one thread may act as each of a map's threads in turn, as on a CPU.
         let given = self.0.machine.launch.shape.threads;
         if given > 1 && given < threads as usize {
             let message = format!(
@@ -166,7 +166,7 @@ impl<'launch> Backend for SimThread<'launch> {
     }
 }
 
-/// The common case, compiled with this crate's optimisation and not the user's.
+/// `multiply_add` for `f32`. It is not generic, so it is compiled with this crate's optimisation and not the user's.
 fn multiply_add_f32(factor: f32, values: &[f32], sums: &mut [f32]) {
     multiply_add(factor, values, sums);
 }

@@ -71,7 +71,7 @@ impl Address for SimAddress<'_> {
         };
         context.machine.state.borrow_mut().checker.record_atomic(access, atomic);
 
-        // Another thread may be waiting for this word, or this thread for another.
+        // Yield, since another thread may be polling this word, or this thread may be polling for another's write.
         let is_polling = context.note_atomic(spot, new.is_none_or(|new| new == old).then_some(old));
         context.pause(if is_polling { Pause::Poll(site, spot) } else { Pause::Turn(Some(site)) });
         old
@@ -79,8 +79,10 @@ impl Address for SimAddress<'_> {
 }
 
 impl Context<'_> {
-    /// Notes the value of a word that an atomic operation has left `unchanged`, and says whether that is a poll: whether
-    /// the thread has just seen the same.
+    /// Records an atomic operation, and says whether it is a poll: whether this thread recently saw the same value
+    /// there.
+    ///
+    /// `unchanged` is the word's value, if the operation did not change it.
     fn note_atomic(&self, spot: Spot, unchanged: Option<u32>) -> bool {
         let (mut recent, seen) = (self.polled.take(), unchanged.map(|value| (spot, value)));
         let is_polling = seen.is_some() && recent.contains(&seen);
@@ -92,33 +94,34 @@ impl Context<'_> {
             self.polled.set(recent);
         }
         if !spot.is_shared() {
-            let traffic = &mut self.machine.state.borrow_mut().traffic;
-            traffic.has_atomics = true;
+            let activity = &mut self.machine.state.borrow_mut().activity;
+            activity.has_atomics = true;
             self.machine.is_after_atomic.set(self.machine.has_stragglers);
             if is_polling {
-                traffic
+                activity
                     .polled
                     .extend(recent.into_iter().flatten().map(|(word, _)| word).filter(|word| !word.is_shared()));
             } else if unchanged.is_none() {
-                traffic.has_written = true;
-                traffic.changed.push(spot);
+                activity.has_written = true;
+                activity.changed.push(spot);
             }
         }
         is_polling
     }
 
-    /// Lets other clusters run just before this one relies on what an atomic operation has told it.
+    /// Yields to other clusters before the first plain global access after an atomic operation, for
+    /// `BlockOrder::Straggling`.
     #[cold]
     fn straggle(&self, site: Site, spot: Spot, operation: Operation) {
         if !spot.is_shared() && !matches!(operation, Operation::AtomicLoad | Operation::AtomicUpdate) {
             self.machine.is_after_atomic.set(false);
-            self.machine.state.borrow_mut().traffic.may_straggle = true;
+            self.machine.state.borrow_mut().activity.may_straggle = true;
             self.pause(Pause::Turn(Some(site)));
         }
     }
 }
 
-/// `atom.global.add.f32`, and any instruction with `.ftz`, takes subnormal numbers for zeros of the same sign.
+/// Flushes a subnormal number to a zero of the same sign, as `atom.global.add.f32` and any instruction with `.ftz` do.
 pub(super) fn flushed(value: f32) -> f32 {
     if value.is_subnormal() { 0.0_f32.copysign(value) } else { value }
 }
@@ -149,8 +152,7 @@ impl SimAddress<'_> {
         made.then_some(access)
     }
 
-    /// Sixteen bytes of an engine's access, which takes no step and is not in the profile, unless they cannot be
-    /// reached.
+    /// Returns a 16-byte access by TMA or `wgmma`, unless it is invalid. It takes no step, and is not in the profile.
     pub(super) fn admit_vector(self, site: Site, operation: Operation, element_bytes: usize) -> Option<Access> {
         let checker = &mut self.context.machine.state.borrow_mut().checker;
         Some(self.describe(checker, site, operation, element_bytes, 16)).filter(|&access| checker.admits(access))
@@ -187,7 +189,8 @@ impl SimAddress<'_> {
         self.context.machine.memory.borrow_mut().write(self.spot, from, self.context.machine.launch.buffers);
     }
 
-    /// Returns the access if it was made.
+    /// Loads bytes, and returns the access if it was made. A disabled load gives zeros, and an invalid one gives
+    /// poison.
     pub(super) fn load_bytes(
         self,
         site: Site,
@@ -219,12 +222,12 @@ impl SimAddress<'_> {
             self.write(from);
             self.context.trace_store(site, self.spot, from);
             let state = &mut *machine.state.borrow_mut();
-            state.traffic.has_written |= !self.spot.is_shared();
+            state.activity.has_written |= !self.spot.is_shared();
             if is_equal { state.checker.record_equal(access) } else { state.checker.record(access) }
         }
     }
 
-    /// A card moves a window one element at a time.
+    /// Loads a window one element at a time, as a card does.
     fn load_each(self, site: Site, element_bytes: usize, into: &mut [u8], window: Window) {
         for (index, element) in into.chunks_mut(element_bytes).enumerate() {
             let address = self.offset((index * element_bytes) as i64);

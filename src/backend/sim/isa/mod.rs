@@ -11,7 +11,7 @@ mod numbers;
 mod warp;
 
 pub use ampere::CopyQueue;
-pub use hopper::Engines;
+pub use hopper::HopperState;
 
-/// What one lane brings to a warp-wide instruction.
+/// The registers that one lane passes to a warp-wide instruction.
 pub type Operand = [u32; 8];

@@ -6,7 +6,7 @@ use crate::backend::Site;
 use crate::backend::ampere::Format;
 use crate::backend::sim::run::Context;
 
-/// The elements along K that one instruction takes. A 16-bit format leaves the second half unused.
+/// A row of A or a column of B: the elements along K that one MMA takes. A 16-bit format uses only the first half.
 pub type Line = [f32; 32];
 
 impl Format {
@@ -23,11 +23,11 @@ impl Format {
         })
     }
 
-    /// The bits of `sum` plus the dot product.
+    /// Adds the dot product of `a` and `b` to an accumulator element. `sum` and the result are the element's bits.
     fn accumulate(self, sum: u32, a: &Line, b: &Line) -> u32 {
         let products = a.iter().zip(b).map(|(a, b)| a * b);
         match self {
-            // These stay under 2^20, and so are exact.
+            // A dot product of `i8` stays under 2^20, and so is exact in `f32`.
             Self::I8 => sum.wrapping_add_signed(products.sum::<f32>() as i32),
             _ => products.take(16).fold(f32::from_bits(sum), |sum, product| sum + product).to_bits(),
         }
@@ -39,7 +39,7 @@ impl Context<'_> {
     pub(super) fn accumulate(&self, site: Site, format: Format, sum: &mut u32, a: &Line, b: &Line) {
         let before = std::mem::replace(sum, format.accumulate(*sum, a, b));
         if format != Format::I8 {
-            self.trace_product(site, a, b, [before, *sum].map(f32::from_bits));
+            self.trace_mma(site, a, b, [before, *sum].map(f32::from_bits));
         }
     }
 }

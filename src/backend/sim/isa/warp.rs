@@ -1,4 +1,4 @@
-//! The warp's barrier, shuffles, and Volta's matrix instruction.
+//! The warp's barrier, shuffles, and Volta's `mma.m8n8k4`.
 
 use std::array;
 use std::cell::Ref;
@@ -35,7 +35,7 @@ impl Volta for SimThread<'_> {
         site: Site,
         a: Fragment<f16, U4>,
         b: Fragment<f16, U4>,
-        mut sums: Fragment<f32, U8>,
+        mut accumulator: Fragment<f32, U8>,
         crosswise: [bool; 2],
     ) -> Fragment<f32, U8> {
         let lane = self.0.lane();
@@ -43,9 +43,9 @@ impl Volta for SimThread<'_> {
         let mut own = [0.0; 8];
         a.convert_to_f32_slice(&mut own[..4]);
         b.convert_to_f32_slice(&mut own[4..]);
-        let lanes = self.0.exchange(site, Collective::MatrixMultiply { crosswise }, cast(own));
+        let lanes = self.0.exchange(site, Collective::VoltaMma { crosswise }, cast(own));
 
-        // Lanes 4q..4q + 4 hold rows 0..4 of A and columns 0..4 of B for product q, and the lanes 16 above hold the
+        // Lanes 4q..4q + 4 hold rows 0..4 of A and columns 0..4 of B for quad pair q, and the lanes 16 above hold the
         // rest. Of a `.row` A or a `.col` B a lane holds one row or column; otherwise it holds one k of all four.
         let along_k = |operand: usize, outer: usize| -> [f32; 4] {
             let quad = (lane & 0b1100) + outer / 4 * 16;
@@ -54,15 +54,15 @@ impl Volta for SimThread<'_> {
                 f32::from_bits(lanes[quad + holder][4 * operand + index])
             })
         };
-        for (index, sum) in sums.iter_mut().enumerate() {
+        for (index, sum) in accumulator.iter_mut().enumerate() {
             let row = (lane & 0b1) + (index & 0b10) + if lane < 16 { 0 } else { 4 };
             let column = (index & 0b100) + (lane & 0b10) + (index & 0b1);
             // The product of two f16 is exact in f32.
             let (a, b, before) = (along_k(0, row), along_k(1, column), *sum);
             *sum = a.iter().zip(b).fold(before, |sum, (a, b)| sum + a * b);
-            self.0.trace_product(site, &a, &b, [before, *sum]);
+            self.0.trace_mma(site, &a, &b, [before, *sum]);
         }
-        sums
+        accumulator
     }
 }
 
@@ -71,7 +71,7 @@ impl Context<'_> {
         self.index % LANES
     }
 
-    /// Ends the launch if the block stops short of `lane` of this warp.
+    /// Ends the launch if this warp is a partial one that has no lane `lane`.
     pub(super) fn require_lane(&self, site: Site, lane: usize) {
         let threads = self.machine.launch.shape.threads;
         if self.index % threads - self.lane() + lane >= threads {
@@ -80,7 +80,7 @@ impl Context<'_> {
         }
     }
 
-    /// Waits for the whole warp, and returns what each lane brought.
+    /// Waits for the whole warp, and returns every lane's operand.
     pub(super) fn exchange(&self, site: Site, collective: Collective, own: Operand) -> Ref<'_, [Operand; LANES]> {
         let warp = self.index / LANES;
         self.step_at(site);

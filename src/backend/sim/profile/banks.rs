@@ -13,7 +13,7 @@ const WORD_BYTES: usize = 4;
 #[derive(Default)]
 pub struct Wavefronts {
     pub taken: u64,
-    /// What the request would take if no two lanes collided.
+    /// The wavefronts that the request would take with no bank conflict.
     pub ideal: u64,
     pub conflict: Option<BankConflict>,
 }
@@ -22,7 +22,7 @@ pub struct Wavefronts {
 pub fn wavefronts(request: &Request, form: Form, mut to_beat: u32) -> Wavefronts {
     let (lanes_per_phase, mut total) = (lanes_per_phase(request, form), Wavefronts::default());
     for first in (0..LANES).step_by(lanes_per_phase) {
-        // Accesses are aligned, so two that share any bank share their first: one word stands for each.
+        // Accesses are aligned, so two that share any bank share their first bank. So only first words are compared.
         let words = || request.lanes_in(first..first + lanes_per_phase).map(|(lane, byte)| (lane, word_of(byte)));
         let (bank, ways) = busiest_bank(words().map(|(_, word)| word));
         total.taken += u64::from(ways);
@@ -35,7 +35,7 @@ pub fn wavefronts(request: &Request, form: Form, mut to_beat: u32) -> Wavefronts
     total
 }
 
-/// A load serves twice the lanes in a phase if they pair up: each has the address of lane `l ^ 1`, or each of `l ^ 2`.
+/// The lanes in a phase. A load serves twice as many if every lane `l` has the address of lane `l ^ 1`, or of `l ^ 2`.
 fn lanes_per_phase(request: &Request, form: Form) -> usize {
     let lanes = BANKS * WORD_BYTES / usize::from(form.bytes).max(WORD_BYTES);
     let pair_up = |distance: usize| {

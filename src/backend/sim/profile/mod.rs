@@ -14,14 +14,15 @@ use super::{BankConflict, GlobalTraffic, LANES, SharedTraffic};
 /// Global memory is fetched in aligned pieces of this size.
 pub const SECTOR_BYTES: u64 = 32;
 
-/// The sums for one instruction. Those of the other memory space stay 0.
+/// The totals for one instruction. The counters of the other memory space stay 0.
 #[derive(Default)]
 struct Tally {
     requests: u64,
     wavefronts: u64,
     ideal_wavefronts: u64,
     worst_conflict: Option<BankConflict>,
-    /// The cluster that had it. Of equals the lowest is told, whichever ran first.
+    /// The cluster that had `worst_conflict`. Among equal conflicts, the lowest cluster's is reported, whichever ran
+    /// first.
     worst_cluster: u64,
     sectors: u64,
     bytes_used: u64,
@@ -71,15 +72,15 @@ impl Tally {
 #[derive(Default)]
 pub struct ClusterRequests {
     pub number: u64,
-    /// By [`InstructionId`], and then by warp.
+    /// The requests that lanes may still join, by [`InstructionId`] and then by warp.
     open: Vec<Vec<OpenRequests>>,
 }
 
 #[derive(Default)]
 pub struct Profiler {
-    /// By [`InstructionId`].
+    /// The totals, by [`InstructionId`].
     tallies: Vec<Tally>,
-    /// The running cluster's.
+    /// The running cluster's open requests.
     pub own: ClusterRequests,
 }
 
@@ -92,7 +93,7 @@ impl Profiler {
         }
     }
 
-    /// Notes that all the lanes of `warp` are at one place, so that none will join an earlier request.
+    /// Closes the open requests of `warp`, whose lanes have reconverged and so cannot join an earlier request.
     pub fn converge(&mut self, warp: usize, instructions: &Instructions) {
         for (id, warps) in self.own.open.iter_mut().enumerate() {
             while let Some(request) = warps.get_mut(warp).and_then(OpenRequests::close_oldest) {
@@ -107,7 +108,7 @@ impl Profiler {
     }
 }
 
-/// The sums of the clusters that have run.
+/// Each instruction's totals over the clusters that have run.
 pub struct Profile(HashMap<Instruction, Tally>);
 
 impl Profile {
@@ -115,7 +116,7 @@ impl Profile {
         other.0.into_iter().for_each(|(instruction, tally)| self.0.entry(instruction).or_default().join(tally));
     }
 
-    /// Its lines, in the order of the source.
+    /// The profile's rows, in the order of the source.
     pub fn into_traffic(self) -> (Vec<SharedTraffic>, Vec<GlobalTraffic>) {
         let mut tallies = Vec::from_iter(self.0);
         tallies.sort_by_key(|(Instruction { site, form }, _)| (*site, form.operation, form.bytes, form.element_bytes));

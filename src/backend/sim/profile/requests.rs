@@ -1,13 +1,13 @@
-//! Puts the accesses of lanes that run one by one back together as the requests of a warp.
+//! Groups the accesses of lanes, which run one at a time, into the requests of a warp.
 //!
-//! Since the warp last met, the `n`th time that each lane reaches an instruction makes its `n`th request.
+//! Counting from when the warp last converged, each lane's `n`th visit to an instruction joins the `n`th request.
 
 use std::collections::VecDeque;
 use std::ops::Range;
 
 use crate::backend::sim::LANES;
 
-/// How far a lane may run ahead before its oldest request is taken to go without the others.
+/// How many requests a lane may run ahead before the oldest is closed without the other lanes.
 const MAX_OPEN: usize = 2048;
 
 /// One instruction, run once by one warp.
@@ -28,7 +28,7 @@ impl Request {
         (self.active >> lane & 1 == 1).then_some(self.addresses[lane])
     }
 
-    /// The active ones of `lanes`, with their addresses.
+    /// The active lanes among `lanes`, with their addresses.
     pub fn lanes_in(&self, lanes: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
         lanes.filter_map(|lane| Some((lane, self.address(lane)?)))
     }
@@ -44,7 +44,7 @@ pub struct OpenRequests {
 }
 
 impl OpenRequests {
-    /// Adds a lane's access, or with `None` its predicated-off turn. Returns a request if one is now complete.
+    /// Adds a lane's access, which is `None` if it is predicated off. Returns a request if one is now complete.
     pub fn join(&mut self, lane: usize, address: Option<u64>) -> Option<Request> {
         let index = self.next[lane].saturating_sub(self.closed);
         self.next[lane] = self.closed + index + 1;

@@ -1,4 +1,4 @@
-//! What a launch in the simulator gives back.
+//! The report of a simulated launch.
 
 mod finding;
 mod print;
@@ -11,23 +11,40 @@ pub use traffic::{BankConflict, GlobalTraffic, SharedTraffic};
 
 use super::{Mutation, Operation, Safeguard};
 
-/// What the simulator saw in one launch: the faults, and a profile of the memory accesses.
+/// The result of a simulated launch: the faults found, and a profile of the memory accesses.
 ///
-/// It prints the findings as a compiler would, and then the profile. `Debug` prints the same, so that `unwrap` does.
+/// `Display` prints the findings as a compiler would, and then the profile. `Debug` prints the same, so that `unwrap`
+/// does. The manual explains [how to read it](crate::manual::simulator#reading-a-report).
+///
+/// ```
+/// # use warploom::backend::Simulator;
+/// # use warploom::prelude::*;
+/// #[warploom::kernel(threads = 32)]
+/// fn fill<B: Backend>(thread: B, out: GlobalMut<B, f32>) {
+///     out.offset(thread.thread_index().into()).write(1.0);
+/// }
+///
+/// let report = Fill::simulate(&Simulator::new(), 1, &mut [0.0; 32]);
+/// assert!(report.is_clean(), "{report}");
+/// assert_eq!(report.global_traffic()[0].sectors, 4);
+///
+/// let too_short = Fill::simulate(&Simulator::new(), 1, &mut [0.0; 30]);
+/// assert_eq!(too_short.findings().len(), 1);
+/// ```
 #[derive(Clone, Default, PartialEq, Eq)]
 pub struct Report {
-    /// One name, unless a ready kernel took several launches.
+    /// The kernels' names. There is one, unless a ready kernel took several launches.
     pub(super) kernels: Box<[&'static str]>,
     pub(super) seed: u64,
     pub(super) findings: Box<[Finding]>,
     pub(super) shared: Box<[SharedTraffic]>,
     pub(super) global: Box<[GlobalTraffic]>,
     pub(super) mutations: Box<[Mutation]>,
-    /// They are boxed, since a report is the error of many a `Result`.
+    /// Boxed to keep a report small, since it is the error type of many a `Result`.
     pub(super) extras: Box<Extras>,
 }
 
-/// What a report has only if it was asked for.
+/// The parts of a report that are filled only on request.
 #[derive(Clone, Default, PartialEq, Eq)]
 pub(super) struct Extras {
     pub unneeded: Option<Vec<Safeguard>>,
@@ -35,23 +52,25 @@ pub(super) struct Extras {
 }
 
 impl Report {
-    /// Whether there is no finding. A bank conflict is slow, not wrong, and so is not one.
+    /// Whether the launch had no finding. A bank conflict is slow, not wrong, and so is not a finding.
     #[must_use]
     pub fn is_clean(&self) -> bool {
         self.findings.is_empty()
     }
 
-    /// Each fault once, in the order that they were met.
+    /// The faults, each listed once, in the order that they were found.
     pub fn findings(&self) -> &[Finding] {
         &self.findings
     }
 
     /// The shared-memory wavefronts beyond the ideal, over the whole launch: 0 if there is no bank conflict.
+    #[doc(alias = "l1tex__data_bank_conflicts_pipe_lsu_mem_shared")]
     pub fn bank_conflicts(&self) -> u64 {
         self.shared.iter().map(|traffic| traffic.wavefronts - traffic.ideal_wavefronts).sum()
     }
 
     /// The shared-memory wavefronts that all the instructions of one kind took.
+    #[doc(alias = "l1tex__data_pipe_lsu_wavefronts_mem_shared")]
     pub fn wavefronts(&self, operation: Operation) -> u64 {
         self.shared.iter().filter(|traffic| traffic.operation == operation).map(|traffic| traffic.wavefronts).sum()
     }
@@ -68,7 +87,7 @@ impl Report {
 
     /// The barriers, waits and fences that the launch is still clean without, in the order of the source.
     ///
-    /// Each is either one too many, or a sign that the test is too small to need it. So this makes a mutation test:
+    /// Each is either redundant, or a sign that the test is too small to need it. So this makes a mutation test:
     ///
     /// ```
     /// use warploom::backend::Simulator;
@@ -101,12 +120,13 @@ impl Report {
         self.extras.unneeded.as_deref().expect("the simulator was not made `with_coverage`")
     }
 
-    /// What the kernel has [printed](crate::backend::Backend::print), block by block.
+    /// The text that the kernel has [printed](crate::backend::Backend::print), block by block.
     pub fn printed(&self) -> &str {
         &self.extras.printed
     }
 
-    /// Each barrier and wait that the launch reached, and each predicate that was ever false.
+    /// The mutations that apply: those of each barrier, wait and fence that ran, and of each predicate that was ever
+    /// false.
     #[doc(hidden)]
     pub fn mutations(&self) -> &[Mutation] {
         &self.mutations

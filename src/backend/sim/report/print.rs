@@ -133,7 +133,7 @@ fn counted(count: u64, noun: &str) -> String {
     }
 }
 
-/// Rising numbers as `0-3, 8, 10`, cut short if that is long.
+/// Formats ascending numbers as ranges, such as `0-3, 8, 10`, and leaves out the middle of a long list.
 fn runs(numbers: &[u32]) -> String {
     let show = |run: &[u32]| match run {
         [first, .., last] => format!("{first}-{last}"),

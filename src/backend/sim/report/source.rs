@@ -3,7 +3,22 @@
 use std::panic::Location;
 use std::{env, fmt, fs};
 
-/// A call in a kernel's source.
+/// The source location of a call in a kernel: its file, line and column.
+///
+/// ```
+/// # use warploom::backend::Simulator;
+/// # use warploom::prelude::*;
+/// #[warploom::kernel(threads = 1)]
+/// fn overrun<B: Backend>(_thread: B, out: GlobalMut<B, u32>) {
+///     out.write(line!());
+///     out.offset(1).write(0);
+/// }
+///
+/// let mut first_line = [0];
+/// let report = Overrun::simulate(&Simulator::new(), 1, &mut first_line);
+/// let call = report.findings()[0].witnesses[0].line.as_ref().unwrap();
+/// assert_eq!((call.file.as_str(), call.line), (file!(), first_line[0] + 1));
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SourceLine {
@@ -16,7 +31,8 @@ pub struct SourceLine {
 }
 
 impl SourceLine {
-    /// The line's text, if the source is at hand. Paths start at the workspace, which a test may run below.
+    /// The line's text, if the file can be read. Paths are relative to the workspace, and a test may run in a
+    /// subdirectory.
     pub(super) fn text(&self) -> Option<String> {
         let directory = env::current_dir().ok()?;
         let source = directory.ancestors().find_map(|root| fs::read_to_string(root.join(&self.file)).ok())?;

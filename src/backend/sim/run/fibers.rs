@@ -10,10 +10,10 @@ use super::thread::{Command, Context, Pause, Signal};
 use super::{Machine, SimThread};
 use crate::backend::sim::{Finding, FindingKind};
 
-/// Only the pages that a thread touches take memory. Past the end is a guard page, as on any other stack.
+/// The size of a fiber's stack. Only the pages that a thread touches take memory, and a guard page lies past the end.
 const STACK_BYTES: usize = 1 << 20;
 
-/// Mapping the stacks would take longer than a small launch does, so up to this many are kept for the next.
+/// The most stacks to keep for the next launch, since mapping them takes longer than a small launch does.
 const MAX_SPARE_STACKS: usize = 8192;
 
 fn spare_stacks() -> MutexGuard<'static, Vec<DefaultStack>> {
@@ -76,8 +76,8 @@ impl<'a> Fibers<'a> {
 
     pub fn unwind(&mut self) {
         for thread in 0..self.running.len() {
-            // A kernel may catch the unwinding. To leak its frames instead would be unsound: a scoped thread, say, may
-            // borrow from one.
+            // Repeat, since a kernel may catch the unwinding. To leak its frames instead would be unsound: a scoped
+            // thread, say, may borrow from one.
             while self.running[thread].is_some() {
                 self.resume(thread, Command::Unwind);
             }

@@ -1,4 +1,4 @@
-//! The clusters that are under way on one machine, each in a slot. The machine holds the state of one at a time.
+//! The resident clusters of one `Machine`, each in a slot. The machine holds the state of one at a time.
 
 use super::machine::Suspended;
 use super::scheduler::Scheduler;
@@ -7,7 +7,7 @@ use crate::backend::sim::Finding;
 
 struct Slot<'a> {
     scheduler: Scheduler<'a>,
-    /// It means nothing while the slot's cluster is on the machine.
+    /// The cluster's saved state, or `None` while the machine holds it.
     suspended: Option<Suspended>,
 }
 
@@ -45,12 +45,12 @@ impl<'a> Grid<'a> {
         slot
     }
 
-    /// Gives a turn to each of a cluster's threads that can go on, and says whether it has ended. An error ends the run.
+    /// Gives a turn to each of a cluster's ready threads, and says whether the cluster has ended. Errors end the run.
     pub fn run_round(&mut self, slot: usize) -> Result<bool, Box<Finding>> {
         if self.switch_to(slot) {
             self.machine.state.borrow_mut().checker.order.resume(self.machine.clock.get());
         }
-        self.machine.state.borrow_mut().traffic.clear();
+        self.machine.state.borrow_mut().activity.clear();
         let (scheduler, shape) = (&mut self.slots[slot].scheduler, self.machine.launch.shape);
         let has_ended = scheduler.run_round(&mut self.idle_turns);
         if matches!(has_ended, Ok(false)) {
@@ -59,7 +59,7 @@ impl<'a> Grid<'a> {
         let state = &mut *self.machine.state.borrow_mut();
         state.converge(0..shape.cluster_threads());
         has_ended?;
-        if let Some(finding) = state.own.engines.unfinished(shape, &state.checker) {
+        if let Some(finding) = state.own.hopper.unfinished(shape, &state.checker) {
             return Err(finding.into());
         }
         state.checker.end_cluster();
@@ -67,7 +67,8 @@ impl<'a> Grid<'a> {
         Ok(true)
     }
 
-    /// Fails if all that the threads have done for a long time is poll. The cluster in `slot` must be one that does.
+    /// Reports a deadlock if the threads have only polled for a long time. The cluster in `slot` must be one that
+    /// polls.
     pub fn check_progress(&mut self, slot: usize) -> Result<(), Box<Finding>> {
         let launch = self.machine.launch;
         let threads = self.live() * launch.shape.cluster_threads();
@@ -80,7 +81,7 @@ impl<'a> Grid<'a> {
 
     fn switch_to(&mut self, slot: usize) -> bool {
         let Some(mut suspended) = self.slots[slot].suspended.take() else { return false };
-        self.machine.exchange(&mut suspended);
+        self.machine.swap_cluster(&mut suspended);
         self.slots[self.running].suspended = Some(suspended);
         self.running = slot;
         true

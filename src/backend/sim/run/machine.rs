@@ -7,67 +7,69 @@ use std::ops::Range;
 
 use super::{Launch, Outcome};
 use crate::backend::sim::check::{Checker, ClusterChecker, Time};
-use crate::backend::sim::debug::{NanTrace, Notes};
-use crate::backend::sim::isa::{CopyQueue, Engines, Operand};
+use crate::backend::sim::debug::{NanTrace, PrintBuffer};
+use crate::backend::sim::isa::{CopyQueue, HopperState, Operand};
 use crate::backend::sim::memory::{Changes, Label, Memory, POISON, Spot};
 use crate::backend::sim::profile::{ClusterRequests, Profiler};
 use crate::backend::sim::teams::{MAX_CLUSTER, Shape};
 use crate::backend::sim::{Finding, LANES, Mutation, SourceLine, Witness};
 
-/// What the threads and their scheduler share. Only one of them runs at a time.
+/// The state that the simulated threads and their scheduler share. Only one of them runs at a time.
 pub struct Machine<'a> {
     pub launch: Launch<'a>,
-    /// The number of the one that is running.
+    /// The number of the running cluster.
     pub cluster: Cell<u64>,
     pub clock: Cell<Time>,
-    /// When the running thread must give way.
+    /// The time at which the running thread must yield.
     pub(super) turn_end: Cell<Time>,
+    /// Whether the order is `BlockOrder::Straggling`.
     pub has_stragglers: bool,
-    /// Whether the running cluster is to give way before its next plain access to global memory.
+    /// Whether the running cluster is to yield before its next plain access to global memory.
     pub is_after_atomic: Cell<bool>,
     pub memory: RefCell<Memory>,
-    /// The running cluster's, and the finding of the first NaN that any has stored.
+    /// The running cluster's NaN trace.
     pub nans: RefCell<NanTrace>,
+    /// The finding for the first NaN that any cluster has stored.
     pub nan: RefCell<Option<Finding>>,
-    /// Never borrowed across a pause.
+    /// The rest of the state. It is never borrowed across a pause.
     pub state: RefCell<State>,
 }
 
 pub struct State {
     pub checker: Checker,
     pub profiler: Profiler,
-    /// The running cluster's.
+    /// The running cluster's state.
     pub own: ClusterState,
-    pub traffic: Traffic,
-    pub notes: Notes,
+    pub activity: RoundActivity,
+    pub prints: PrintBuffer,
     pub(super) mutations: BTreeSet<Mutation>,
 }
 
-/// What the instructions of one cluster have under way.
+/// The state of one cluster's instructions in flight.
 pub struct ClusterState {
     /// Each thread's unfinished copies.
     pub copies: Vec<CopyQueue>,
-    pub engines: Engines,
-    /// For each warp, what its lanes have brought to the next warp-wide instruction.
+    pub hopper: HopperState,
+    /// For each warp, its lanes' operands for the next warp-wide instruction.
     pub offered: Vec<[Operand; LANES]>,
-    /// The same for the last one, which some lanes may not have finished.
+    /// For each warp, the operands of the last warp-wide instruction, which some lanes may still have to read.
     pub gathered: Vec<[Operand; LANES]>,
 }
 
-/// What the running cluster has done to global memory in this round, which shows whether it is waiting for another.
+/// The running cluster's activity in global memory during this round, which shows whether it is waiting for another.
 #[derive(Default)]
-pub struct Traffic {
+pub struct RoundActivity {
     pub has_atomics: bool,
     pub has_written: bool,
     /// Whether a thread has stopped just short of the first plain access after an atomic operation.
     pub may_straggle: bool,
-    /// The words that a thread has found unchanged again.
+    /// The words that a thread has polled: read again and found unchanged.
     pub polled: Vec<Spot>,
     /// The words that atomic operations have changed.
     pub changed: Vec<Spot>,
 }
 
-/// All that belongs to a cluster while another runs.
+/// The saved state of a cluster while another runs.
 pub struct Suspended {
     number: u64,
     is_after_atomic: bool,
@@ -84,8 +86,8 @@ impl<'a> Machine<'a> {
             checker: Checker::new(launch.settings, launch.shape, launch.buffers),
             profiler: Profiler::default(),
             own: ClusterState::new(launch.shape),
-            traffic: Traffic::default(),
-            notes: Notes::default(),
+            activity: RoundActivity::default(),
+            prints: PrintBuffer::default(),
             mutations: BTreeSet::new(),
         };
         let (cluster, clock, turn_end, has_stragglers, is_after_atomic, nans, nan) = Default::default();
@@ -113,11 +115,11 @@ impl<'a> Machine<'a> {
         state.checker.order.begin_cluster(number, self.clock.get());
         state.profiler.own.number = number;
         state.own.copies.iter_mut().for_each(CopyQueue::clear);
-        state.own.engines = Engines::default();
+        state.own.hopper = HopperState::default();
         self.nans.take();
     }
 
-    /// Room for one more cluster.
+    /// Makes the state for one more cluster.
     pub(super) fn spare(&self) -> Suspended {
         let (checker, state) = (self.state.borrow().checker.spare(), ClusterState::new(self.launch.shape));
         let (number, is_after_atomic, shared, requests, nans) = Default::default();
@@ -125,31 +127,32 @@ impl<'a> Machine<'a> {
     }
 
     /// Swaps the running cluster with `other`.
-    pub(super) fn exchange(&self, other: &mut Suspended) {
+    pub(super) fn swap_cluster(&self, other: &mut Suspended) {
         let state = &mut *self.state.borrow_mut();
         other.number = self.cluster.replace(other.number);
         other.is_after_atomic = self.is_after_atomic.replace(other.is_after_atomic);
         mem::swap(&mut self.memory.borrow_mut().shared, &mut other.shared);
-        state.checker.exchange(&mut other.checker);
+        state.checker.swap_cluster(&mut other.checker);
         mem::swap(&mut state.profiler.own, &mut other.requests);
         mem::swap(&mut state.own, &mut other.state);
         mem::swap(&mut *self.nans.borrow_mut(), &mut other.nans);
     }
 
-    /// Take it before the threads that are left unwind, since their destructors may touch memory in any order.
+    /// Takes the run's outcome. Call it before the remaining threads unwind, since their destructors may touch memory
+    /// in any order.
     pub(super) fn take_outcome(&self, ending: Option<Finding>) -> Outcome {
         if let Some(finding) = ending.as_ref().filter(|_| cfg!(panic = "abort")) {
             panic!(
                 "{finding}\nwith `panic = \"abort\"` the simulator cannot unwind the kernel to return this in a report"
             );
         }
-        let State { checker, profiler, notes, mutations, .. } = &mut *self.state.borrow_mut();
+        let State { checker, profiler, prints, mutations, .. } = &mut *self.state.borrow_mut();
         Outcome {
             findings: checker.take_findings().into_iter().chain(self.nan.take()).chain(ending).collect(),
             profile: profiler.take(&checker.instructions),
             changes: mem::replace(&mut self.memory.borrow_mut().changes, Changes::none(self.launch.buffers)),
             mutations: mem::take(mutations),
-            notes: mem::take(notes),
+            prints: mem::take(prints),
             steps: self.clock.get(),
             has_communication: checker.has_communication,
         }
@@ -159,13 +162,13 @@ impl<'a> Machine<'a> {
         self.state.borrow().checker.has_findings() || self.nan.borrow().is_some()
     }
 
-    /// That of one of the caller's buffers, or of shared memory.
+    /// The label of the buffer or the shared memory that `spot` is in.
     pub fn label(&self, spot: Spot) -> Option<Label> {
         let Some(buffer) = spot.buffer.checked_sub(MAX_CLUSTER) else { return Some(Label::SHARED) };
         self.launch.buffers.get(buffer).map(|buffer| buffer.label)
     }
 
-    /// `threads` are some of one block of the running cluster.
+    /// A witness for `threads`, which must all be in one block of the running cluster.
     pub fn witness(&self, threads: &[usize], line: Option<SourceLine>, action: impl Into<String>) -> Witness {
         let locate = |&thread: &usize| self.launch.shape.locate(self.cluster.get(), thread);
         Witness::new(locate(&threads[0]).0, threads.iter().map(|thread| locate(thread).1).collect(), line, action)
@@ -176,19 +179,19 @@ impl ClusterState {
     fn new(shape: Shape) -> Self {
         let threads = shape.cluster_threads();
         let operands = vec![[Operand::default(); LANES]; threads.div_ceil(LANES)];
-        let (copies, engines) = (vec![CopyQueue::default(); threads], Engines::default());
-        Self { copies, engines, offered: operands.clone(), gathered: operands }
+        let (copies, hopper) = (vec![CopyQueue::default(); threads], HopperState::default());
+        Self { copies, hopper, offered: operands.clone(), gathered: operands }
     }
 }
 
 impl State {
-    /// Closes the open requests of `threads`, which are whole warps whose lanes are all at one place.
+    /// Closes the open requests of `threads`, which are whole warps that have reconverged.
     pub(super) fn converge(&mut self, threads: Range<usize>) {
         threads.step_by(LANES).for_each(|first| self.profiler.converge(first / LANES, &self.checker.instructions));
     }
 }
 
-impl Traffic {
+impl RoundActivity {
     pub(super) fn clear(&mut self) {
         (self.has_atomics, self.has_written, self.may_straggle) = Default::default();
         self.polled.clear();

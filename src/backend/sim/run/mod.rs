@@ -1,26 +1,26 @@
 //! Runs a launch: its clusters in one order or in several, and each one's threads in turns. Unless the kernel asks for
 //! more, a cluster is one block.
 
+mod concurrent;
 mod fibers;
 mod grid;
-mod helpers;
 mod machine;
 mod panics;
 mod registers;
 mod scheduler;
 mod stalls;
 mod thread;
-mod together;
+mod workers;
 
 use std::collections::BTreeSet;
 
+pub use concurrent::BlockOrder;
 pub(super) use machine::{ClusterState, Machine, State};
 pub use thread::SimThread;
 pub(super) use thread::{Collective, Context, Pause};
-pub use together::BlockOrder;
 
 use super::check::Time;
-use super::debug::Notes;
+use super::debug::PrintBuffer;
 use super::memory::{Buffer, Changes, Loans, POISON};
 use super::profile::Profile;
 use super::teams::Shape;
@@ -33,7 +33,7 @@ const MAX_LIVE_THREADS: u64 = 24_576;
 /// A kernel with its arguments.
 type Body<'a> = &'a (dyn Fn(SimThread<'_>) + Sync);
 
-/// What all the runs of a launch have in common.
+/// The inputs that all the runs of a launch share.
 #[derive(Clone, Copy)]
 pub(super) struct Launch<'a> {
     pub settings: &'a Simulator,
@@ -42,17 +42,17 @@ pub(super) struct Launch<'a> {
     /// Each tensor map, and its buffer.
     pub maps: &'a [(usize, TmaDescriptor)],
     body: Body<'a>,
-    /// Whether all that is asked is whether there is a finding.
+    /// Whether to stop at the first finding, since the caller asks only whether there is one.
     stops_at_first: bool,
 }
 
-/// What came of running some or all of the clusters.
+/// The result of running some or all of the clusters.
 struct Outcome {
     findings: Vec<Finding>,
     profile: Profile,
     changes: Changes,
     mutations: BTreeSet<Mutation>,
-    notes: Notes,
+    prints: PrintBuffer,
     steps: Time,
     has_communication: bool,
 }
@@ -75,10 +75,10 @@ pub(super) fn launch(
     let launch = Launch { settings, shape, buffers: &loans.buffers, maps: &loans.maps, body, stops_at_first: false };
     let outcome = launch.run();
     let unneeded = (settings.takes_coverage && outcome.findings.is_empty()).then(|| launch.unneeded(&outcome));
-    let Outcome { findings, profile, changes, mutations, notes, .. } = outcome;
+    let Outcome { findings, profile, changes, mutations, prints, .. } = outcome;
     changes.apply(&mut loans.buffers);
 
-    let ((shared, global), printed) = (profile.into_traffic(), notes.printed(shape));
+    let ((shared, global), printed) = (profile.into_traffic(), prints.printed(shape));
     print!("{printed}");
     Report {
         findings: findings.into(),
@@ -91,7 +91,7 @@ pub(super) fn launch(
 }
 
 impl Launch<'_> {
-    /// Runs the blocks in index order. If one may have taken its path from another, other orders may take other paths.
+    /// Runs the blocks in index order and then, if their paths may depend on each other, in the other orders.
     fn run(self) -> Outcome {
         if let Some(order) = self.settings.block_order {
             return self.run_in(order);
@@ -115,8 +115,8 @@ impl Launch<'_> {
 
     fn run_in(self, order: BlockOrder) -> Outcome {
         let mut outcome = match order {
-            BlockOrder::Ascending if !self.shape.is_cooperative => helpers::run_one_by_one(self),
-            _ => together::run(self, order),
+            BlockOrder::Ascending if !self.shape.is_cooperative => workers::run_one_by_one(self),
+            _ => concurrent::run(self, order),
         };
         if outcome.has_communication || order != BlockOrder::Ascending {
             outcome.findings.iter_mut().for_each(|finding| finding.replay = Some((self.settings.seed, order)));
@@ -124,7 +124,7 @@ impl Launch<'_> {
         outcome
     }
 
-    /// The safeguards that the launch, which was `intact` with them all, is still clean without.
+    /// The safeguards that the launch is still clean without. `intact` is its outcome with no mutation.
     fn unneeded(self, intact: &Outcome) -> Vec<Safeguard> {
         // A mutant may hang, and need not take all the steps that the caller allows to show that.
         let step_limit = self.settings.step_limit.min(10 * intact.steps + 1_000_000);
@@ -138,17 +138,17 @@ impl Launch<'_> {
 }
 
 impl Outcome {
-    /// Adds that of clusters which are independent of these, and clean.
+    /// Merges in the outcome of other clusters, which are clean and independent of these.
     fn join(&mut self, other: Self, buffers: &[Buffer<'_>]) {
         self.profile.join(other.profile);
         self.changes.join(other.changes, buffers);
         self.mutations.extend(other.mutations);
-        self.notes.join(other.notes);
+        self.prints.join(other.prints);
         self.steps += other.steps;
     }
 }
 
-/// Why nothing is run, if there is a reason.
+/// The findings that refuse the launch before anything runs, if there are any.
 fn refusals(settings: &Simulator, shape: Shape, loans: &Loans<'_>) -> Box<[Finding]> {
     let lent = |name: &str| loans.buffers.iter().filter(|buffer| buffer.label.name == name).collect::<Vec<_>>();
     let unwritten = settings.unwritten.iter().filter(|name| !lent(name).iter().any(|buffer| buffer.is_writable()));
@@ -165,7 +165,7 @@ fn refusals(settings: &Simulator, shape: Shape, loans: &Loans<'_>) -> Box<[Findi
     }
 
     let threads = shape.clusters().saturating_mul(shape.cluster_threads() as u64);
-    let finding = if let Some(reason) = settings.overcrowding(shape) {
+    let finding = if let Some(reason) = settings.occupancy_shortfall(shape) {
         Finding::new(FindingKind::Deadlock, format!("a cooperative launch needs all its blocks at once, but {reason}"))
             .with_help("launch fewer, sized by `Gpu::multiprocessors`, and give each a loop")
     } else if threads > MAX_LIVE_THREADS {

@@ -6,7 +6,7 @@ use std::sync::Once;
 
 use crate::backend::sim::SourceLine;
 
-/// What unwinds the threads that are left when a launch ends early.
+/// The panic payload that unwinds the remaining threads when a launch ends early.
 pub struct Cancelled;
 
 pub struct Panic {
@@ -16,7 +16,7 @@ pub struct Panic {
 
 thread_local! {
     static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
-    /// Only the panic hook is told where a panic is.
+    /// The line of the last panic, which the hook saves because `catch_unwind` does not give it.
     static LAST_LINE: Cell<Option<SourceLine>> = const { Cell::new(None) };
 }
 

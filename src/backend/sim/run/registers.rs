@@ -5,16 +5,16 @@ use std::collections::BTreeMap;
 use crate::backend::WARPGROUP_SIZE;
 use crate::backend::sim::teams::{Shape, Team};
 
-/// Counts are for one thread of a warpgroup.
+/// The register pools of a cluster's blocks. All counts are per thread.
 #[derive(Default)]
 pub struct Registers {
-    /// By the first thread of each warpgroup that has changed its count.
+    /// The count of each warpgroup that has changed it, by the warpgroup's first thread.
     held: BTreeMap<usize, u32>,
     /// The warpgroups that wait for more, and the counts that they want.
     claims: Vec<(usize, u32)>,
 }
 
-/// The most that ptxas can give each thread, within the launch bounds.
+/// The most registers that ptxas can give each thread, within the launch bounds.
 pub fn at_launch(shape: Shape) -> u32 {
     let warpgroups = shape.threads.div_ceil(WARPGROUP_SIZE as usize) * shape.blocks_per_sm.max(1);
     (512 / warpgroups / 8 * 8).min(256) as u32
@@ -27,7 +27,7 @@ impl Registers {
         if !is_claim && count > held {
             return Err(format!("a warpgroup cannot release down to {count} registers, since it has only {held}"));
         }
-        // At first it may have fewer than the bounds allow: ptxas gives no more than the largest claim.
+        // A warpgroup may start with fewer than the bounds allow: ptxas gives no more than the largest claim.
         if is_claim && set.is_some_and(|held| count < held) {
             return Err(format!("a warpgroup cannot claim up to {count} registers, since it has {held} already"));
         }
@@ -35,7 +35,7 @@ impl Registers {
         Ok(())
     }
 
-    /// A warpgroup that can now have what it wants.
+    /// Grants one waiting request that now fits, and returns the first thread of its warpgroup.
     pub fn grant(&mut self, shape: Shape) -> Option<usize> {
         let fits =
             |&(leader, count): &(usize, u32)| count <= self.held_by(shape, leader) + self.released(shape, leader);
@@ -58,7 +58,7 @@ impl Registers {
         self.held.get(&leader).copied().unwrap_or(at_launch(shape))
     }
 
-    /// What is in the pool of the block that `thread` is in.
+    /// The free registers in the pool of `thread`'s block.
     fn released(&self, shape: Shape, thread: usize) -> u32 {
         let changed = || self.held.range(shape.members(Team::Block, thread)).map(|(_, held)| held);
         changed().count() as u32 * at_launch(shape) - changed().sum::<u32>()

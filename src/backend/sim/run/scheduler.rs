@@ -17,14 +17,14 @@ const TURN_STEPS: u64 = 256;
 pub struct Scheduler<'a> {
     machine: &'a Machine<'a>,
     fibers: Fibers<'a>,
-    /// Where each thread last stopped.
+    /// Each thread's reason for its last pause.
     pauses: Vec<Pause>,
     /// The threads of this round, and of the next.
     round: Vec<usize>,
     ready: Vec<usize>,
-    /// How many threads are waiting for their team: by its first thread, and then its kind.
+    /// How many threads are waiting for each team, by its first thread and then its level.
     waiting: Vec<[usize; Team::ALL.len()]>,
-    /// For each block, the threads of the warps that have returned. No barrier of a block or a cluster waits for those.
+    /// For each block, how many threads are in warps that have returned. No block or cluster barrier waits for them.
     returned: [usize; MAX_CLUSTER],
     registers: Registers,
     steps: u64,
@@ -52,13 +52,14 @@ impl<'a> Scheduler<'a> {
         self.pauses.fill(Pause::Turn(None));
         self.ready.extend(0..self.pauses.len());
         (self.returned, self.registers, self.steps) = Default::default();
-        // Each cluster has its own sequence, so that it runs the same whichever ran before it.
+        // Each cluster has its own random sequence, so that its schedule does not depend on which cluster ran before
+        // it.
         let seed = self.machine.launch.settings.seed;
         self.shuffler =
             (seed != 0).then(|| fastrand::Rng::with_seed(seed ^ number.wrapping_mul(0x9e37_79b9_7f4a_7c15)));
     }
 
-    /// Says whether the cluster has ended.
+    /// Gives each ready thread one turn, and says whether the cluster has ended.
     pub fn run_round(&mut self, idle_turns: &mut u64) -> Result<bool, Box<Finding>> {
         let Machine { clock, turn_end, launch, state, .. } = self.machine;
         mem::swap(&mut self.round, &mut self.ready);
@@ -77,7 +78,7 @@ impl<'a> Scheduler<'a> {
             }
         }
         self.round.clear();
-        self.ready.append(&mut state.borrow_mut().own.engines.woken);
+        self.ready.append(&mut state.borrow_mut().own.hopper.woken);
         match self.ready.is_empty() {
             true if self.pauses.iter().any(|pause| *pause != Pause::Finished) => Err(self.stall().stuck().into()),
             has_ended => Ok(has_ended),
@@ -94,12 +95,13 @@ impl<'a> Scheduler<'a> {
                 self.meet(team, members)?;
             }
             Pause::Finished => self.leave(thread)?,
-            Pause::Phase(..) => {}
+            Pause::Mbarrier(..) => {}
         }
         Ok(())
     }
 
-    /// If `thread` was the last of its warp, the others may now all be at a barrier.
+    /// Handles `thread`'s return. If it was the last of its warp, that may complete a barrier at which the other warps
+    /// wait.
     fn leave(&mut self, thread: usize) -> Result<(), Box<Finding>> {
         let shape = self.machine.launch.shape;
         let warp = shape.members(Team::Warp, thread);
@@ -112,7 +114,7 @@ impl<'a> Scheduler<'a> {
         Ok(())
     }
 
-    /// Once the whole team has arrived, lets it go on if it is all at the same call.
+    /// Releases a team once all its threads have arrived. It is a finding if they are at different calls.
     fn meet(&mut self, team: Team, members: Range<usize>) -> Result<(), Box<Finding>> {
         let shape = self.machine.launch.shape;
         let returned = match team {
@@ -151,14 +153,14 @@ impl<'a> Scheduler<'a> {
                 let warps = members.clone().step_by(LANES).filter(|&first| self.pauses[first] != Pause::Finished);
                 order.accesses.barrier_of_warps(&Vec::from_iter(warps), now);
             }
-            Collective::Publish => state.own.engines.publish(),
+            Collective::PublishMbarriers => state.own.hopper.publish(),
             _ if team == Team::Warp => {
                 state.own.gathered[members.start / LANES] = state.own.offered[members.start / LANES]
             }
             _ => {}
         }
-        if let Some(steps) = &mut order.steps {
-            steps.barrier(team, members.start, now);
+        if let Some(execution) = &mut order.execution {
+            execution.barrier(team, members.start, now);
         }
         state.converge(members);
         Ok(())
@@ -177,7 +179,7 @@ impl<'a> Scheduler<'a> {
         Stall { machine: self.machine, pauses: &self.pauses, registers: &self.registers }
     }
 
-    /// Drops what the threads that are left hold.
+    /// Unwinds the unfinished threads, so that their destructors run.
     pub fn unwind(&mut self) {
         self.fibers.unwind();
     }

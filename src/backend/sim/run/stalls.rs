@@ -1,4 +1,4 @@
-//! Says who waits for what when a block cannot go on.
+//! Makes the findings for a block that cannot go on, which say what each of its threads waits for.
 
 use std::ops::Range;
 
@@ -8,7 +8,7 @@ use crate::backend::Site;
 use crate::backend::sim::teams::Team;
 use crate::backend::sim::{Finding, FindingKind};
 
-/// Enough to show a pattern, when every thread waits for something else.
+/// The most witnesses in a finding: enough to show a pattern when every thread waits for something different.
 const MAX_WITNESSES: usize = 8;
 
 pub struct Stall<'a> {
@@ -24,7 +24,7 @@ impl Stall<'_> {
         self.finding(FindingKind::Divergence, message, threads).with_help("make the call outside the branch")
     }
 
-    /// No thread can run, and not all have finished.
+    /// The finding for a cluster in which no thread can run, and not all have finished.
     pub fn stuck(&self) -> Finding {
         const EARLY_EXIT: &str = "a thread with no work must still make the call: skip its accesses, not the rest";
         if let Some((leader, message)) = self.registers.shortfall(self.machine.launch.shape) {
@@ -37,8 +37,8 @@ impl Stall<'_> {
             _ => None,
         });
         let narrowest = meetings.rev().max_by_key(|&(team, _)| team as usize);
-        let at_phase = self.pauses.iter().any(|pause| matches!(pause, Pause::Phase(..)));
-        let Some((team, thread)) = narrowest.filter(|_| !at_phase) else {
+        let at_mbarrier = self.pauses.iter().any(|pause| matches!(pause, Pause::Mbarrier(..)));
+        let Some((team, thread)) = narrowest.filter(|_| !at_mbarrier) else {
             return self
                 .finding(FindingKind::Deadlock, "threads wait for a phase that never ends", self.everyone())
                 .with_help("check the parity, the count of arrivals, and the bytes expected against those copied");
@@ -101,14 +101,14 @@ impl Stall<'_> {
             Pause::Turn(Some(_)) => "last got here".into(),
             Pause::Turn(None) => "made no access yet".into(),
             Pause::Poll(_, spot) => format!("kept polling {}", self.machine.state.borrow().checker.place_of_word(spot)),
-            Pause::Phase(_, spot) => {
-                format!("waited here for the end of {}", self.machine.state.borrow().own.engines.shortfall(spot))
+            Pause::Mbarrier(_, spot) => {
+                format!("waited here for the end of {}", self.machine.state.borrow().own.hopper.describe_wait(spot))
             }
-            Pause::Meet(_, _, Collective::Product { descriptors }) => {
+            Pause::Meet(_, _, Collective::Wgmma { descriptors }) => {
                 format!("waited here to multiply, with the descriptors {descriptors:x?}")
             }
             Pause::Meet(_, _, Collective::Shuffle { bytes }) => format!("waited here to shuffle {bytes} bytes"),
-            Pause::Meet(_, _, Collective::MatrixMultiply { crosswise }) => {
+            Pause::Meet(_, _, Collective::VoltaMma { crosswise }) => {
                 format!("waited here to multiply, with crosswise = {crosswise:?}")
             }
             Pause::Meet(_, _, Collective::MatrixLoad { matrices, transposed }) => {
@@ -125,7 +125,7 @@ impl Team {
         ["cluster", "block", "warpgroup", "warp", "thread"][self as usize]
     }
 
-    /// What its members are called, and what they meet at.
+    /// The words that a finding uses for the team's members, and for the instruction at which they wait.
     fn words(self) -> (&'static str, &'static str) {
         match self {
             Self::Cluster | Self::Block => ("threads", "barrier"),
@@ -139,7 +139,7 @@ impl Pause {
     pub(super) fn site(self) -> Option<Site> {
         match self {
             Self::Turn(site) => site,
-            Self::Poll(site, _) | Self::Meet(site, ..) | Self::Phase(site, _) => Some(site),
+            Self::Poll(site, _) | Self::Meet(site, ..) | Self::Mbarrier(site, _) => Some(site),
             Self::Finished => None,
         }
     }

@@ -1,4 +1,4 @@
-//! A thread's side of taking turns.
+//! A simulated thread's state, and how it yields to the scheduler.
 
 use std::cell::Cell;
 use std::panic;
@@ -23,25 +23,26 @@ pub struct SimThread<'launch>(pub(in crate::backend::sim) &'launch Context<'laun
 pub enum Collective {
     Barrier,
     Shuffle { bytes: u8 },
-    MatrixMultiply { crosswise: [bool; 2] },
+    VoltaMma { crosswise: [bool; 2] },
     MatrixLoad { matrices: u8, transposed: bool },
-    TensorOp,
-    Product { descriptors: [u64; 2] },
-    ProductWait,
+    Mma,
+    Wgmma { descriptors: [u64; 2] },
+    WgmmaWait,
     Registers { count: u16, is_claim: bool },
-    Publish,
+    PublishMbarriers,
 }
 
 /// Why a thread is not running.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Pause {
-    /// It can go on. The site is its last call.
+    /// The thread is ready, and has only ended its turn. The site is its last call.
     Turn(Option<Site>),
-    /// It can go on, but has just found a word unchanged again.
+    /// The thread is ready, but is polling: it has just found a word unchanged again.
     Poll(Site, Spot),
+    /// The thread waits for the rest of its team to reach this instruction.
     Meet(Site, Team, Collective),
-    /// It waits for the phase of this barrier to end.
-    Phase(Site, Spot),
+    /// The thread waits for the current phase of this mbarrier to end.
+    Mbarrier(Site, Spot),
     Finished,
 }
 
@@ -60,15 +61,16 @@ pub enum Command {
 /// One thread's state, which lives on its own stack.
 pub struct Context<'a> {
     pub machine: &'a Machine<'a>,
-    /// In the cluster.
+    /// The thread's index in its cluster.
     pub index: usize,
     /// The words that its last few atomic operations left unchanged, and their values.
     pub polled: Cell<[Option<(Spot, u32)>; 4]>,
-    /// Whether it is known to follow the end of the launch before this one.
+    /// Whether the thread is known to be ordered after the end of the previous launch.
     pub follows_previous_launch: Cell<bool>,
-    /// The `wgmma` instructions and waits that it has run, and the groups that it has made of them.
-    pub product_instructions: Cell<u64>,
-    pub product_groups: Cell<u64>,
+    /// How many `wgmma` instructions and waits the thread has run.
+    pub wgmma_instructions: Cell<u64>,
+    /// How many groups of `wgmma` it has committed.
+    pub wgmma_groups: Cell<u64>,
     pub last_site: Cell<Option<Site>>,
     yielder: &'a Yielder<Command, Signal>,
     /// Whether the launch itself was made during a panic, by a destructor.
@@ -78,27 +80,27 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub(super) fn new(machine: &'a Machine<'a>, index: usize, yielder: &'a Yielder<Command, Signal>) -> Self {
         let began_panicking = std::thread::panicking();
-        let (polled, product_instructions, product_groups, last_site) = Default::default();
+        let (polled, wgmma_instructions, wgmma_groups, last_site) = Default::default();
         let follows_previous_launch = Cell::new(!machine.launch.shape.starts_early);
         Self {
             machine,
             index,
             polled,
             follows_previous_launch,
-            product_instructions,
-            product_groups,
+            wgmma_instructions,
+            wgmma_groups,
             last_site,
             yielder,
             began_panicking,
         }
     }
 
-    /// Its block's place in the cluster.
+    /// The rank of the thread's block in the cluster.
     pub fn rank(&self) -> usize {
         self.index / self.machine.launch.shape.threads
     }
 
-    /// Counts a call to the back end, after giving way if the thread has had its turn.
+    /// Counts a call to the back end as one step, after yielding if the thread's turn is over.
     #[inline]
     pub fn step(&self) {
         if self.machine.clock.get() >= self.machine.turn_end.get() {
@@ -149,7 +151,7 @@ impl<'a> Context<'a> {
         if dropped { u64::MAX } else { pending + u64::from(shortened) }
     }
 
-    /// Notes that the call could be weakened, and says whether it is to be.
+    /// Records that a mutation could weaken this call, and says whether this run's mutation does.
     pub fn is_weakened(&self, site: Site, weakening: Weakening) -> bool {
         let mutation = Mutation { site, weakening };
         self.machine.state.borrow_mut().mutations.insert(mutation);

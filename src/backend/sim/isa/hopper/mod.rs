@@ -1,10 +1,10 @@
 //! Hopper's instructions.
 
-mod bulk;
-mod early;
+mod dependent_launch;
 mod laps;
-mod phases;
-mod products;
+mod mbarrier;
+mod tma;
+mod wgmma;
 
 use std::collections::{BTreeMap, HashMap};
 use std::panic::Location;
@@ -21,27 +21,28 @@ use crate::backend::{Hopper, Ordering, Pointer, Shared, Site, WARPGROUP_SIZE};
 use crate::shape::Extent;
 use crate::tensor::Fragment;
 
-/// What one cluster has under way.
+/// One cluster's mbarriers, and its TMA copies and `wgmma` in flight.
 #[derive(Default)]
-pub struct Engines {
-    barriers: BTreeMap<Spot, phases::PhaseBarrier>,
-    /// The threads whose phase has ended since the scheduler last looked.
+pub struct HopperState {
+    barriers: BTreeMap<Spot, mbarrier::Mbarrier>,
+    /// The threads whose mbarrier has completed a phase since the scheduler last took this list.
     pub woken: Vec<usize>,
-    /// The last arrival of each thread in each other block.
+    /// Each thread's last arrival at an mbarrier of another block, by the thread and that block's rank.
     remote_arrivals: BTreeMap<(usize, usize), Access>,
-    /// By thread.
-    stores: BTreeMap<usize, bulk::StoreQueue>,
-    /// By the warpgroup's first thread.
-    products: HashMap<usize, products::TensorCores>,
-    /// The waits for the launch before this one.
+    /// The TMA stores in flight, by thread.
+    stores: BTreeMap<usize, tma::StoreQueue>,
+    /// Each warpgroup's `wgmma` state, by its first thread.
+    wgmma: HashMap<usize, wgmma::WgmmaState>,
+    /// Each thread's first `griddepcontrol.wait`.
     launch_waits: Vec<Stamp>,
 }
 
-impl Engines {
-    /// What a cluster that has just ended left unfinished in the shared memory of a block.
+impl HopperState {
+    /// At the end of a cluster, finds a TMA copy or a remote arrival that may outlive the shared memory that it
+    /// accesses.
     pub fn unfinished(&self, shape: Shape, checker: &Checker) -> Option<Finding> {
-        let loads = self.barriers.values().filter_map(phases::PhaseBarrier::unlanded);
-        let copy = loads.chain(self.stores.values().filter_map(bulk::StoreQueue::oldest)).next();
+        let loads = self.barriers.values().filter_map(mbarrier::Mbarrier::oldest_load);
+        let copy = loads.chain(self.stores.values().filter_map(tma::StoreQueue::oldest)).next();
         let copy = copy.map(|copy| (copy, "a block ends while a bulk copy is in flight", "wait for the copy first"));
         let stray = self.remote_arrivals.values().find(|arrival| {
             let mut hosts = shape.members(Team::Block, arrival.spot.buffer * shape.threads);
@@ -93,35 +94,35 @@ impl<'launch> Hopper for SimThread<'launch> {
     }
 
     fn init_phases(self, barrier: Shared<Self, u64>, arrivals: u32) {
-        phases::init(Location::caller(), barrier.address(), arrivals);
+        mbarrier::init(Location::caller(), barrier.address(), arrivals);
     }
 
     fn publish_phases(self) {
-        phases::publish(Location::caller(), self.0);
+        mbarrier::publish(Location::caller(), self.0);
     }
 
     fn arrive_expecting(self, barrier: Shared<Self, u64>, bytes: u32) {
-        phases::arrive(Location::caller(), barrier.address(), bytes, Ordering::Release);
+        mbarrier::arrive(Location::caller(), barrier.address(), bytes, Ordering::Release);
     }
 
     fn arrive(self, barrier: Shared<Self, u64>, rank: u32) {
         if let Some(barrier) = barrier.address().in_block(Location::caller(), rank as usize) {
-            phases::arrive(Location::caller(), barrier, 0, Ordering::Release);
+            mbarrier::arrive(Location::caller(), barrier, 0, Ordering::Release);
         }
     }
 
     fn arrive_relaxed(self, barrier: Shared<Self, u64>, rank: u32) {
         if let Some(barrier) = barrier.address().in_block(Location::caller(), rank as usize) {
-            phases::arrive(Location::caller(), barrier, 0, Ordering::Relaxed);
+            mbarrier::arrive(Location::caller(), barrier, 0, Ordering::Relaxed);
         }
     }
 
     fn wait_for_phase(self, barrier: Shared<Self, u64>, parity: u32) {
-        phases::wait(Location::caller(), barrier.address(), parity % 2, Team::Cluster);
+        mbarrier::wait(Location::caller(), barrier.address(), parity % 2, Team::Cluster);
     }
 
     fn wait_for_local_phase(self, barrier: Shared<Self, u64>, parity: u32) {
-        phases::wait(Location::caller(), barrier.address(), parity % 2, Team::Block);
+        mbarrier::wait(Location::caller(), barrier.address(), parity % 2, Team::Block);
     }
 
     fn fence_stores(self) {
@@ -133,15 +134,15 @@ impl<'launch> Hopper for SimThread<'launch> {
     }
 
     fn commit_bulk_stores(self) {
-        bulk::commit(Location::caller(), self.0);
+        tma::commit(Location::caller(), self.0);
     }
 
     fn wait_for_bulk_stores<Pending: Extent>(self) {
-        bulk::wait(Location::caller(), self.0, Pending::VALUE as u64);
+        tma::wait(Location::caller(), self.0, Pending::VALUE as u64);
     }
 
     fn wait_for_products<Pending: Extent>(self) {
-        products::wait(Location::caller(), self.0, Pending::VALUE as u64);
+        wgmma::wait(Location::caller(), self.0, Pending::VALUE as u64);
     }
 
     fn shared_offset(self, address: SimAddress<'launch>) -> u32 {
@@ -151,11 +152,11 @@ impl<'launch> Hopper for SimThread<'launch> {
     fn open_group(self) {}
 
     fn close_group(self, _: Site) -> u64 {
-        self.0.product_groups.replace(self.0.product_groups.get() + 1)
+        self.0.wgmma_groups.replace(self.0.wgmma_groups.get() + 1)
     }
 
     fn check_finished(self, site: Site, group: Option<u64>, pending: usize) {
-        if group.is_some_and(|group| group + pending as u64 >= self.0.product_groups.get()) {
+        if group.is_some_and(|group| group + pending as u64 >= self.0.wgmma_groups.get()) {
             let message = format!("one of the {pending} latest groups of products, which go on, adds to these sums");
             self.0.fail(FindingKind::CopyInFlight, message, site, "takes them back");
         }
@@ -170,11 +171,11 @@ impl<'launch> Hopper for SimThread<'launch> {
         if !ADDS {
             words.fill(0);
         }
-        products::multiply(site, self.0, P::FORMAT, P::TRANSPOSED, descriptors, None, words);
+        wgmma::multiply(site, self.0, P::FORMAT, P::TRANSPOSED, descriptors, None, words);
     }
 
     fn wgmma_held<P: Product, N: Extent>(self, site: Site, words: &mut Fragment<u32, N>, a: [u32; 4], b: u64) {
-        products::multiply(site, self.0, P::FORMAT, P::TRANSPOSED, [0, b], Some(a), words);
+        wgmma::multiply(site, self.0, P::FORMAT, P::TRANSPOSED, [0, b], Some(a), words);
     }
 
     fn bulk_load(
@@ -189,13 +190,13 @@ impl<'launch> Hopper for SimThread<'launch> {
         let ranks = if ranks == 0 { 1 << self.0.rank() } else { ranks };
         for rank in (0..16).filter(|rank| ranks >> rank & 1 == 1) {
             if let Some((to, barrier)) = to.in_block(site, rank).zip(barrier.address().in_block(site, rank)) {
-                bulk::load(site, map, at, to, barrier);
+                tma::load(site, map, at, to, barrier);
             }
         }
     }
 
     fn bulk_store(self, site: Site, map: u64, at: &[i32], from: SimAddress<'launch>) {
-        bulk::store(site, map, at, from);
+        tma::store(site, map, at, from);
     }
 }
 
@@ -221,7 +222,8 @@ impl Context<'_> {
 }
 
 impl SimAddress<'_> {
-    /// The same place in the shared memory of another block. If there is none, the launch ends.
+    /// Maps this address to the shared memory of the block of `rank`, as `mapa` does. If there is none, the launch
+    /// ends.
     fn in_block(self, site: Site, rank: usize) -> Option<Self> {
         let blocks = self.context.machine.launch.shape.cluster;
         if rank >= blocks {
@@ -232,7 +234,7 @@ impl SimAddress<'_> {
     }
 }
 
-/// Where the hardware keeps the 16 bytes that would be at `address`, in a swizzle that is `width` bytes wide.
+/// Applies the swizzle of TMA and `wgmma`, of `width` bytes, to the address of a 16-byte vector.
 fn swizzled(address: i64, width: usize) -> i64 {
     address ^ (address >> 7 & (width as i64 / 16 - 1)) << 4
 }

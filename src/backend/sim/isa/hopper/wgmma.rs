@@ -1,14 +1,14 @@
-//! A warpgroup's products: `wgmma`.
+//! The warpgroup MMA: `wgmma`.
 //!
-//! The operands are read, and the sums made, when the instruction is issued: no kernel can see the sums before its
-//! wait. For the checks, the reads last until that wait.
+//! The operands are read, and the accumulator updated, when the instruction is issued: no kernel can see the
+//! accumulator before its wait. For the checks, the reads last until that wait.
 
 use std::collections::VecDeque;
 
 use super::swizzled;
 use crate::backend::Site;
 use crate::backend::ampere::Format;
-use crate::backend::sim::check::{Access, Agent, Stamp};
+use crate::backend::sim::check::{Access, Stamp, VirtualThread};
 use crate::backend::sim::isa::memory::SimAddress;
 use crate::backend::sim::isa::numbers::Line;
 use crate::backend::sim::memory::{POISON, Spot};
@@ -18,68 +18,68 @@ use crate::backend::sim::{LANES, Operation};
 
 const ROWS: usize = 64;
 
-/// One warpgroup's.
+/// One warpgroup's `wgmma` operands and unfinished reads.
 #[derive(Default)]
-pub struct TensorCores {
-    /// The instructions that have been carried out. The first thread to go on from each does that for all.
+pub struct WgmmaState {
+    /// How many `wgmma` and waits have been carried out. The first thread to resume after each carries it out for all.
     done: u64,
-    /// The rows of A and the columns of B in the last product.
+    /// The rows of A and the columns of B in the last `wgmma`.
     operands: [Vec<Line>; 2],
-    /// The rows of an A in registers, which the threads bring to the next product.
-    held: Vec<Line>,
-    /// The reads in flight, oldest first, each with its group.
+    /// The rows of A for the next `wgmma`, gathered from the threads, if A is in registers.
+    register_a: Vec<Line>,
+    /// The reads in flight, oldest first, each with its commit group.
     reads: VecDeque<(u64, Access)>,
 }
 
-/// Waits for the warpgroup. Returns its threads' first, and whether this is the first of them to go on.
+/// Waits for the whole warpgroup. Returns its first thread, and whether the caller is the first to resume.
 fn meet(site: Site, context: &Context<'_>, name: &str, collective: Collective) -> (usize, bool) {
     context.step_as_warpgroup(site, name);
     context.pause(Pause::Meet(site, Team::Warpgroup, collective));
     context.step_at(site);
-    context.product_instructions.update(|count| count + 1);
+    context.wgmma_instructions.update(|count| count + 1);
     let leader = context.machine.launch.shape.members(Team::Warpgroup, context.index).start;
-    let engines = &mut context.machine.state.borrow_mut().own.engines;
-    let (done, own) = (&mut engines.products.entry(leader).or_default().done, context.product_instructions.get());
+    let hopper = &mut context.machine.state.borrow_mut().own.hopper;
+    let (done, own) = (&mut hopper.wgmma.entry(leader).or_default().done, context.wgmma_instructions.get());
     (leader, std::mem::replace(done, own) != own)
 }
 
-/// If A is `held`, these are this thread's registers of it, and its descriptor means nothing.
+/// Runs a `wgmma`. If A is in registers, `register_a` is this thread's fragment of it, and A's descriptor is ignored.
 pub fn multiply(
     site: Site,
     context: &Context<'_>,
     format: Format,
     transposed: [bool; 2],
     descriptors: [u64; 2],
-    held: Option<[u32; 4]>,
-    sums: &mut [u32],
+    register_a: Option<[u32; 4]>,
+    accumulator: &mut [u32],
 ) {
-    if let Some(words) = held {
-        bring(context, format, words);
+    if let Some(words) = register_a {
+        gather_register_a(context, format, words);
     }
-    let (leader, is_first) = meet(site, context, "wgmma", Collective::Product { descriptors });
+    let (leader, is_first) = meet(site, context, "wgmma", Collective::Wgmma { descriptors });
     if is_first {
-        let (extents, mut reads) = ([ROWS, 2 * sums.len()], Vec::new());
+        let (extents, mut reads) = ([ROWS, 2 * accumulator.len()], Vec::new());
         let mut read = |operand: usize| {
             read_operand(site, context, format, transposed[operand], descriptors[operand], extents[operand], &mut reads)
         };
-        let (a, b) = (held.is_none().then(|| read(0)), read(1));
-        let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
-        // Each warp starts its own quarter, so each must be in order with whatever wrote the operands.
+        let (a, b) = (register_a.is_none().then(|| read(0)), read(1));
+        let State { checker, own: ClusterState { hopper, .. }, .. } = &mut *context.machine.state.borrow_mut();
+        // Each warp issues its own quarter, so each must be ordered after the writes of the operands.
         for thread in context.machine.launch.shape.members(Team::Warpgroup, leader).step_by(LANES) {
             for read in &reads {
                 let stamp = Stamp::new(read.stamp.time(), thread, read.stamp.instruction());
-                checker.start_engine_read(Access { stamp, ..*read });
+                checker.start_async_read(Access { stamp, ..*read });
             }
         }
-        let cores = engines.products.entry(leader).or_default();
-        cores.operands = [a.unwrap_or_else(|| std::mem::take(&mut cores.held)), b];
-        cores.reads.extend(reads.into_iter().map(|read| (context.product_groups.get(), read)));
+        let state = hopper.wgmma.entry(leader).or_default();
+        state.operands = [a.unwrap_or_else(|| std::mem::take(&mut state.register_a)), b];
+        state.reads.extend(reads.into_iter().map(|read| (context.wgmma_groups.get(), read)));
     }
 
     let state = context.machine.state.borrow();
     let ([a, b], warp, lane) =
-        (&state.own.engines.products[&leader].operands, (context.index - leader) / LANES, context.lane());
-    for (index, sum) in sums.iter_mut().enumerate() {
+        (&state.own.hopper.wgmma[&leader].operands, (context.index - leader) / LANES, context.lane());
+    for (index, sum) in accumulator.iter_mut().enumerate() {
         let (row, column) = (16 * warp + lane / 4 + 8 * (index / 2 % 2), 8 * (index / 4) + 2 * (lane % 4) + index % 2);
         // A thread that is unwinding did not wait for the others, so there may be no operands.
         if let Some((a, b)) = a.get(row).zip(b.get(column)) {
@@ -88,12 +88,12 @@ pub fn multiply(
     }
 }
 
-/// Puts this thread's part of a 64 x 16 A in its place.
-fn bring(context: &Context<'_>, format: Format, words: [u32; 4]) {
+/// Copies this thread's fragment of a 64 x 16 A into the warpgroup's rows.
+fn gather_register_a(context: &Context<'_>, format: Format, words: [u32; 4]) {
     let leader = context.machine.launch.shape.members(Team::Warpgroup, context.index).start;
     let (warp, lane) = ((context.index - leader) / LANES, context.lane());
-    let engines = &mut context.machine.state.borrow_mut().own.engines;
-    let rows = &mut engines.products.entry(leader).or_default().held;
+    let hopper = &mut context.machine.state.borrow_mut().own.hopper;
+    let rows = &mut hopper.wgmma.entry(leader).or_default().register_a;
     rows.resize(ROWS, Line::default());
     for (index, element) in format.decode(bytemuck::bytes_of(&words)).enumerate() {
         rows[16 * warp + lane / 4 + 8 * (index / 2 % 2)][8 * (index / 4) + 2 * (lane % 4) + index % 2] = element;
@@ -137,14 +137,14 @@ fn read_operand(
 
 pub fn wait(site: Site, context: &Context<'_>, pending: u64) {
     let pending = context.groups_left_pending(site, pending);
-    let (leader, true) = meet(site, context, "wgmma.wait_group", Collective::ProductWait) else { return };
-    let (now, finished) = (context.machine.clock.get(), context.product_groups.get().saturating_sub(pending));
-    let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
-    let (agent, reads) = (Agent::Products(leader), &mut engines.products.entry(leader).or_default().reads);
-    let maker = checker.order.employ(agent, leader);
+    let (leader, true) = meet(site, context, "wgmma.wait_group", Collective::WgmmaWait) else { return };
+    let (now, finished) = (context.machine.clock.get(), context.wgmma_groups.get().saturating_sub(pending));
+    let State { checker, own: ClusterState { hopper, .. }, .. } = &mut *context.machine.state.borrow_mut();
+    let (virtual_thread, reads) = (VirtualThread::Wgmma(leader), &mut hopper.wgmma.entry(leader).or_default().reads);
+    let accessor = checker.order.issue_to(virtual_thread, leader);
     while let Some((_, read)) = reads.pop_front_if(|(group, _)| *group < finished) {
-        checker.finish_copy(read, maker, now);
+        checker.finish_copy(read, accessor, now);
     }
-    let work = checker.order.work_of(maker, now);
-    checker.order.own.accesses.learn_of_agent(Team::Warpgroup, leader, &work);
+    let work = checker.order.virtual_clock(accessor, now);
+    checker.order.own.accesses.acquire_virtual(Team::Warpgroup, leader, &work);
 }

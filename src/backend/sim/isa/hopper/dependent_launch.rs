@@ -1,4 +1,4 @@
-//! A launch that starts before the one ahead of it has ended: `griddepcontrol`.
+//! Programmatic dependent launch (`griddepcontrol`), in which a launch starts before the previous one has ended.
 
 use crate::backend::Site;
 use crate::backend::sim::check::Stamp;
@@ -11,18 +11,19 @@ impl Context<'_> {
         self.step_on_hopper(site, "griddepcontrol");
         if !self.is_weakened(site, Weakening::DropWait) && !self.follows_previous_launch.replace(true) {
             let wait = Stamp::new(self.machine.clock.get(), self.index, 0);
-            self.machine.state.borrow_mut().own.engines.launch_waits.push(wait);
+            self.machine.state.borrow_mut().own.hopper.launch_waits.push(wait);
         }
     }
 
-    /// An access to global memory must follow some thread's wait, unless it reads a buffer that is declared constant.
+    /// Checks that a global access happens after some thread's `griddepcontrol.wait`, unless it reads a constant
+    /// buffer.
     pub(in crate::backend::sim::isa) fn check_previous_launch(&self, site: Site, spot: Spot, writes: bool) {
         if spot.is_shared() || self.follows_previous_launch.get() {
             return;
         }
         let Some(label) = self.machine.label(spot) else { return };
         let State { checker, own, .. } = &mut *self.machine.state.borrow_mut();
-        if own.engines.launch_waits.iter().any(|&wait| checker.order.precedes(wait, self.index)) {
+        if own.hopper.launch_waits.iter().any(|&wait| checker.order.precedes(wait, self.index)) {
             self.follows_previous_launch.set(true);
         } else if writes || !self.machine.launch.settings.constant.iter().any(|name| name == label.name) {
             checker.report(FindingKind::Race, site, spot, |_| {

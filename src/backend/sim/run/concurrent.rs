@@ -1,19 +1,21 @@
-//! Runs clusters that are under way at the same time, and may wait for each other.
+//! Runs clusters that are resident at the same time, and may wait for each other.
 //!
-//! A cluster that seems to be polling is set aside until one of its words changes. That is only a guess, and so it is
-//! also tried again, for longer each time, whenever nothing else can run.
+//! A cluster that seems to be polling is *parked* until one of its words changes. That is only a guess, so it is also
+//! retried, for longer each time, whenever nothing else can run.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::mem;
 
 use super::grid::Grid;
-use super::machine::Traffic;
+use super::machine::RoundActivity;
 use super::{Launch, MAX_LIVE_THREADS, Machine, Outcome};
 use crate::backend::sim::memory::Spot;
 use crate::backend::sim::{Finding, FindingKind};
 
-/// An order in which the [`Simulator`](crate::backend::Simulator) runs blocks, or clusters if the kernel has them. A card
-/// may take any.
+/// An order in which the [`Simulator`](crate::backend::Simulator) schedules blocks, or clusters if the kernel has them.
+///
+/// A card may take any of these orders. The manual says [what each
+/// finds](crate::manual::simulator#blocks-that-run-together).
 ///
 /// ```
 /// use warploom::backend::sim::BlockOrder;
@@ -32,10 +34,10 @@ use crate::backend::sim::{Finding, FindingKind};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum BlockOrder {
-    /// The lowest index that is not waiting runs. Unless the launch is cooperative, a block starts only once the one
+    /// The lowest block that is not waiting runs. Unless the launch is cooperative, a block starts only once the one
     /// before it has ended, as on a card with room for one.
     Ascending,
-    /// The highest index that is not waiting runs.
+    /// The highest block that is not waiting runs.
     Descending,
     /// Neighbouring blocks take turns at each atomic operation. The seed picks which goes first.
     Interleaved,
@@ -44,36 +46,38 @@ pub enum BlockOrder {
     Straggling,
 }
 
-/// What a round adds to the suspicion that its cluster is waiting, if it only polls, has atomic operations, or neither.
-const SUSPICION: [u64; 3] = [1 << 16, 1 << 6, 1];
+/// The score that a round adds to its cluster if it only polls, if it has other atomic operations, or if it has
+/// neither.
+const SPIN_SCORES: [u64; 3] = [1 << 16, 1 << 6, 1];
 
 /// A cluster that has started.
 #[derive(Default)]
 struct Live {
     number: u64,
-    suspicion: u64,
-    /// The words that it has polled since it was last set aside.
+    /// The evidence that the cluster is spinning. It is parked once this passes a threshold.
+    spin_score: u64,
+    /// The words that the cluster has polled since it was last parked.
     polled: BTreeSet<Spot>,
 }
 
-struct Together<'a> {
+struct ConcurrentRun<'a> {
     machine: &'a Machine<'a>,
     grid: Grid<'a>,
     order: BlockOrder,
     unstarted: VecDeque<u64>,
-    /// By slot.
+    /// The resident clusters, by slot.
     live: Vec<Live>,
     /// The slots that can run, by their priority.
     ready: BTreeMap<u64, usize>,
-    aside: BTreeSet<usize>,
+    parked: BTreeSet<usize>,
     straggler: Option<usize>,
-    /// The slots that were set aside for each word.
+    /// For each word, the parked slots to wake when it changes.
     watchers: BTreeMap<Spot, BTreeSet<usize>>,
-    /// How many clusters it likes to have under way, since each holds its threads' stacks.
+    /// How many clusters to keep resident unless more are needed. It is small, since each holds its threads' stacks.
     window: usize,
-    /// Whether the unstarted clusters have been put in groups of that many, lowest first.
+    /// Whether the unstarted clusters have been put in groups of `window`, with the lowest group first.
     is_grouped: bool,
-    /// The times that nothing could run, since a cluster last ended.
+    /// How many times nothing could run, since a cluster last ended.
     stalls: u32,
     turns: u64,
 }
@@ -91,14 +95,14 @@ pub fn run(launch: Launch<'_>, order: BlockOrder) -> Outcome {
             unstarted.chunks_mut(window).for_each(|group| random.shuffle(group));
         }
     }
-    let mut together = Together {
+    let mut concurrent = ConcurrentRun {
         machine: &machine,
         grid: Grid::new(&machine),
         order,
         unstarted: unstarted.into(),
         live: Vec::new(),
         ready: BTreeMap::new(),
-        aside: BTreeSet::new(),
+        parked: BTreeSet::new(),
         straggler: None,
         watchers: BTreeMap::new(),
         window,
@@ -106,16 +110,16 @@ pub fn run(launch: Launch<'_>, order: BlockOrder) -> Outcome {
         stalls: 0,
         turns: 0,
     };
-    let ending = together.run().err();
+    let ending = concurrent.run().err();
     machine.take_outcome(ending.map(|finding| *finding))
 }
 
-impl Together<'_> {
+impl ConcurrentRun<'_> {
     fn run(&mut self) -> Result<(), Box<Finding>> {
         let stops_at_first = self.machine.launch.stops_at_first && cfg!(panic = "unwind");
         while self.grid.live() + self.unstarted.len() > 0 && !(stops_at_first && self.machine.has_findings()) {
-            let wants_company = self.order == BlockOrder::Interleaved && self.grid.live() < self.window;
-            if (self.ready.is_empty() && self.grid.live() < self.room() || wants_company)
+            let wants_more = self.order == BlockOrder::Interleaved && self.grid.live() < self.window;
+            if (self.ready.is_empty() && self.grid.live() < self.room() || wants_more)
                 && let Some(number) = self.unstarted.pop_front()
             {
                 let slot = self.grid.start(number);
@@ -133,7 +137,7 @@ impl Together<'_> {
         Ok(())
     }
 
-    /// How many clusters may be under way.
+    /// How many clusters may be resident now.
     fn room(&self) -> usize {
         let shape = self.machine.launch.shape;
         let most = (MAX_LIVE_THREADS as usize / shape.cluster_threads()).max(1);
@@ -143,9 +147,10 @@ impl Together<'_> {
 
     fn run_round(&mut self, priority: u64, slot: usize) -> Result<(), Box<Finding>> {
         let has_ended = self.grid.run_round(slot)?;
-        let Traffic { has_atomics, has_written, may_straggle, polled, changed } = &self.machine.state.borrow().traffic;
+        let RoundActivity { has_atomics, has_written, may_straggle, polled, changed } =
+            &self.machine.state.borrow().activity;
         for watcher in changed.iter().filter_map(|word| self.watchers.remove(word)).flatten().collect::<Vec<_>>() {
-            if self.aside.remove(&watcher) {
+            if self.parked.remove(&watcher) {
                 self.make_ready(watcher);
             }
         }
@@ -156,13 +161,14 @@ impl Together<'_> {
 
         let live = &mut self.live[slot];
         live.polled.extend(polled);
-        live.suspicion += SUSPICION[if !polled.is_empty() && !has_written { 0 } else { 2 - usize::from(*has_atomics) }];
-        if live.suspicion >= SUSPICION[0] << (2 * self.stalls.min(6)) {
-            live.suspicion = 0;
+        live.spin_score +=
+            SPIN_SCORES[if !polled.is_empty() && !has_written { 0 } else { 2 - usize::from(*has_atomics) }];
+        if live.spin_score >= SPIN_SCORES[0] << (2 * self.stalls.min(6)) {
+            live.spin_score = 0;
             mem::take(&mut live.polled)
                 .into_iter()
                 .for_each(|word| _ = self.watchers.entry(word).or_default().insert(slot));
-            self.aside.insert(slot);
+            self.parked.insert(slot);
         } else if *may_straggle && self.straggler.is_none() {
             self.straggler = Some(slot);
         } else if *has_atomics {
@@ -183,9 +189,10 @@ impl Together<'_> {
         self.ready.insert(priority, slot);
     }
 
-    /// Every cluster that is under way has been set aside, and there is no room for another.
+    /// Handles a stall: every resident cluster is parked, and there is no room for another. It retries them, or reports
+    /// a deadlock.
     fn stall(&mut self) -> Result<(), Box<Finding>> {
-        let lowest = self.aside.iter().copied().min_by_key(|&slot| self.live[slot].number).expect("one is under way");
+        let lowest = self.parked.iter().copied().min_by_key(|&slot| self.live[slot].number).expect("one is under way");
         if self.stalls > 1 && (self.unstarted.is_empty() || self.stalls > 16) {
             self.grid.check_progress(lowest).map_err(|deadlock| match self.unstarted.is_empty() {
                 true => deadlock,
@@ -195,22 +202,23 @@ impl Together<'_> {
                 }
             })?;
         }
-        // They may be waiting for lower ones. In a chain all of those would have to be under way, down to the first.
+        // The parked clusters may be waiting for lower ones. In a chain of waits, every cluster down to the first would
+        // have to be resident, so start the rest in groups from the low end.
         if self.order == BlockOrder::Descending && !mem::replace(&mut self.is_grouped, true) {
             let groups = self.unstarted.make_contiguous().chunks(self.window).rev();
             self.unstarted = groups.flatten().copied().collect();
         }
         self.stalls = self.stalls.saturating_add(1);
-        mem::take(&mut self.aside).into_iter().for_each(|slot| self.make_ready(slot));
+        mem::take(&mut self.parked).into_iter().for_each(|slot| self.make_ready(slot));
         Ok(())
     }
 }
 
 impl Launch<'_> {
-    /// Adds to the deadlock of a block that polls while the blocks after it have not started.
+    /// Explains the deadlock of a block that polls global memory while the blocks after it have not started.
     pub(super) fn explain_wait(self, mut deadlock: Finding) -> Finding {
         if deadlock.place.is_some_and(|place| place.buffer.is_some()) && self.shape.clusters() > 1 {
-            deadlock.message += &match self.settings.overcrowding(self.shape) {
+            deadlock.message += &match self.settings.occupancy_shortfall(self.shape) {
                 Some(reason) => format!(", and {reason}"),
                 None => ". All the blocks would fit on the card at once, but the launch does not ask for that".into(),
             };

@@ -1,8 +1,8 @@
-//! Bulk copies of a tensor map's panels: `cp.async.bulk.tensor`.
+//! TMA loads and stores (`cp.async.bulk.tensor`). Each moves one panel, which is the box of a tensor map.
 
 use std::collections::VecDeque;
 
-use super::{phases, swizzled};
+use super::{mbarrier, swizzled};
 use crate::backend::Site;
 use crate::backend::internal::TmaDescriptor;
 use crate::backend::sim::check::Access;
@@ -11,7 +11,7 @@ use crate::backend::sim::memory::{POISON, Spot};
 use crate::backend::sim::run::{ClusterState, Context, State};
 use crate::backend::sim::{FindingKind, Operation};
 
-/// One thread's bulk stores that are still reading shared memory, oldest first, each with its group.
+/// One thread's TMA stores that are still reading shared memory, oldest first, each with its commit group.
 #[derive(Default)]
 pub struct StoreQueue {
     reads: VecDeque<(u64, Access)>,
@@ -68,7 +68,7 @@ fn vectors(site: Site, map: u64, at: &[i32], staged: SimAddress<'_>) -> (Vec<Vec
 pub fn load(site: Site, map: u64, at: &[i32], to: SimAddress<'_>, barrier: SimAddress<'_>) {
     let (context, (vectors, element_bytes)) = (to.context, vectors(site, map, at, to));
     let start = |&Vector { shared, global, inside }: &Vector| {
-        // The matrix is within a buffer that nothing writes, so there is nothing to check at that end.
+        // A TMA load's source is a read-only buffer, so only its destination needs checks.
         let mut bytes = [0; 16];
         if inside > 0 {
             context.check_previous_launch(site, global, false);
@@ -78,10 +78,10 @@ pub fn load(site: Site, map: u64, at: &[i32], to: SimAddress<'_>, barrier: SimAd
         let to = SimAddress { context, spot: shared };
         let access = to.admit_vector(site, Operation::BulkLoad, element_bytes)?;
         to.write(&[POISON; 16]);
-        context.machine.state.borrow_mut().checker.start_engine_load(access);
+        context.machine.state.borrow_mut().checker.start_tma_load(access);
         Some((access, bytes))
     };
-    phases::deliver(site, barrier, 16 * vectors.len(), vectors.iter().filter_map(start).collect());
+    mbarrier::deliver(site, barrier, 16 * vectors.len(), vectors.iter().filter_map(start).collect());
 }
 
 pub fn store(site: Site, map: u64, at: &[i32], from: SimAddress<'_>) {
@@ -100,24 +100,24 @@ pub fn store(site: Site, map: u64, at: &[i32], from: SimAddress<'_>) {
         ends[1].write(&bytes);
         context.check_previous_launch(site, global, true);
         context.trace_store(site, global, &bytes);
-        let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
-        checker.start_engine_read(read);
-        checker.start_engine_write(write);
-        let queue = engines.stores.entry(context.index).or_default();
+        let State { checker, own: ClusterState { hopper, .. }, .. } = &mut *context.machine.state.borrow_mut();
+        checker.start_async_read(read);
+        checker.start_tma_store(write);
+        let queue = hopper.stores.entry(context.index).or_default();
         queue.reads.push_back((queue.committed, read));
     }
 }
 
 pub fn commit(site: Site, context: &Context<'_>) {
     context.step_on_hopper(site, "cp.async.bulk.commit_group");
-    context.machine.state.borrow_mut().own.engines.stores.entry(context.index).or_default().committed += 1;
+    context.machine.state.borrow_mut().own.hopper.stores.entry(context.index).or_default().committed += 1;
 }
 
 pub fn wait(site: Site, context: &Context<'_>, pending: u64) {
     context.step_on_hopper(site, "cp.async.bulk.wait_group");
     let pending = context.groups_left_pending(site, pending);
-    let State { checker, own: ClusterState { engines, .. }, .. } = &mut *context.machine.state.borrow_mut();
-    let StoreQueue { reads, committed } = engines.stores.entry(context.index).or_default();
+    let State { checker, own: ClusterState { hopper, .. }, .. } = &mut *context.machine.state.borrow_mut();
+    let StoreQueue { reads, committed } = hopper.stores.entry(context.index).or_default();
     while let Some((_, read)) = reads.pop_front_if(|(group, _)| *group < committed.saturating_sub(pending)) {
         checker.finish_copy(read, context.index, context.machine.clock.get());
     }

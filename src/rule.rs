@@ -13,6 +13,7 @@ macro_rules! rule {
 }
 pub(crate) use rule;
 
+/// Panics with `template`, each of whose `{}` takes the next number. In a constant, that is a compile error.
 #[track_caller]
 pub(crate) const fn refuse(template: &str, numbers: &[i64]) -> ! {
     panic!("{}", Message::new(template, numbers).as_str())
@@ -25,7 +26,7 @@ pub(crate) struct Message {
 }
 
 impl Message {
-    /// Each `{}` in `template` takes the next number.
+    /// Formats `template`, each of whose `{}` takes the next number.
     pub(crate) const fn new(template: &str, numbers: &[i64]) -> Self {
         let (template, mut message) = (template.as_bytes(), Self { bytes: [0; 512], length: 0 });
         let (mut read, mut used) = (0, 0);

@@ -1,7 +1,7 @@
 //! Arithmetic on the extents of shapes.
 //!
-//! Every operation has a result. A const assertion then refuses those that are not exact, because its message can give
-//! the numbers in decimal and a missing impl's cannot.
+//! Every operation has a result. A const assertion then refuses operands outside its domain, because its message can
+//! give the numbers in decimal and a missing impl's cannot.
 
 use core::marker::PhantomData;
 
@@ -10,7 +10,7 @@ use super::natural::{Bit, Natural};
 use crate::Sealed;
 use crate::rule::rule;
 
-/// The extent that `Op` makes of the extents `A` and `B`.
+/// The result of the operation `Op` on the extents `A` and `B`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Computed<Op, A, B>(PhantomData<(Op, A, B)>);
 

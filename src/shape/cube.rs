@@ -9,7 +9,9 @@ use super::{Extent, Times};
 use crate::Sealed;
 use crate::rule::rule;
 
-/// `D` images of `H` x `W` pixels with `C` channels each. Its counts and offsets are in the trait [`Cube`].
+/// A four-dimensional shape: `D` images of `H` x `W` pixels, with `C` channels each.
+///
+/// Its counts and offsets are in the trait [`Cube`].
 ///
 /// ```
 /// use warploom::shape::{Cube, Shape, ShapeDiv, ShapeStrides};
@@ -27,12 +29,26 @@ pub struct Shape<D = U1, H = U1, W = U1, C = U1>(PhantomData<(D, H, W, C)>);
 
 impl<D, H, W, C> Sealed for Shape<D, H, W, C> {}
 
-/// A [`Shape`]. Coordinates are `[d, h, w, c]`.
+/// The extents, element counts and offsets of a [`Shape`]. Coordinates are `[d, h, w, c]`.
 ///
 /// Generic code needs no other bound for a shape, or for the result of any operation on shapes.
+///
+/// ```
+/// use warploom::shape::{Cube, Shape};
+/// use warploom::tensor::Fragment;
+/// use warploom::typenum::{U1, U2, U3, U4};
+///
+/// fn channel<S: Cube>(pixels: Fragment<i32, S::Count>, [h, w, c]: [i32; 3]) -> i32 {
+///     pixels[S::offset([0, h, w, c]) as usize]
+/// }
+///
+/// type Patch = Shape<U1, U2, U4, U3>;
+/// assert_eq!((Patch::WC, Patch::HW, Patch::COUNT), (12, 8, 24));
+/// assert_eq!(channel::<Patch>(Fragment::from_fn(|index| index as i32), [1, 2, 1]), 12 + 6 + 1);
+/// ```
 #[doc(alias = "ShapeCount")]
 pub trait Cube: Sealed + 'static {
-    /// The images.
+    /// The number of images.
     type D: Extent;
     /// The height of an image.
     type H: Extent;
@@ -73,6 +89,10 @@ pub trait Cube: Sealed + 'static {
     /// The offset under `Strides` of `thread`, when threads are arranged in this shape, `c` fastest.
     ///
     /// Nothing wraps: past the last thread of the shape, `d` keeps growing.
+    ///
+    /// # Compile-time rules
+    ///
+    /// No extent of this shape is 0.
     #[doc(alias = "ComputeThreadOffsetFromStrides")]
     #[inline(always)]
     fn thread_offset<Strides: Cube>(thread: u32) -> i64 {
@@ -110,24 +130,79 @@ type ExtentByExtent<Op, A, B> = Shape<
 >;
 
 /// The sum of two shapes, extent by extent.
+///
+/// ```
+/// # use warploom::{shape::{Cube, Shape, ShapeAdd}, typenum::{U0, U1, U2, U8, U16}};
+/// type Halo = Shape<U0, U2, U2, U0>;
+/// assert_eq!(ShapeAdd::<Shape<U1, U8, U16>, Halo>::EXTENT, [1, 10, 18, 1]);
+/// ```
 pub type ShapeAdd<A, B> = ExtentByExtent<Plus, A, B>;
 
-/// The difference of two shapes, extent by extent. A negative extent does not compile.
+/// The difference of two shapes, extent by extent.
+///
+/// ```
+/// # use warploom::{shape::{Cube, Shape, ShapeSub}, typenum::{U0, U1, U2, U10, U18}};
+/// type Halo = Shape<U0, U2, U2, U0>;
+/// assert_eq!(ShapeSub::<Shape<U1, U10, U18>, Halo>::EXTENT, [1, 8, 16, 1]);
+/// ```
+///
+/// # Compile-time rules
+///
+/// No extent of `B` is greater than the matching extent of `A`.
 pub type ShapeSub<A, B> = ExtentByExtent<Minus, A, B>;
 
-/// The quotient of two shapes, extent by extent. A remainder or a zero divisor does not compile.
+/// The exact quotient of two shapes, extent by extent.
+///
+/// ```
+/// # use warploom::{shape::{Cube, Shape, ShapeDiv}, typenum::{U1, U4, U8, U16, U64}};
+/// type PerThread = ShapeDiv<Shape<U1, U16, U64>, Shape<U1, U4, U8>>;
+/// assert_eq!(PerThread::EXTENT, [1, 4, 8, 1]);
+/// ```
+///
+/// # Compile-time rules
+///
+/// Each extent of `B` is not 0, and divides the matching extent of `A`. [`ShapeDivFloor`] allows a remainder.
 pub type ShapeDiv<A, B> = ExtentByExtent<Exact, A, B>;
 
-/// As [`ShapeDiv`], but it rounds down, as CUTLASS's `ShapeDiv` does.
+/// The quotient of two shapes, extent by extent, rounded down as CUTLASS's `ShapeDiv` is.
+///
+/// ```
+/// # use warploom::{shape::{Cube, Shape, ShapeDivFloor}, typenum::{U1, U4, U8, U10, U30}};
+/// type WholeTiles = ShapeDivFloor<Shape<U1, U10, U30>, Shape<U1, U4, U8>>;
+/// assert_eq!(WholeTiles::EXTENT, [1, 2, 3, 1]);
+/// ```
+///
+/// # Compile-time rules
+///
+/// No extent of `B` is 0.
 pub type ShapeDivFloor<A, B> = ExtentByExtent<Floor, A, B>;
 
 /// The larger of two shapes' extents along each axis.
+///
+/// ```
+/// # use warploom::{shape::{Cube, Shape, ShapeMax}, typenum::{U1, U8, U16, U32, U64}};
+/// type HoldsEither = ShapeMax<Shape<U1, U8, U64>, Shape<U1, U16, U32>>;
+/// assert_eq!(HoldsEither::EXTENT, [1, 16, 64, 1]);
+/// ```
 pub type ShapeMax<A, B> = ExtentByExtent<Larger, A, B>;
 
 /// The smaller of two shapes' extents along each axis.
+///
+/// ```
+/// # use warploom::{shape::{Cube, Shape, ShapeMin}, typenum::{U1, U8, U16, U32, U64}};
+/// type Overlap = ShapeMin<Shape<U1, U8, U64>, Shape<U1, U16, U32>>;
+/// assert_eq!(Overlap::EXTENT, [1, 8, 32, 1]);
+/// ```
 pub type ShapeMin<A, B> = ExtentByExtent<Smaller, A, B>;
 
 /// The product of two shapes, extent by extent.
+///
+/// ```
+/// # use warploom::{shape::{Cube, Shape, ShapeMul}, typenum::{U1, U2, U4, U32, U64}};
+/// type WarpTile = Shape<U1, U64, U32>;
+/// type Warps = Shape<U1, U2, U4>;
+/// assert_eq!(ShapeMul::<WarpTile, Warps>::EXTENT, [1, 128, 128, 1]);
+/// ```
 pub type ShapeMul<A, B> = Shape<
     Times<<A as Cube>::D, <B as Cube>::D>,
     Times<<A as Cube>::H, <B as Cube>::H>,
@@ -136,9 +211,23 @@ pub type ShapeMul<A, B> = Shape<
 >;
 
 /// The shape `A` with every extent multiplied by `Factor`.
+///
+/// ```
+/// # use warploom::{shape::{Cube, Shape, ShapeScale}, typenum::{U1, U2, U4, U8}};
+/// // The channels, which default to 1, are scaled too.
+/// assert_eq!(ShapeScale::<Shape<U1, U4, U8>, U2>::EXTENT, [2, 8, 16, 2]);
+/// ```
 pub type ShapeScale<A, Factor> = ShapeMul<A, Shape<Factor, Factor, Factor, Factor>>;
 
 /// The strides `(H·W·C, W·C, C, Access)` of the shape `A`, for `Access` elements in each access.
+///
+/// ```
+/// # use warploom::{shape::{Cube, Shape, ShapeStrides}, typenum::{U2, U4, U8, U16}};
+/// type Strides = ShapeStrides<Shape<U2, U4, U8, U16>, U4>;
+/// assert_eq!(Strides::EXTENT, [512, 128, 16, 4]);
+/// // The last coordinate counts accesses of 4 channels.
+/// assert_eq!(Strides::offset_as_strides([0, 1, 0, 3]), 128 + 12);
+/// ```
 pub type ShapeStrides<A, Access = U1> = Shape<
     Times<<A as Cube>::H, Times<<A as Cube>::W, <A as Cube>::C>>,
     Times<<A as Cube>::W, <A as Cube>::C>,

@@ -6,8 +6,10 @@ use super::{Extent, Over, Plus, Times};
 use crate::Sealed;
 use crate::rule::rule;
 
-/// The extents or the strides of a [`TensorLayout`](crate::layout::TensorLayout): one [`Dim`], or a tuple of up to five
-/// `Dims`, with at most 16 numbers in all. Each entry of the tuple is a *mode*.
+/// A nested tuple of extents or strides, each static or dynamic, as a [`TensorLayout`](crate::layout::TensorLayout)
+/// holds them.
+///
+/// It is one [`Dim`], or a tuple of up to five `Dims`. Each entry of the tuple is a *mode*.
 ///
 /// ```
 /// use warploom::shape::Dims;
@@ -18,6 +20,10 @@ use crate::rule::rule;
 /// assert_eq!((Extents::RANK, size_of::<Extents>()), (2, 8));
 /// assert_eq!((3, (U8::new(), 2)).size(), 48);
 /// ```
+///
+/// # Compile-time rules
+///
+/// A layout's tuple holds at most 16 numbers, at all depths together.
 #[doc(alias = "IntTuple")]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tuple of extents or strides",
@@ -30,13 +36,13 @@ pub trait Dims: Sealed + Copy + Send + Sync + 'static {
     /// A coordinate: `[i32; RANK]`.
     type Coord: Copy + AsRef<[i32]>;
 
-    /// The same tuple, with an `i32` for each number.
+    /// A tuple with the same nesting and an `i32` for each number: the type of run-time extents.
     type Dynamic: Dims;
 
-    /// The same tuple, with an `i64` for each number.
+    /// A tuple with the same nesting and an `i64` for each number: the type of run-time strides.
     type Strides: Dims;
 
-    /// How many numbers it holds, at any depth.
+    /// How many numbers the tuple holds, at any depth.
     #[doc(hidden)]
     type Leaves: Extent;
 
@@ -50,11 +56,12 @@ pub trait Dims: Sealed + Copy + Send + Sync + 'static {
     #[doc(hidden)]
     fn from_leaves(first: usize, leaf: &impl Fn(usize) -> i64) -> Self;
 
-    /// The product of its numbers.
+    /// The product of all the numbers: for extents, the number of elements.
+    #[doc(alias = "numel")]
     fn size(self) -> i64;
 }
 
-/// One extent or stride: a typenum integer, which takes no room, or an `i32` or `i64`, which is known at run time.
+/// One extent or stride: static, as a typenum integer that takes no room, or dynamic, as an `i32` or `i64`.
 ///
 /// ```
 /// use warploom::shape::Dim;
@@ -67,10 +74,10 @@ pub trait Dim: Dims {
     /// The value, if the type gives it.
     const FIXED: Option<i64>;
 
-    /// Its product with the extent `N`, which is a type if it is one itself.
+    /// The type of this number multiplied by the extent `N`. It is static if this number is.
     type Times<N: Extent>: Dim;
 
-    /// Its quotient by the extent `N`, likewise.
+    /// The type of this number divided by the extent `N`. It is static if this number is.
     type Over<N: Extent>: Dim;
 
     /// The value.
@@ -80,7 +87,7 @@ pub trait Dim: Dims {
     }
 }
 
-/// What the type of a [`Dims`] says of each of its numbers.
+/// The compile-time structure of a [`Dims`]: its nesting, and the value of each static number.
 #[derive(Clone, Copy)]
 pub struct Outline {
     pub(crate) leaves: [Leaf; Self::CAPACITY],
@@ -90,9 +97,9 @@ pub struct Outline {
 #[derive(Clone, Copy)]
 pub(crate) struct Leaf {
     pub fixed: Option<i64>,
-    /// The outermost mode that holds it.
+    /// The outermost mode that holds this number.
     pub mode: usize,
-    /// The brackets before it and after it.
+    /// How many brackets open before this number, and how many close after it.
     pub opens: u8,
     pub closes: u8,
 }
@@ -145,6 +152,7 @@ macro_rules! dim {
             type Coord = [i32; 1];
             type Dynamic = i32;
             type Strides = i64;
+            #[doc(hidden)]
             type Leaves = U1;
             const OUTLINE: Outline = Outline::leaf($fixed);
 
@@ -234,14 +242,14 @@ tuples! {
     5: A 0 B 1 C 2 D 3 E 4;
 }
 
-/// A product of extents and strides. It saturates, so that a check against a buffer sees an overflow. A build for a GPU
+/// Multiplies extents and strides. It saturates, so that a check against a buffer sees an overflow. A build for a GPU
 /// has no `std`, and wraps, which is cheaper: its tensors have passed that check.
 #[inline(always)]
 pub(crate) fn times(a: i64, b: i64) -> i64 {
     if cfg!(feature = "std") { a.saturating_mul(b) } else { a.wrapping_mul(b) }
 }
 
-/// As `times`, for a sum.
+/// Adds offsets. It saturates on the host and wraps on a GPU, as `times` does.
 #[inline(always)]
 pub(crate) fn plus(a: i64, b: i64) -> i64 {
     if cfg!(feature = "std") { a.saturating_add(b) } else { a.wrapping_add(b) }

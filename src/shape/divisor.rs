@@ -1,4 +1,4 @@
-//! Division by a number that the host knows. A GPU takes some 150 cycles to divide, and a few to multiply.
+//! Fast division by a number that the host knows. It multiplies by a reciprocal, since a GPU is slow to divide.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -12,7 +12,7 @@ pub struct Divisor {
 }
 
 impl Divisor {
-    /// `value` is taken to be from 1 to 2^31.
+    /// Precomputes the reciprocal of `value`, which is clamped to the range from 1 to 2^31.
     #[cfg(feature = "std")]
     pub fn new(value: u64) -> Self {
         let value = value.clamp(1, 1 << 31);

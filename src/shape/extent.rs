@@ -7,11 +7,22 @@ use typenum::{UInt, UTerm};
 use super::natural::{Bit, Natural};
 use crate::Sealed;
 
-/// A length known at compile time: a [`typenum`] unsigned integer, a product of two made with [`Times`], or an
-/// extent of a shape that the [algebra](super::Shape) gave.
+/// A length known at compile time, as a type.
 ///
-/// This one bound is all that generic code needs to hold a [`Fragment`](crate::tensor::Fragment) of the length or to
-/// [`unroll!`](crate::unroll) a loop over it.
+/// It is a [`typenum`] unsigned integer, a product of two made with [`Times`], or an extent of a shape that the
+/// [algebra](super::Shape) gave. This one bound is all that generic code needs to hold a
+/// [`Fragment`](crate::tensor::Fragment) of the length or to [`unroll!`](crate::unroll) a loop over it.
+///
+/// ```
+/// use warploom::{shape::Extent, tensor::Fragment, typenum::U4};
+///
+/// fn ramp<N: Extent>() -> Fragment<f32, N> {
+///     Fragment::from_fn(|index| index as f32 / N::VALUE as f32)
+/// }
+///
+/// assert_eq!(*ramp::<U4>(), [0.0, 0.25, 0.5, 0.75]);
+/// ```
+#[doc(alias = "Int")]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not an extent",
     note = "write a typenum integer, such as `U64` from `warploom::typenum`, or bound a parameter by `Extent`"
@@ -20,7 +31,7 @@ pub trait Extent: Sealed + Copy + Default + Send + Sync + 'static {
     /// The length.
     const VALUE: usize;
 
-    /// `VALUE` elements with nothing between them.
+    /// An array of `VALUE` elements, with no padding.
     #[doc(hidden)]
     type Array<T: Copy>: Copy;
 
@@ -62,8 +73,10 @@ impl<A: Extent, B: Extent> Extent for Times<A, B> {
     type Number = <A::Number as Natural>::Times<B::Number>;
 }
 
-/// The quotient of two extents, rounded down, as a typenum integer. Unlike [`typenum::Quot`] it puts no bound in a
-/// `where` clause.
+/// The quotient of two extents, rounded down, as a typenum integer.
+///
+/// Unlike [`typenum::Quot`] it puts no bound in a `where` clause. A divisor of 0 is not refused, and gives an arbitrary
+/// result.
 ///
 /// ```
 /// use warploom::shape::{Extent, Over, Times};

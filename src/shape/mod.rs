@@ -1,6 +1,7 @@
-//! Extents as types, the shapes made of them, and run-time coordinates.
+//! Compile-time extents and tile shapes, and run-time coordinates.
 //!
-//! An extent is a [`typenum`] integer such as `U128`. A shape groups extents, and has no run-time content.
+//! An extent is a [`typenum`] integer such as `U128`. A shape groups extents, and has no run-time content. The
+//! manual [compares the shapes with CUTLASS's](crate::manual::layouts#shapes).
 
 mod arithmetic;
 mod coord;

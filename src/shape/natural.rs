@@ -12,7 +12,7 @@ pub trait Bit: typenum::Bit + Send + Sync {
     type And<Other: Bit>: Bit;
     type Xor<Other: Bit>: Bit;
     type Pick<IfSet: Natural, IfClear: Natural>: Natural;
-    /// The elements `Even`, and one more if the bit is set.
+    /// The array `Even`, with one more element if the bit is set.
     type Append<Even: Copy, T: Copy>: Copy;
 }
 
@@ -36,7 +36,8 @@ impl Bit for B1 {
 #[repr(C)]
 pub struct OneMore<Even, T>(Even, T);
 
-/// Every operation has a result, which is arbitrary if a difference is negative or a divisor is 0.
+/// A typenum integer with its arithmetic. Every operation has a result, which is arbitrary if a difference is negative
+/// or a divisor is 0.
 pub trait Natural: Extent {
     type Half: Natural;
     type IsOdd: Bit;

@@ -4,7 +4,9 @@ use typenum::{U0, U1, U2, U3, U4};
 
 use super::{Dims, Extent};
 
-/// A tuple that has a mode number `Axis`, which is a typenum integer.
+/// A tuple of [`Dims`] that has a mode at the index `Axis`, which is a typenum integer.
+///
+/// Every tuple of one to five modes implements it, for each axis from `U0` to its last.
 ///
 /// ```
 /// use warploom::shape::HasAxis;
@@ -17,23 +19,25 @@ use super::{Dims, Extent};
     note = "axes count from `U0`, and a tensor of rank 3 has `U0`, `U1` and `U2`"
 )]
 pub trait HasAxis<Axis>: Dims {
-    /// That mode.
+    /// The mode at `Axis`.
     type Mode: Dims;
 
     /// The other modes.
     type Rest: Dims;
 
-    /// The tuple with `New` in place of that mode.
+    /// The tuple with `New` in place of the mode at `Axis`.
     type With<New: Dims>: Dims;
 
-    /// That mode, and the others.
+    /// Returns the mode at `Axis`, and a tuple of the other modes.
     fn split(self) -> (Self::Mode, Self::Rest);
 
-    /// The tuple with `new` in place of that mode.
+    /// The tuple with `new` in place of the mode at `Axis`.
     fn with<New: Dims>(self, new: New) -> Self::With<New>;
 }
 
-/// A tuple that has all the modes that `Axes` names: a typenum integer, or a tuple of `Axes`.
+/// A tuple of [`Dims`] whose modes can be picked, reordered and grouped by `Axes`.
+///
+/// `Axes` is a typenum integer, or a tuple of `Axes`. The tuple must have every mode that it names.
 ///
 /// ```
 /// use warploom::shape::Select;
@@ -42,10 +46,10 @@ pub trait HasAxis<Axis>: Dims {
 /// assert_eq!(Select::<(U2, (U1, U0))>::select((7, 8, 9)), (9, (8, 7)));
 /// ```
 pub trait Select<Axes>: Dims {
-    /// Those modes, nested as `Axes` is.
+    /// The selected modes, nested as `Axes` is.
     type Output: Dims;
 
-    /// Those modes.
+    /// Returns the modes that `Axes` names, in its order.
     fn select(self) -> Self::Output;
 }
 
@@ -53,6 +57,8 @@ macro_rules! has_axis {
     ($($all:ident)*) => { has_axis!(@ [] [$($all)*] [U0 U1 U2 U3 U4]); };
     (@ $before:tt [] $axes:tt) => {};
     (@ [$($before:ident)*] [$mode:ident $($after:ident)*] [$axis:ident $($axes:ident)*]) => {
+        // rustdoc would spell each axis out in binary, so the trait's prose lists these impls instead.
+        #[doc(hidden)]
         #[allow(non_snake_case, reason = "each value has the name of its type")]
         impl<$($before: Dims,)* $mode: Dims, $($after: Dims),*> HasAxis<$axis> for ($($before,)* $mode, $($after,)*) {
             type Mode = $mode;

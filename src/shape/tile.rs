@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use super::{Extent, GemmCoord, MatrixCoord, Over, PitchLinearCoord, Times};
 
-/// A tile of `S` lines, each of `C` adjacent elements.
+/// The shape of a tile in memory's own axes: `S` lines (strided), each of `C` adjacent elements (contiguous).
 ///
 /// ```
 /// use warploom::shape::PitchLinearShape;
@@ -23,7 +23,15 @@ impl<C: Extent, S: Extent> PitchLinearShape<C, S> {
     pub const COUNT: usize = C::VALUE * S::VALUE;
 }
 
-/// A tile of `R` rows and `C` columns.
+/// The shape of a tile of `R` rows and `C` columns, however it is stored.
+///
+/// ```
+/// use warploom::shape::{MatrixCoord, MatrixShape};
+/// use warploom::typenum::{U16, U64};
+///
+/// type Tile = MatrixShape<U16, U64>;
+/// assert_eq!((Tile::EXTENT, Tile::COUNT), (MatrixCoord::new(16, 64), 1024));
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct MatrixShape<R, C>(PhantomData<(R, C)>);
 
@@ -34,21 +42,41 @@ impl<R: Extent, C: Extent> MatrixShape<R, C> {
     pub const COUNT: usize = R::VALUE * C::VALUE;
 }
 
-/// The product of an `M` x `K` tile and a `K` x `N` one.
+/// The shape of a GEMM tile or an MMA: an `M` x `K` tile of A times a `K` x `N` tile of B.
+///
+/// ```
+/// use warploom::shape::{GemmShape, MatrixCoord};
+/// use warploom::typenum::{U8, U16};
+///
+/// type Instruction = GemmShape<U16, U8, U16>;
+/// assert_eq!(Instruction::EXTENT.kn(), MatrixCoord::new(16, 8)); // The extent of B.
+/// assert_eq!(2 * Instruction::COUNT, 4096); // Floating-point operations.
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct GemmShape<M, N, K>(PhantomData<(M, N, K)>);
 
 impl<M: Extent, N: Extent, K: Extent> GemmShape<M, N, K> {
     /// The extents as a value.
     pub const EXTENT: GemmCoord = GemmCoord::new(M::VALUE as i32, N::VALUE as i32, K::VALUE as i32);
-    /// The number of multiplications.
+    /// The number of multiply-adds.
     pub const COUNT: usize = M::VALUE * N::VALUE * K::VALUE;
 }
 
-/// A tile that `Threads` threads share out. Thread maps use it to find the length of their fragments.
+/// A tile shape whose elements are divided evenly among `Threads` threads.
+///
+/// Thread maps use it to find the length of their fragments.
+///
+/// ```
+/// use warploom::shape::{MatrixShape, SharedBy};
+/// use warploom::tensor::Fragment;
+/// use warploom::typenum::{U8, U16, U32};
+///
+/// type PerLane = <MatrixShape<U16, U8> as SharedBy<U32>>::Share;
+/// assert_eq!(Fragment::<f32, PerLane>::zero().len(), 4);
+/// ```
 pub trait SharedBy<Threads> {
-    /// The elements that each thread gets. It rounds down: refusing a remainder is left to the thread map, whose
-    /// error can print decimal numbers.
+    /// The number of elements that each thread gets. It rounds down: refusing a remainder is left to the thread map,
+    /// whose error can print decimal numbers.
     type Share: Extent;
 }
 

@@ -10,10 +10,10 @@ use super::Element;
 use crate::rule::rule;
 use crate::shape::{Count, Extent, unroll};
 
-/// `N` elements held by one thread. It dereferences to a slice.
+/// An array of `N` elements in one thread's registers: that thread's part of a tile.
 ///
-/// It stays in registers as long as every index into it is a constant, which [`map`](Self::map) and its kin see to,
-/// and for any other loop [`unroll!`](crate::unroll).
+/// It dereferences to a slice. It stays in registers as long as every index into it is a constant. [`map`](Self::map)
+/// and the other methods see to that, and [`unroll!`](crate::unroll) does for a loop of your own.
 ///
 /// ```
 /// use warploom::shape::Times;
@@ -24,6 +24,13 @@ use crate::shape::{Count, Extent, unroll};
 /// assert_eq!(fragment.recast::<i32, U6>()[4], 5);
 /// assert_eq!(fragment.map(|value| value * value).reduce(|a, b| a + b), 91);
 /// ```
+///
+/// # Compile-time rules
+///
+/// - An array converts to a fragment only if it has `N` elements.
+/// - A build without debug assertions unrolls [`from_fn`](Self::from_fn), [`map`](Self::map),
+///   [`zip_map`](Self::zip_map) and [`reduce`](Self::reduce), and refuses a loop of 1024 iterations or more.
+#[doc(alias = "Array")]
 #[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Fragment<T: Element, N: Extent>(N::Array<T>);
@@ -31,7 +38,7 @@ pub struct Fragment<T: Element, N: Extent>(N::Array<T>);
 // SAFETY: it holds only elements, which are `Send` and `Sync`. Generic code cannot see that through the array's type.
 unsafe impl<T: Element, N: Extent> Send for Fragment<T, N> {}
 
-// SAFETY: as above.
+// SAFETY: it holds only elements, which are `Sync`.
 unsafe impl<T: Element, N: Extent> Sync for Fragment<T, N> {}
 
 impl<T: Element, N: Extent> Fragment<T, N> {
@@ -53,8 +60,10 @@ impl<T: Element, N: Extent> Fragment<T, N> {
         fragment
     }
 
-    /// `function` of each element. [`to_f32`](crate::backend::Backend::to_f32) and
-    /// [`round_to`](crate::backend::Backend::round_to) are faster ways to convert floats.
+    /// Applies `function` to each element.
+    ///
+    /// [`to_f32`](crate::backend::Backend::to_f32) and [`round_to`](crate::backend::Backend::round_to) are faster ways
+    /// to convert floats.
     #[inline(always)]
     pub fn map<U: Element>(self, mut function: impl FnMut(T) -> U) -> Fragment<U, N> {
         Fragment::from_fn(
@@ -63,7 +72,7 @@ impl<T: Element, N: Extent> Fragment<T, N> {
         )
     }
 
-    /// `function` of each element and the one at the same index of `other`.
+    /// Applies `function` to each element and the element of `other` at the same index.
     #[inline(always)]
     pub fn zip_map<U: Element, V: Element>(
         self,
@@ -78,7 +87,12 @@ impl<T: Element, N: Extent> Fragment<T, N> {
 
     /// Combines all the elements, in a fixed tree: the upper half with the lower, and so on.
     ///
-    /// That suits vector registers, and rounds less than a running sum. `combine` should be commutative and associative.
+    /// That suits vector registers, and rounds less than a running sum. `combine` should be commutative and
+    /// associative.
+    ///
+    /// # Compile-time rules
+    ///
+    /// The fragment is not empty.
     #[inline(always)]
     pub fn reduce(mut self, mut combine: impl FnMut(T, T) -> T) -> T {
         for_each::<AllButOne<N>>(
@@ -92,7 +106,12 @@ impl<T: Element, N: Extent> Fragment<T, N> {
         self[0]
     }
 
-    /// The same bytes as a fragment of another type. If the sizes differ, it does not compile.
+    /// Reinterprets the fragment's bytes as `M` elements of the type `U`.
+    ///
+    /// # Compile-time rules
+    ///
+    /// Both fragments have the same size in bytes.
+    #[doc(alias = "bitcast")]
     #[inline(always)]
     pub fn recast<U: Element, M: Extent>(self) -> Fragment<U, M> {
         const { check_recast(N::VALUE * size_of::<T>(), M::VALUE * size_of::<U>()) }
@@ -100,7 +119,18 @@ impl<T: Element, N: Extent> Fragment<T, N> {
         unsafe { ptr::read_unaligned(ptr::from_ref(&self).cast()) }
     }
 
-    /// A copy of the `M` elements from index `M * part` on.
+    /// Copies out the `M` elements from index `M * part` on.
+    ///
+    /// ```
+    /// # use warploom::{tensor::Fragment, typenum::{U2, U6}};
+    /// let mut fragment = Fragment::<i32, U6>::from([1, 2, 3, 4, 5, 6]);
+    /// fragment.set_part(0, fragment.part::<U2>(2));
+    /// assert_eq!(*fragment, [5, 6, 3, 4, 5, 6]);
+    /// ```
+    ///
+    /// # Panics
+    ///
+    /// If the part ends past the fragment: `M * (part + 1) > N`.
     #[inline(always)]
     pub fn part<M: Extent>(&self, part: usize) -> Fragment<T, M> {
         let mut copy = Fragment::zero();
@@ -109,6 +139,10 @@ impl<T: Element, N: Extent> Fragment<T, N> {
     }
 
     /// Overwrites the `M` elements from index `M * part` on.
+    ///
+    /// # Panics
+    ///
+    /// If the part ends past the fragment: `M * (part + 1) > N`.
     #[inline(always)]
     pub fn set_part<M: Extent>(&mut self, part: usize, values: Fragment<T, M>) {
         self[part * M::VALUE..][..M::VALUE].copy_from_slice(&values);
@@ -121,7 +155,8 @@ impl<N: Extent> Count for AllButOne<N> {
     const COUNT: usize = N::VALUE.checked_sub(1).expect("an empty fragment cannot be reduced");
 }
 
-/// A debug build, which is never one for a GPU, keeps the loop: unrolled, its checks are slow to compile.
+/// Calls `body` with each index, unrolled. A debug build, which is never one for a GPU, keeps the loop: unrolled, its
+/// checks are slow to compile.
 #[inline(always)]
 fn for_each<N: Count>(body: impl FnMut(usize)) {
     if cfg!(debug_assertions) { (0..N::COUNT).for_each(body) } else { unroll::<N>(body) }

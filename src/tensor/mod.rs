@@ -1,4 +1,11 @@
-//! Data: elements, the fragments that threads hold in registers, and views of memory.
+//! Tensors, matrices and views of memory, their element types, and the fragments that threads hold in registers.
+//!
+//! | type | describes |
+//! |---|---|
+//! | [`Tensor`] | strided memory of rank 1 to 5, on the host or in a kernel. See [the manual](crate::manual::tensors) |
+//! | [`Matrix`] | a matrix, or a batch of them, that the host passes to a ready kernel or a tensor map |
+//! | [`View`] | the matrix that a tile iterator walks, in a kernel |
+//! | [`Fragment`] | one thread's part of a tile, in registers |
 
 mod element;
 mod fragment;

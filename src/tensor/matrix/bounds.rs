@@ -1,10 +1,18 @@
-//! Which elements of its buffer a matrix reaches.
+//! Checking a matrix against the bounds of its buffer.
 
 use super::{Form, Matrix, MatrixError, Order};
 
 impl<Buffer> Matrix<Buffer> {
-    /// Checks that the matrix is well formed, that its order and leading dimension describe it, and that it lies
-    /// within a buffer of `length` elements.
+    /// Checks that the matrix is well formed, that its order and leading dimension describe it, and that it lies within
+    /// a buffer of `length` elements.
+    ///
+    /// # Errors
+    ///
+    /// - [`LeadingDimension`](MatrixError::LeadingDimension), if its rows or its columns would overlap.
+    /// - [`BlockOutside`](MatrixError::BlockOutside), if a [`block`](Self::block) was out of range.
+    /// - [`StartTooEarly`](MatrixError::StartTooEarly) or [`BufferTooShort`](MatrixError::BufferTooShort), if an
+    ///   element lies before the buffer or after it. An empty matrix fits any buffer.
+    /// - [`Strides`](MatrixError::Strides), if it is neither row-major nor column-major.
     pub fn check(&self, length: usize) -> Result<(), MatrixError> {
         self.check_reach(length)?;
         match self.form.strides {
@@ -13,7 +21,7 @@ impl<Buffer> Matrix<Buffer> {
         }
     }
 
-    /// As `check`, for a kernel that takes any strides.
+    /// Makes every check of `check` but the one on the order, for a kernel that takes any strides.
     #[inline]
     pub(crate) fn check_reach(&self, length: usize) -> Result<(), MatrixError> {
         if let Some(mistake) = self.mistake() {
@@ -23,16 +31,17 @@ impl<Buffer> Matrix<Buffer> {
             return Ok(());
         }
         let Form { rows, columns, start, batches, batch_stride, .. } = self.form;
-        let [back, on] = self.form.reach([rows - 1, columns - 1]);
+        let [back, forward] = self.form.reach([rows - 1, columns - 1]);
         if back > start as u128 {
             return Err(MatrixError::StartTooEarly { start, needed: back });
         }
-        let needed = on.saturating_add(start as u128 + 1).saturating_add((batches as u128 - 1) * batch_stride as u128);
+        let needed =
+            forward.saturating_add(start as u128 + 1).saturating_add((batches as u128 - 1) * batch_stride as u128);
         if needed > length as u128 { Err(MatrixError::BufferTooShort { length, needed }) } else { Ok(()) }
     }
 
-    /// Whether two elements of its first `batches` matrices may have one address. They cannot if each stride steps
-    /// over all that the shorter ones reach. It must have passed a check.
+    /// Whether two elements of the first `batches` matrices may have one address. They cannot if each stride steps over
+    /// all that the shorter strides reach. The matrix must have passed a check.
     #[cfg(feature = "std")]
     pub(crate) fn may_overlap(&self, batches: usize) -> bool {
         if self.is_empty() || batches == 1 && self.form.strides.is_none() {
@@ -45,13 +54,13 @@ impl<Buffer> Matrix<Buffer> {
         moving.try_fold(0, |reach, (stride, count)| (stride > reach).then(|| reach + stride * (count - 1))).is_none()
     }
 
-    /// The first mistake in its description, whatever the buffer.
+    /// The first error in the matrix's description that does not depend on the buffer.
     pub(crate) fn mistake(&self) -> Option<MatrixError> {
         let ((lines, needed), given) = (self.lines(), self.leading_dimension());
         self.form.mistake.or((lines > 0 && given < needed).then_some(MatrixError::LeadingDimension { given, needed }))
     }
 
-    /// [`check`](Self::check) bounds a start or a stride only if some element depends on it, so this resets the others.
+    /// Resets any start or stride that no element depends on, since [`check`](Self::check) does not bound those.
     #[cfg(feature = "std")]
     pub(crate) fn normalised(self) -> Self {
         let ((lines, length), batches, used) = (self.lines(), self.batches(), !self.is_empty());
@@ -72,7 +81,7 @@ impl Form {
         }
     }
 
-    /// How far these steps along each axis go backwards in all, and how far forwards.
+    /// The total distances, backwards and forwards, that `steps` along the two axes cover.
     #[inline]
     pub(super) fn reach(&self, steps: [usize; 2]) -> [u128; 2] {
         let strides = self.wide_strides();

@@ -2,33 +2,44 @@
 
 use core::fmt;
 
-/// Why a [`Matrix`](super::Matrix) does not describe a matrix in its buffer.
+/// The error for a [`Matrix`](super::Matrix) that is malformed, or does not fit its buffer.
+///
+/// ```
+/// use warploom::tensor::{Matrix, MatrixError};
+///
+/// let data = [0.0f32; 12];
+/// let matrix = Matrix::row_major(&data, 3, 4);
+/// let error = matrix.with_leading_dimension(5).check(data.len()).unwrap_err();
+/// assert_eq!(error, MatrixError::BufferTooShort { length: 12, needed: 14 });
+/// let error = matrix.block(0..2, 3..6).check(data.len()).unwrap_err();
+/// assert_eq!(error, MatrixError::BlockOutside { range: (3, 6), extent: 4 });
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum MatrixError {
-    /// Its rows, or its columns, would overlap.
+    /// The leading dimension is too small, so the rows, or the columns, would overlap.
     LeadingDimension {
-        /// The distance between them.
+        /// The leading dimension that was given.
         given: usize,
-        /// Their length.
+        /// The length of a row of a row-major matrix, or of a column of a column-major one.
         needed: usize,
     },
-    /// Its last element lies past the end of the buffer.
+    /// The matrix's last element lies past the end of the buffer.
     BufferTooShort {
         /// The elements in the buffer.
         length: usize,
         /// The elements that the matrix reaches.
         needed: u128,
     },
-    /// A negative stride takes it back past the start of the buffer.
+    /// A negative stride takes the matrix back past the start of the buffer.
     #[non_exhaustive]
     StartTooEarly {
-        /// The index of its first element.
+        /// The index of the element at `(0, 0)`.
         start: usize,
-        /// How far back from there it reaches.
+        /// How many elements the matrix reaches back from `start`.
         needed: u128,
     },
-    /// Its [strides](super::Matrix::with_strides) are not those of an order and a leading dimension, which the kernel
+    /// The [strides](super::Matrix::with_strides) are not those of an order and a leading dimension, which the kernel
     /// needs.
     #[non_exhaustive]
     Strides {

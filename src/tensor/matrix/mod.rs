@@ -7,12 +7,20 @@ use core::ops::Range;
 
 pub use error::MatrixError;
 
-/// Which elements of a matrix are adjacent in memory.
+/// The storage order of a [`Matrix`]: row-major or column-major.
+///
+/// ```
+/// use warploom::tensor::{Matrix, Order};
+///
+/// let data = [0.0f32; 6];
+/// assert_eq!(Matrix::new(&data, 2, 3, Order::RowMajor).strides(), [3, 1]);
+/// assert_eq!(Matrix::new(&data, 2, 3, Order::ColumnMajor).strides(), [1, 2]);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Order {
-    /// Those of a row, as in C and NumPy.
+    /// The elements of a row are adjacent, as in C and NumPy.
     RowMajor,
-    /// Those of a column, as in Fortran and BLAS.
+    /// The elements of a column are adjacent, as in Fortran and BLAS.
     ColumnMajor,
 }
 
@@ -27,25 +35,26 @@ pub enum Order {
 /// let corner = Matrix::row_major(&data, 6, 8).with_leading_dimension(10).block(2..6, 5..8).transposed();
 /// assert_eq!((corner.rows(), corner.columns(), corner.order()), (3, 4, Order::ColumnMajor));
 /// ```
+#[doc(alias = "TensorRef", alias = "TensorView", alias = "cublasLtMatrixLayout_t")]
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix<Buffer> {
     pub(crate) buffer: Buffer,
     form: Form,
 }
 
-/// All of a [`Matrix`] but its buffer.
+/// The extents and strides of a [`Matrix`]: everything but its buffer.
 #[derive(Clone, Copy, Debug)]
 struct Form {
     rows: usize,
     columns: usize,
     order: Order,
     leading_dimension: usize,
-    /// From row to row and from column to column, if the order and the leading dimension cannot give them.
+    /// The row stride and the column stride, if the order and the leading dimension cannot give them.
     strides: Option<[isize; 2]>,
     start: usize,
     batches: usize,
     batch_stride: usize,
-    /// The first mistake made in describing it.
+    /// The first error made in describing the matrix, which `check` reports.
     mistake: Option<MatrixError>,
 }
 
@@ -69,18 +78,22 @@ impl<Buffer> Matrix<Buffer> {
         Self::new(buffer, rows, columns, Order::ColumnMajor)
     }
 
-    /// Sets the distance, in elements, between the rows of a row-major matrix or the columns of a column-major one. It
-    /// undoes [`with_strides`](Self::with_strides).
+    /// Sets the leading dimension: the distance, in elements, between the rows of a row-major matrix or the columns of
+    /// a column-major one.
+    ///
+    /// It undoes [`with_strides`](Self::with_strides).
+    #[doc(alias = "lda", alias = "ldb", alias = "ldc")]
     #[must_use]
     pub fn with_leading_dimension(mut self, leading_dimension: usize) -> Self {
         (self.form.leading_dimension, self.form.strides) = (leading_dimension, None);
         self
     }
 
-    /// Puts the element at `(row, column)` at `start + row * row_stride + column * column_stride`, in place of any
-    /// earlier order and leading dimension. Either stride may be negative or 0.
+    /// Sets both strides, in place of any earlier order and leading dimension. Either may be negative or 0.
     ///
-    /// Strides that amount to an order and a leading dimension become those. Any others suit only a
+    /// The element at `(row, column)` is then at `start + row * row_stride + column * column_stride`.
+    ///
+    /// Strides that amount to an order and a leading dimension are stored as such. Any others suit only a
     /// [`Gemm`](crate::kernel::Gemm) on a CPU, and every other kernel refuses them.
     ///
     /// ```
@@ -91,6 +104,7 @@ impl<Buffer> Matrix<Buffer> {
     /// assert_eq!(upside_down.strides(), [-4, 1]);
     /// assert_eq!(Matrix::row_major(&data, 3, 4).with_strides(1, 3).order(), Order::ColumnMajor);
     /// ```
+    #[doc(alias = "as_strided")]
     #[must_use]
     pub fn with_strides(mut self, row_stride: isize, column_stride: isize) -> Self {
         // The leading dimension of `lines` of `length` elements, if they have one.
@@ -108,13 +122,15 @@ impl<Buffer> Matrix<Buffer> {
     }
 
     /// Sets the index in the buffer of the element at `(0, 0)`.
+    #[doc(alias = "storage_offset")]
     #[must_use]
     pub fn starting_at(mut self, start: usize) -> Self {
         self.form.start = start;
         self
     }
 
-    /// Makes it `count` matrices of this form, each `stride` elements after the one before.
+    /// Makes a strided batch of `count` such matrices, each `stride` elements after the one before.
+    #[doc(alias = "batchCount")]
     #[must_use]
     pub fn batched(mut self, count: usize, stride: usize) -> Self {
         (self.form.batches, self.form.batch_stride) = (count, stride);
@@ -122,6 +138,7 @@ impl<Buffer> Matrix<Buffer> {
     }
 
     /// The transpose, in the same memory.
+    #[doc(alias = "CUBLAS_OP_T")]
     #[must_use]
     pub fn transposed(self) -> Self {
         let Form { rows, columns, order, strides, .. } = self.form;
@@ -130,7 +147,9 @@ impl<Buffer> Matrix<Buffer> {
         Self { form: Form { rows: columns, columns: rows, order, strides, ..self.form }, ..self }
     }
 
-    /// The sub-matrix of these rows and columns.
+    /// The sub-matrix of these rows and columns, in the same memory.
+    ///
+    /// A range that is reversed or outside the matrix does not panic: [`check`](Self::check) reports it later.
     #[must_use]
     pub fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
         let outside = |range: &Range<usize>, extent: usize| {
@@ -138,8 +157,8 @@ impl<Buffer> Matrix<Buffer> {
             (range.start > range.end || range.end > extent).then_some(error)
         };
         let mistake = self.mistake().or(outside(&rows, self.rows())).or(outside(&columns, self.columns()));
-        let [back, on] = self.form.reach([rows.start, columns.start]);
-        let start = (self.start() as u128).saturating_add(on).checked_sub(back);
+        let [back, forward] = self.form.reach([rows.start, columns.start]);
+        let start = (self.start() as u128).saturating_add(forward).checked_sub(back);
         let too_early = start.is_none() && !rows.is_empty() && !columns.is_empty();
         let mistake = mistake.or(too_early.then_some(MatrixError::StartTooEarly { start: self.start(), needed: back }));
         let start = start.map_or(0, |start| usize::try_from(start).unwrap_or(usize::MAX));
@@ -156,12 +175,12 @@ impl<Buffer> Matrix<Buffer> {
         self.form.columns
     }
 
-    /// Which elements are adjacent, in a matrix that passes [`check`](Self::check).
+    /// The storage order. It is meaningful only if the matrix passes [`check`](Self::check).
     pub fn order(&self) -> Order {
         self.form.order
     }
 
-    /// The distance between its rows or its columns, if it passes [`check`](Self::check).
+    /// The leading dimension, in elements. It is meaningful only if the matrix passes [`check`](Self::check).
     pub fn leading_dimension(&self) -> usize {
         self.form.leading_dimension
     }
@@ -176,7 +195,7 @@ impl<Buffer> Matrix<Buffer> {
         self.form.start
     }
 
-    /// How many matrices it is: 1, unless [`batched`](Self::batched).
+    /// The number of matrices in the batch: 1, unless [`batched`](Self::batched).
     pub fn batches(&self) -> usize {
         self.form.batches
     }
@@ -186,7 +205,7 @@ impl<Buffer> Matrix<Buffer> {
         self.form.batch_stride
     }
 
-    /// The same description, over another form of the buffer.
+    /// Converts the buffer with `convert`, and keeps the extents and strides.
     pub fn map<Other>(self, convert: impl FnOnce(Buffer) -> Other) -> Matrix<Other> {
         Matrix { buffer: convert(self.buffer), form: self.form }
     }
@@ -207,7 +226,7 @@ impl<Buffer> Matrix<Buffer> {
 }
 
 impl<Buffer: ?Sized> Matrix<&mut Buffer> {
-    /// The same matrix, for reading.
+    /// Reborrows the matrix for reading.
     #[cfg(feature = "std")]
     pub(crate) fn reborrow(&self) -> Matrix<&Buffer> {
         Matrix { buffer: self.buffer, form: self.form }

@@ -5,7 +5,7 @@ use crate::layout::{TensorError, TensorLayout};
 use crate::shape::{Dim, Dims};
 use crate::tensor::Matrix;
 
-/// Its axes are the batch, the rows and the columns.
+/// Converts a matrix to a tensor whose axes are the batch, the rows and the columns.
 ///
 /// ```
 /// use warploom::tensor::{Matrix, Tensor};
@@ -15,6 +15,11 @@ use crate::tensor::Matrix;
 /// assert_eq!(Matrix::try_from(tensor)?.leading_dimension(), 2);
 /// # Ok::<(), warploom::layout::TensorError>(())
 /// ```
+///
+/// # Errors
+///
+/// If the matrix's leading dimension is too small, a [`block`](Matrix::block) of it was out of range, or an extent is
+/// over `i32::MAX`.
 impl<Buffer> TryFrom<Matrix<Buffer>> for Tensor<Buffer, (i32, i32, i32)> {
     type Error = TensorError;
 
@@ -34,7 +39,11 @@ impl<Buffer> TryFrom<Matrix<Buffer>> for Tensor<Buffer, (i32, i32, i32)> {
     }
 }
 
-/// A matrix has no negative extent, start or batch stride.
+/// Converts a tensor whose axes are the batch, the rows and the columns to a batched matrix.
+///
+/// # Errors
+///
+/// If an extent or the origin is negative, or the batch stride is negative in a batch of more than one.
 impl<Buffer, N: Dim, R: Dim, C: Dim, S: Dims> TryFrom<Tensor<Buffer, (N, R, C), S>> for Matrix<Buffer> {
     type Error = TensorError;
 
@@ -52,7 +61,11 @@ impl<Buffer, N: Dim, R: Dim, C: Dim, S: Dims> TryFrom<Tensor<Buffer, (N, R, C), 
     }
 }
 
-/// As for a batch of one.
+/// Converts a tensor of rank 2 to a matrix.
+///
+/// # Errors
+///
+/// If an extent or the origin is negative.
 impl<Buffer, R: Dim, C: Dim, S: Dims> TryFrom<Tensor<Buffer, (R, C), S>> for Matrix<Buffer> {
     type Error = TensorError;
 

@@ -13,13 +13,14 @@ use crate::backend::Pointer;
 use crate::layout::TensorLayout;
 use crate::shape::{Dims, MatrixCoord};
 
-/// Memory `P` under a [`TensorLayout`] with the extents `E` and the strides `S`.
+/// A strided tensor of rank 1 to 5: memory `P` under a [`TensorLayout`] with the extents `E` and the strides `S`.
 ///
-/// On the host, `P` is a borrowed buffer. In a kernel it is a [pointer](Pointer), and the tensor may be a parameter. The
-/// host then passes one whose numbers are all run-time values, and the launch is refused unless that lies within its
-/// buffer and has the numbers that the parameter's type gives.
+/// On the host, `P` is a borrowed buffer. In a kernel it is a [pointer](Pointer), and the tensor may be a parameter.
+/// The host then passes a tensor whose extents and strides are all run-time values. The launch is refused unless that
+/// tensor lies within its buffer, and matches every static extent and stride of the parameter's type.
 ///
-/// No view copies anything. One that can be out of range gives a `Result` on the host, and in a kernel ends the launch.
+/// No view copies anything. A view that can be out of range gives a `Result` on the host, and in a kernel ends the
+/// launch: see [`Storage`]. [The manual](crate::manual::tensors) has more.
 ///
 /// ```
 /// use warploom::backend::Simulator;
@@ -49,6 +50,7 @@ use crate::shape::{Dims, MatrixCoord};
 /// assert_eq!(pixels[..5], [0, 15, 30, 45, 1]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias = "TensorRef", alias = "TensorView")]
 #[doc(alias = "make_tensor", alias = "NHWC", alias = "ndarray")]
 #[derive(Clone, Copy)]
 pub struct Tensor<P, E, S = <E as Dims>::Strides> {
@@ -71,25 +73,26 @@ impl<P, E: Dims, S: Dims> Tensor<P, E, S> {
         Self { storage, layout }
     }
 
-    /// Where its elements lie.
+    /// The layout, which says where each element lies.
     #[inline(always)]
     pub fn layout(&self) -> TensorLayout<E, S> {
         self.layout
     }
 
-    /// Its extents.
+    /// The extent along each axis.
+    #[doc(alias = "shape")]
     #[inline(always)]
     pub fn extents(&self) -> E {
         self.layout.extents()
     }
 
-    /// Its memory, and its layout.
+    /// Splits the tensor into its memory and its layout.
     #[inline(always)]
     pub fn into_parts(self) -> (P, TensorLayout<E, S>) {
         (self.storage, self.layout)
     }
 
-    /// The same tensor with every number a run-time value, as a launch takes it.
+    /// Makes every extent and stride a run-time value, as a launch takes them.
     #[inline(always)]
     pub fn into_dynamic(self) -> Tensor<P, E::Dynamic> {
         Tensor::new(self.storage, self.layout.into_dynamic())
@@ -104,7 +107,7 @@ impl<P: core::ops::Deref, E, S> Tensor<P, E, S> {
 }
 
 impl<P: Pointer, E: Dims, S: Dims> Tensor<P, E, S> {
-    /// The pointer to the element at `coord`, which is not checked.
+    /// The pointer to the element at `coord`. Bounds are not checked.
     #[inline(always)]
     pub fn at(self, coord: impl Into<E::Coord>) -> P {
         self.storage.offset(self.layout.offset(coord))
@@ -112,8 +115,10 @@ impl<P: Pointer, E: Dims, S: Dims> Tensor<P, E, S> {
 }
 
 impl<P: Pointer, R: Dims, C: Dims, SR: Dims, SC: Dims> Tensor<P, (R, C), (SR, SC)> {
-    /// The tensor as an iterator takes it. To walk any two axes of a tensor of higher rank, [`index`](Self::index) the
-    /// others, or group them with [`permute`](Self::permute).
+    /// Converts a tensor of rank 2 to the [`View`] that an iterator takes.
+    ///
+    /// To walk any two axes of a tensor of higher rank, [`index`](Self::index) the others, or group them with
+    /// [`permute`](Self::permute).
     #[inline(always)]
     #[expect(clippy::type_complexity, reason = "it is the tensor's own layout")]
     pub fn view(self) -> View<P, TensorLayout<(R, C), (SR, SC)>> {

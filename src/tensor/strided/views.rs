@@ -1,4 +1,4 @@
-//! A tensor's views, which are those of its layout.
+//! Views of a tensor. Each applies an operation to the layout, and keeps the memory.
 
 use core::ops::Range;
 
@@ -6,7 +6,9 @@ use super::{Storage, Tensor};
 use crate::rule::rule;
 use crate::shape::{Dim, Dims, Extent, HasAxis, Select};
 
-/// An axis `A` is a typenum integer, from `U0`.
+/// Views, which copy nothing. An axis `A` is a typenum integer, from `U0`.
+///
+/// The errors below are a `Result` on the host. In a kernel they [end the launch](Storage).
 ///
 /// ```
 /// use warploom::tensor::Tensor;
@@ -23,8 +25,11 @@ use crate::shape::{Dim, Dims, Extent, HasAxis, Select};
 /// # Ok::<(), warploom::layout::TensorError>(())
 /// ```
 impl<P: Storage, E: Dims, S: Dims> Tensor<P, E, S> {
-    /// The same elements, with the axes in the order of the tuple `Axes`, which names each once. An inner tuple makes
-    /// one axis of several, first fastest.
+    /// Reorders the axes as the tuple `Axes` lists them. An inner tuple makes one axis of several, first fastest.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `Axes` names each axis exactly once.
     #[doc(alias = "transpose", alias = "group_modes")]
     #[inline(always)]
     pub fn permute<Axes: Dims>(self) -> Tensor<P, <E as Select<Axes>>::Output, <S as Select<Axes>>::Output>
@@ -36,7 +41,12 @@ impl<P: Storage, E: Dims, S: Dims> Tensor<P, E, S> {
         Tensor::new(self.storage, self.layout.select::<Axes>())
     }
 
-    /// The tensor of one rank less, at `index` along the axis `A`.
+    /// Fixes the axis `A` at `index`, which gives a tensor of one rank less.
+    ///
+    /// # Errors
+    ///
+    /// If `index` is negative, or not below the axis's extent.
+    #[doc(alias = "select")]
     #[inline(always)]
     #[track_caller]
     pub fn index<A>(self, index: i32) -> P::Checked<Tensor<P, E::Rest, S::Rest>>
@@ -47,7 +57,11 @@ impl<P: Storage, E: Dims, S: Dims> Tensor<P, E, S> {
         self.storage.under(self.layout.index::<A>(index))
     }
 
-    /// The part that lies in `range` along the axis `A`.
+    /// Narrows the axis `A` to `range`.
+    ///
+    /// # Errors
+    ///
+    /// If `range` is reversed, or does not lie within the axis.
     #[doc(alias = "narrow")]
     #[inline(always)]
     #[track_caller]
@@ -59,7 +73,12 @@ impl<P: Storage, E: Dims, S: Dims> Tensor<P, E, S> {
         self.storage.under(self.layout.slice::<A>(range))
     }
 
-    /// Tile number `index` along the axis `A`, whose extent is the type `N`. It must be whole.
+    /// Narrows the axis `A` to its tile number `index`, of the static extent `N`.
+    ///
+    /// # Errors
+    ///
+    /// If the tile does not lie wholly within the axis.
+    #[doc(alias = "local_tile")]
     #[inline(always)]
     #[track_caller]
     pub fn tile<A, N: Extent>(self, index: i32) -> P::Checked<Tensor<P, E::With<N>, S>>
@@ -70,7 +89,12 @@ impl<P: Storage, E: Dims, S: Dims> Tensor<P, E, S> {
         self.storage.under(self.layout.tile::<A, N>(index))
     }
 
-    /// The same elements, with the axis `A` as two modes: the place in a tile of `N`, and the tile. `N` must divide it.
+    /// Splits the axis `A` into two modes: the position within a tile of `N`, and the number of the tile.
+    ///
+    /// # Errors
+    ///
+    /// If `N` does not divide the axis's extent.
+    #[doc(alias = "logical_divide")]
     #[inline(always)]
     #[track_caller]
     #[expect(clippy::type_complexity, reason = "it says which numbers stay types")]
@@ -84,7 +108,16 @@ impl<P: Storage, E: Dims, S: Dims> Tensor<P, E, S> {
         self.storage.under(self.layout.divide::<A, N>())
     }
 
-    /// Repeats the elements to fill `extents`. The last axes are matched, and each must be the same or 1.
+    /// Broadcasts the tensor to `extents`, as NumPy does: the last axes are matched, and an axis of 1 is repeated.
+    ///
+    /// # Errors
+    ///
+    /// If an axis's extent is neither 1 nor the extent that it is matched with.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `extents` has at least the tensor's rank, and neither has a nested mode.
+    #[doc(alias = "broadcast_to")]
     #[doc(alias = "expand")]
     #[inline(always)]
     #[track_caller]
@@ -92,7 +125,15 @@ impl<P: Storage, E: Dims, S: Dims> Tensor<P, E, S> {
         self.storage.under(self.layout.broadcast(extents))
     }
 
-    /// The same elements, in row-major order, under `extents`. It is refused if that would need a copy.
+    /// Gives the tensor new `extents`, and keeps its elements in row-major order.
+    ///
+    /// # Errors
+    ///
+    /// If the number of elements would change, or the strides are such that it would need a copy.
+    ///
+    /// # Compile-time rules
+    ///
+    /// Neither the tensor nor `extents` has a nested mode.
     #[inline(always)]
     #[track_caller]
     pub fn reshape<F: Dims>(self, extents: F) -> P::Checked<Tensor<P, F>> {

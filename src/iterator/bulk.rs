@@ -1,4 +1,4 @@
-//! The iterator whose tiles Hopper's copy engine moves.
+//! The iterator whose tiles TMA, Hopper's copy engine, moves.
 
 use core::marker::PhantomData;
 use core::panic::Location;
@@ -11,13 +11,51 @@ use crate::shape::{Axis, Count, Dims, MatrixCoord, PitchLinearCoord};
 use crate::tensor::{Element, View};
 use crate::unroll;
 
-/// Walks the tiles of a [`TensorMap`] or a [`TensorMapMut`], in order along the axis `A`.
+/// A tile iterator that copies whole tiles between global and shared memory by TMA (bulk copies). It needs sm_90a.
 ///
-/// It moves as the other iterators do, but one thread copies a whole tile, between global and shared memory, and no
-/// fragment comes between. As with a predicated iterator, an element outside the matrix loads as zero and is never
-/// stored.
+/// It walks a [`TensorMap`] or a [`TensorMapMut`], whose type gives the tile. It starts with the tile at its origin,
+/// and each step moves one whole tile along the axis `A`. One thread copies the whole tile, so there is no thread map
+/// and no fragment. At position `p`, a load sets each `coord` of the tile in shared memory to
 ///
-/// [`Pipeline`](super::Pipeline) has an example.
+/// ```text
+/// shared[layout(coord)] = matrix[origin + p * step + coord]
+/// ```
+///
+/// where `step` is the tile's extent along `A`, and 0 along the other axis. A store copies the other way. As with a
+/// predicated iterator, an element outside the matrix loads as zero and is never stored.
+///
+/// ```
+/// # use warploom::backend::{Hopper, Simulator, TensorMap};
+/// # use warploom::{iterator::BulkTileIterator, layout::{AsRowMajor, Swizzled128}, prelude::*};
+/// # use warploom::{shape::MatrixShape, tensor::Matrix, typenum::{U8, U32}};
+/// type Tile = MatrixShape<U8, U32>;
+/// type Map<B> = TensorMap<B, u32, AsRowMajor<Swizzled128<u32>>, Tile>;
+///
+/// #[warploom::kernel(threads = 1, shared_bytes = 1024 + 8)]
+/// fn second_tile<B: Hopper>(thread: B, x: Map<B>, corner: GlobalMut<B, u32>) {
+///     let (staged, mbarrier) = (thread.shared::<u32>(), thread.shared::<u64>().offset(128));
+///     thread.init_phases(mbarrier, 1);
+///     thread.barrier();
+///     let mut tiles = BulkTileIterator::<_, Rows>::new(x, 0, MatrixCoord::default());
+///     tiles.advance();
+///     thread.arrive_expecting(mbarrier, 1024);
+///     tiles.load(View::packed(staged, Tile::EXTENT), mbarrier);
+///     thread.wait_for_phase(mbarrier, 0);
+///     corner.write(staged.read());
+/// }
+///
+/// let (x, mut corner) = (Vec::from_iter(0..10 * 32), [0]);
+/// assert!(SecondTile::simulate(&Simulator::new(), 1, Matrix::row_major(&x, 10, 32), &mut corner).is_clean());
+/// assert_eq!(corner, [8 * 32]);
+/// ```
+///
+/// [`Pipeline`](super::Pipeline) has an example that keeps several loads in flight.
+///
+/// # Compile-time rules
+///
+/// The layout is a [`Swizzled`](crate::layout::Swizzled) one for elements of this size. The tile is whole panels of 8
+/// to 256 lines, in eights: see [tensor maps](crate::manual::tensor_cores#tensor-maps).
+#[doc(alias = "make_tma_copy")]
 #[doc(alias = "TMA", alias = "cp.async.bulk.tensor")]
 #[derive(Clone, Copy)]
 pub struct BulkTileIterator<Map, A> {
@@ -28,7 +66,7 @@ pub struct BulkTileIterator<Map, A> {
     axis: PhantomData<A>,
 }
 
-/// The instructions that move a tile.
+/// Counts the TMA boxes in a tile: one instruction for each panel.
 struct Boxes<T, L, Tile>(PhantomData<(T, L, Tile)>);
 
 impl<T, L: Layout, Tile: BulkTile> Count for Boxes<T, L, Tile> {
@@ -49,7 +87,7 @@ macro_rules! moves {
                 Self { map, outer, origin, axis: PhantomData }
             }
 
-            /// Raises the position by `count`, which may be negative.
+            /// Makes `count` steps along the axis `A`, or steps back if `count` is negative.
             #[inline(always)]
             pub fn step(&mut self, count: i32) {
                 self.move_tiles(along(A::RANK, count));
@@ -67,7 +105,7 @@ macro_rules! moves {
                 self.origin = self.origin + MatrixCoord::new(tiles.row * Tile::TILE.row, tiles.column * Tile::TILE.column);
             }
 
-            /// Calls `copy` with each panel's place in the matrix, and in `staged`.
+            /// Calls `copy` with each panel's coordinates in the tensor, and its address in `staged`.
             #[inline(always)]
             fn for_each_panel(&self, staged: View<Shared<B, T>, L>, mut copy: impl FnMut(&[i32], B::SharedAddress)) {
                 let (origin, width) = (L::to_pitch_linear(self.origin), const { Panels::of::<T, L, Tile>().extent.contiguous });
@@ -85,15 +123,21 @@ macro_rules! moves {
 moves!(TensorMap, TensorMapMut);
 
 impl<Map, A> BulkTileIterator<Map, A> {
-    /// The iterator whose tiles start at `origin`, in matrix `batch` of the map: 0, unless it is batched. Along a line,
-    /// the origin must be a multiple of 16 bytes.
+    /// Makes the iterator whose tiles start at `origin`, in matrix `batch` of the map: 0, unless the map is batched.
+    ///
+    /// Along a line, the origin must be a multiple of 16 bytes.
     #[inline(always)]
     pub fn new(map: Map, batch: u32, origin: MatrixCoord) -> Self {
         Self { map, outer: [batch as i32, 0, 0], origin, axis: PhantomData }
     }
 
-    /// The same, at these indices along the axes of a tensor that come before its last two. One that is out of range
-    /// gives a tile of zeros.
+    /// Moves the iterator to `indices` along the axes of the tensor that come before its last two.
+    ///
+    /// An index that is out of range gives a tile of zeros.
+    ///
+    /// # Compile-time rules
+    ///
+    /// There are at most 3 indices.
     #[must_use]
     #[inline(always)]
     pub fn within<const N: usize>(mut self, indices: [i32; N]) -> Self {
@@ -106,18 +150,25 @@ impl<Map, A> BulkTileIterator<Map, A> {
 impl<B: Hopper, T: Element, L: Layout<Coord = MatrixCoord>, Tile: BulkTile, Axes: MapAxes, A: Axis<Coord = MatrixCoord>>
     BulkTileIterator<TensorMap<B, T, L, Tile, Axes>, A>
 {
-    /// The bytes that a load brings to a barrier, even where the tile crosses the edge of the matrix.
+    /// The bytes that an mbarrier must expect for one load, even where the tile crosses the edge of the matrix.
     pub const BYTES: u32 = (Tile::TILE.row * Tile::TILE.column) as u32 * size_of::<T>() as u32;
 
-    /// Starts copying the tile to the start of `to`. It is there once a thread has
-    /// [waited](Hopper::wait_for_phase) for the phase of `barrier` that [expects](Hopper::arrive_expecting) its bytes.
+    /// Starts a TMA load of the tile to the start of `to`.
+    ///
+    /// The tile is there once a thread has [waited](Hopper::wait_for_phase) for the phase of the mbarrier `barrier`
+    /// that [expects](Hopper::arrive_expecting) its bytes.
+    #[doc(alias = "SM90_TMA_LOAD")]
     #[inline(always)]
     #[track_caller]
     pub fn load(&self, to: View<Shared<B, T>, L>, barrier: Shared<B, u64>) {
         self.load_to(Location::caller(), to, barrier, 0);
     }
 
-    /// As `load`, to the same addresses in each block of the cluster that has its bit set in `ranks`.
+    /// Starts a multicast TMA load of the tile, to each block of the cluster that has its bit set in `ranks`.
+    ///
+    /// It is a [`load`](Self::load) to the addresses of `to` and `barrier` in each of those blocks. With no bit set, it
+    /// does nothing.
+    #[doc(alias = "SM90_TMA_LOAD_MULTICAST")]
     #[doc(alias = "multicast")]
     #[inline(always)]
     #[track_caller]
@@ -140,9 +191,11 @@ impl<B: Hopper, T: Element, L: Layout<Coord = MatrixCoord>, Tile: BulkTile, Axes
 impl<B: Hopper, T: Element, L: Layout<Coord = MatrixCoord>, Tile: BulkTile, Axes: MapAxes, A: Axis<Coord = MatrixCoord>>
     BulkTileIterator<TensorMapMut<B, T, L, Tile, Axes>, A>
 {
-    /// Starts copying the start of `from` to the tile, whose origin must not be negative. Whoever wrote `from` must
-    /// have [fenced](Hopper::fence_stores) it. [Commit](Hopper::commit_bulk_stores) the store, and
-    /// [wait](Hopper::wait_for_bulk_stores) for it before `from` is reused or the block ends.
+    /// Starts a TMA store from the start of `from` to the tile, whose origin must not be negative.
+    ///
+    /// The threads that wrote `from` must have [fenced](Hopper::fence_stores) it. [Commit](Hopper::commit_bulk_stores)
+    /// the store, and [wait](Hopper::wait_for_bulk_stores) for it before `from` is reused or the block ends.
+    #[doc(alias = "SM90_TMA_STORE")]
     #[inline(always)]
     #[track_caller]
     pub fn store(&self, from: View<Shared<B, T>, L>) {

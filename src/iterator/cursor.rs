@@ -7,7 +7,7 @@ use crate::backend::{Backend, Pointer};
 use crate::layout::{Layout, Partition, ThreadMap, floor_rem};
 use crate::shape::{Coordinate, Count, Extent, PitchLinearCoord};
 
-/// Where one thread is in a view, in (contiguous, strided).
+/// One thread's position in a view, in (contiguous, strided) coordinates.
 ///
 /// A move by a whole period of the layout adds the same amount to every offset, so it goes into the pointer, or for a
 /// constant into the instruction. Only what is left of a move passes through the swizzle. That has few distinct
@@ -21,10 +21,10 @@ pub(super) struct Cursor<P, L, M> {
     layout: L,
     /// The thread's first element in the tile where it began.
     start: PitchLinearCoord,
-    /// The distance from that tile.
+    /// The distance from that first tile to the current one.
     travelled: PitchLinearCoord,
     /// What is left of `travelled` after whole periods.
-    phase: PitchLinearCoord,
+    remainder: PitchLinearCoord,
     map: PhantomData<M>,
 }
 
@@ -41,7 +41,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap> Cursor<P, L, M> {
     pub const PARTITION: Partition = M::PARTITION.in_memory_order(L::STRIDED_FIRST);
     pub const TILE: PitchLinearCoord = PitchLinearCoord::new(Self::PARTITION.tile[0], Self::PARTITION.tile[1]);
 
-    /// The walk in order along `rank`.
+    /// The `Walk` of an iterator that visits its tiles in order along `rank`.
     pub const fn walk(rank: usize) -> Walk {
         let by_rank = if L::STRIDED_FIRST { Self::PARTITION.transposed() } else { Self::PARTITION };
         Walk {
@@ -61,7 +61,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap> Cursor<P, L, M> {
         let start = L::to_pitch_linear(origin) + PitchLinearCoord::from_ranks(Self::PARTITION.threads.offset(thread));
         let pointer = pointer.offset(layout.locate(start));
         let zero = PitchLinearCoord::default();
-        Self { pointer, layout, start, travelled: zero, phase: zero, map: PhantomData }
+        Self { pointer, layout, start, travelled: zero, remainder: zero, map: PhantomData }
     }
 
     #[inline(always)]
@@ -69,13 +69,13 @@ impl<P: Pointer, L: Layout, M: ThreadMap> Cursor<P, L, M> {
         self.pointer.thread()
     }
 
-    /// Where element `index` of the fragment lies, from the thread's first.
+    /// The offset of element `index` of the fragment from the thread's first element.
     #[inline]
     pub fn element(index: usize) -> PitchLinearCoord {
         PitchLinearCoord::from_ranks(Self::PARTITION.elements.offset(index as u32))
     }
 
-    /// The thread's first element in the view.
+    /// The coordinate in the view of the thread's first element.
     #[inline(always)]
     pub fn position(&self) -> PitchLinearCoord {
         self.start + self.travelled
@@ -84,8 +84,8 @@ impl<P: Pointer, L: Layout, M: ThreadMap> Cursor<P, L, M> {
     /// The address of the element at `offset` from the thread's first.
     #[inline]
     pub fn pointer(&self, offset: PitchLinearCoord) -> P {
-        let (periods, phase) = Self::split(self.phase + offset);
-        let swizzled = self.offset_of(self.start + phase) - self.offset_of(self.start);
+        let (periods, remainder) = Self::split(self.remainder + offset);
+        let swizzled = self.offset_of(self.start + remainder) - self.offset_of(self.start);
         self.pointer.offset(swizzled).offset(self.distance(periods))
     }
 
@@ -93,7 +93,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap> Cursor<P, L, M> {
     #[inline]
     pub fn move_by(&mut self, offset: PitchLinearCoord) {
         let periods;
-        (periods, self.phase) = Self::split(self.phase + offset);
+        (periods, self.remainder) = Self::split(self.remainder + offset);
         self.pointer = self.pointer.offset(self.distance(periods));
         self.travelled = self.travelled + offset;
     }
@@ -121,17 +121,18 @@ impl<P: Pointer, L: Layout, M: ThreadMap> Cursor<P, L, M> {
         self.layout.distance(periods)
     }
 
-    /// Whole periods, and the rest.
+    /// Splits `offset` into whole periods of the layout and a remainder.
     #[inline]
     fn split(offset: PitchLinearCoord) -> (PitchLinearCoord, PitchLinearCoord) {
         let rest = |offset: i32, period: Option<i32>| period.map_or(offset, |period| floor_rem(offset, period));
-        let phase = PitchLinearCoord::new(rest(offset.contiguous, L::PERIOD[0]), rest(offset.strided, L::PERIOD[1]));
-        (offset - phase, phase)
+        let remainder =
+            PitchLinearCoord::new(rest(offset.contiguous, L::PERIOD[0]), rest(offset.strided, L::PERIOD[1]));
+        (offset - remainder, remainder)
     }
 }
 
-/// The instructions that move a fragment: its accesses, each split until it is adjacent in memory and fits a vector.
-/// With `ONE_LINE`, a vector also stays within one line, so that only its tail can be out of bounds.
+/// Counts the instructions that move a fragment: its accesses, each split until it is adjacent in memory and fits a
+/// vector. With `ONE_LINE`, a vector also stays within one line, so that only its tail can be out of bounds.
 pub(super) struct Vectors<P, L, M, const ONE_LINE: bool>(PhantomData<(P, L, M)>);
 
 impl<P: Pointer, L: Layout, M: ThreadMap, const ONE_LINE: bool> Vectors<P, L, M, ONE_LINE> {
@@ -146,7 +147,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap, const ONE_LINE: bool> Count for Vector
     const COUNT: usize = M::Length::VALUE / Self::LENGTH;
 }
 
-/// `count` along `rank`, and nothing along the other.
+/// The coordinate that is `count` along `rank`, and 0 along the other axis.
 #[inline(always)]
 pub(super) fn along<C: Coordinate>(rank: usize, count: i32) -> C {
     C::from_ranks(if rank == 0 { [count, 0] } else { [0, count] })

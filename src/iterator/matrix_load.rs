@@ -15,18 +15,53 @@ use crate::shape::{Axis, Count, Extent, MatrixCoord};
 use crate::tensor::{Element, Fragment, View};
 use crate::{Sealed, unroll};
 
-/// Walks a warp's tiles of one tensor-core operand, along K, four 8 x 8 matrices at a time.
+/// A warp-level tile iterator that loads a tensor core's operand from shared memory with `ldmatrix`. It needs sm_80.
 ///
-/// Its fragments are those of an [`MmaTileIterator`](super::MmaTileIterator) with the same map. The whole warp must
-/// load together. The layout must keep aligned runs of 16 bytes together, as
-/// [`TensorOpMultiplicand`](crate::layout::TensorOpMultiplicand) does, and for 8-bit elements they must run along K.
+/// `new` takes the lane, and bounds are not checked. The iterator starts with the tile at its origin, and each step
+/// moves one whole tile along K. At position `p`, element `e` of lane `l` is at
 ///
-/// [`Ampere`] has an example.
+/// ```text
+/// layout(origin + p * step + M::initial_offset(l) + M::element_offset(e))
+/// ```
+///
+/// where `step` is the tile's depth along K, and 0 along the other axis. So its fragments equal an
+/// [`MmaTileIterator`](super::MmaTileIterator)'s with the same map, but each instruction loads four 8 x 8 matrices. The
+/// whole warp must load together. Predicates zero elements after the load, and do not keep them from being read.
+///
+/// ```
+/// # use warploom::{backend::{Ampere, Simulator}, iterator::MatrixLoadIterator, layout::TensorOpA};
+/// # use warploom::{prelude::*, typenum::{U8, U16}};
+/// #[warploom::kernel(threads = 32, shared_bytes = 512)]
+/// fn fragments<B: Ampere>(thread: B, a: Global<B, u16>, out: GlobalMut<B, u16>) {
+///     let (lane, own) = (thread.thread_index(), 8 * i64::from(thread.thread_index()));
+///     let tile = View::<_, RowMajor>::packed(thread.shared(), MatrixCoord::new(16, 16));
+///     tile.pointer.offset(own).store(a.offset(own).load::<U8>());
+///     thread.barrier();
+///     let tiles = MatrixLoadIterator::<B, u16, _, TensorOpA<U16, U16>>::new(tile, lane, MatrixCoord::default());
+///     out.offset(own).store(tiles.load());
+/// }
+///
+/// let (a, mut out) = (Vec::from_iter(0..256), [0; 256]);
+/// assert!(Fragments::simulate(&Simulator::new(), 1, &a, &mut out).is_clean());
+/// // Lane 0 gets the first two elements of each 8 x 8 matrix.
+/// assert_eq!(out[..8], [0, 1, 128, 129, 8, 9, 136, 137]);
+/// ```
+///
+/// [`Ampere`] has an example that multiplies such fragments.
+///
+/// # Compile-time rules
+///
+/// - The map's tile is 32 bytes deep along K.
+/// - The layout keeps aligned runs of 16 bytes together, as
+///   [`TensorOpMultiplicand`](crate::layout::TensorOpMultiplicand) does.
+/// - Lines run along K, unless an element is 2 bytes, which is the only size that `ldmatrix` transposes.
+/// - A layout that is made for one size of element gets elements of that size.
+#[doc(alias = "ldsm")]
 #[doc(alias = "MmaTensorOpMultiplicandTileIterator", alias = "ldmatrix")]
 pub struct MatrixLoadIterator<B: Ampere, T, L, M> {
     lines: Cursor<Shared<B, T>, L, MatrixLines<M, L>>,
-    /// From the line that this lane names to the first element that it gets.
-    to_own: MatrixCoord,
+    /// The offset from the line whose address this lane gives `ldmatrix` to the first element of the lane's fragment.
+    to_fragment: MatrixCoord,
 }
 
 impl<B: Ampere, T: Copy, L: Copy, M> Copy for MatrixLoadIterator<B, T, L, M> {}
@@ -40,11 +75,11 @@ impl<B: Ampere, T: Copy, L: Copy, M> Clone for MatrixLoadIterator<B, T, L, M> {
 
 impl<B: Ampere, T, L, M> Sealed for MatrixLoadIterator<B, T, L, M> {}
 
-/// The matrix loads in a fragment.
+/// Counts the `ldmatrix` instructions that load a fragment.
 struct Loads<T, L, M>(PhantomData<(T, L, M)>);
 
 impl<T, L: Layout, M: TensorOpOperand> Loads<T, L, M> {
-    /// Whether lines run along M or N.
+    /// Whether `ldmatrix` must transpose, because lines do not run along K.
     const TRANSPOSED: bool = L::STRIDED_FIRST == (M::Axis::RANK == 0);
 }
 
@@ -62,7 +97,7 @@ impl<T, L: Layout, M: TensorOpOperand> Count for Loads<T, L, M> {
 }
 
 impl<B: Ampere, T: Element, L: Layout<Coord = MatrixCoord>, M: TensorOpOperand> MatrixLoadIterator<B, T, L, M> {
-    /// As `load_at`, for the line `site`.
+    /// Does `load_at`, and has the simulator attribute the accesses to the source line `site`.
     #[inline(always)]
     pub(crate) fn load_for(&self, site: Site, offset: MatrixCoord) -> Fragment<T, M::Length> {
         let (mut lines, mut fragment) = (self.lines, Fragment::<T, M::Length>::zero());
@@ -86,13 +121,13 @@ impl<B: Ampere, T: Element, L: Layout<Coord = MatrixCoord>, M: TensorOpOperand> 
 
     #[inline(always)]
     fn new(view: Self::View, lane: u32, origin: MatrixCoord) -> Self {
-        let to_own = M::initial_offset(lane) - MatrixLines::<M, L>::initial_offset(lane);
-        Self { lines: Cursor::new(view.pointer, view.layout, lane, origin), to_own }
+        let to_fragment = M::initial_offset(lane) - MatrixLines::<M, L>::initial_offset(lane);
+        Self { lines: Cursor::new(view.pointer, view.layout, lane, origin), to_fragment }
     }
 
     #[inline(always)]
     fn coordinate(&self, index: usize) -> MatrixCoord {
-        L::from_pitch_linear(self.lines.position()) + self.to_own + M::element_offset(index)
+        L::from_pitch_linear(self.lines.position()) + self.to_fragment + M::element_offset(index)
     }
 
     #[inline(always)]

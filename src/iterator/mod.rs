@@ -11,11 +11,15 @@
 //! |---|---|
 //! | [`PredicatedTileIterator`] | global memory, where tiles may cross the edge of the view |
 //! | [`RegularTileIterator`] | shared memory, and any memory whose tiles are all whole |
-//! | [`MmaTileIterator`] | a warp's operands and sums, for scalar multiply-adds, `dp4a` or tensor cores |
+//! | [`MmaTileIterator`] | a warp's MMA operands and accumulator, for scalar multiply-adds, `dp4a` or tensor cores |
 //! | [`MatrixLoadIterator`] | a warp's operands for Ampere's tensor cores, by `ldmatrix` |
-//! | [`BulkTileIterator`] | whole tiles between global and shared memory, by Hopper's copy engine, often in a [`Pipeline`] |
+//! | [`BulkTileIterator`] | whole tiles between global and shared memory, by TMA, often in a [`Pipeline`] |
 //! | [`Transposing`] | transposing each 4 x 4 access of another iterator, in registers |
 //! | [`Zip`] | two iterators as one |
+//!
+//! An iterator's *position* starts at 0, and each step raises it by 1. Each iterator's page says which tile a position
+//! visits. There, `step` is the tile's extent along the iterator's axis, and 0 along the other. The manual
+//! [compares the iterators with CUTLASS's](crate::manual::iterators).
 
 mod bulk;
 mod copy;

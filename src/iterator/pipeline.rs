@@ -1,16 +1,24 @@
-//! A ring of stages in shared memory, between a thread that fills them and those that use them.
+//! The mbarriers of a ring of stages in shared memory, between a producer thread and its consumers.
 
 use core::marker::PhantomData;
 
 use crate::backend::{Hopper, Pointer, Shared};
 use crate::shape::Extent;
 
-/// One thread's place in a ring of `Stages` stages, each with two phase barriers: one says that it is full, and the
-/// other that it is free again.
+/// A producer-consumer pipeline of mbarriers, for TMA loads into a ring of `Stages` stages. It needs sm_90a.
 ///
-/// The producer calls [`acquire`](Self::acquire) and starts its bulk loads. Each consumer calls [`wait`](Self::wait),
-/// uses the stage, and has it [`release`](Self::release)d. Every thread has its own copy of this value, and
-/// [`advance`](Self::advance)s it once for each stage.
+/// Each stage has two mbarriers (phase barriers): one says that the stage is full, and the other that it is free again.
+/// The producer calls [`acquire`](Self::acquire) and starts its TMA loads. Each consumer calls [`wait`](Self::wait),
+/// uses the stage, and [`release`](Self::release)s it. With warp specialisation they are different warps.
+/// [`Ring`](crate::tile::Ring) is the shorter way to write this.
+///
+/// Every thread has its own copy of this value, and [`advance`](Self::advance)s it once for each stage. It goes through
+/// the stages in turn, and then wraps. After `p` advances:
+///
+/// ```text
+/// stage  = p % Stages
+/// parity = p / Stages % 2
+/// ```
 ///
 /// One thread loads three tiles through two stages, and another reads the first element of each:
 ///
@@ -51,6 +59,7 @@ use crate::shape::Extent;
 /// assert!(Corners::simulate(&Simulator::new(), 1, Matrix::row_major(&x, 24, 32), &mut out).is_clean());
 /// assert_eq!(out, [0, 256, 512]);
 /// ```
+#[doc(alias = "PipelineTmaAsync", alias = "PipelineState", alias = "mbarrier")]
 #[derive(Clone, Copy)]
 pub struct Pipeline<B: Hopper, Stages> {
     barriers: Shared<B, u64>,
@@ -61,10 +70,10 @@ pub struct Pipeline<B: Hopper, Stages> {
 }
 
 impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
-    /// The shared memory that the barriers take.
+    /// The bytes of shared memory that the mbarriers take.
     pub const BYTES: usize = 2 * Stages::VALUE * size_of::<u64>();
 
-    /// The first place in the ring whose barriers are at `barriers`.
+    /// Makes a thread's state at stage 0, for mbarriers that take [`BYTES`](Self::BYTES) bytes at `barriers`.
     #[inline(always)]
     pub fn new(barriers: Shared<B, u64>) -> Self {
         Self::at(barriers, 0, 0)
@@ -75,8 +84,9 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
         Self { barriers, stage, parity, stages: PhantomData }
     }
 
-    /// Sets the barriers up, so that a stage is free after this many `releases`. One thread calls it, and a barrier or
-    /// [`publish_phases`](Hopper::publish_phases) must follow.
+    /// Initialises the mbarriers, so that a stage is free after this many `releases`.
+    ///
+    /// One thread calls it, and a barrier or [`publish_phases`](Hopper::publish_phases) must follow.
     #[inline(always)]
     #[track_caller]
     pub fn init(&self, releases: u32) {
@@ -87,7 +97,7 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
         }
     }
 
-    /// The number of the stage here.
+    /// The index of the current stage.
     #[inline(always)]
     pub fn stage(&self) -> u32 {
         self.stage
@@ -100,7 +110,8 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
         (self.stage, self.parity) = (if wraps { 0 } else { self.stage + 1 }, self.parity ^ u32::from(wraps));
     }
 
-    /// Waits until the stage is free, and returns the barrier for the loads that will fill it with `bytes` in all.
+    /// Waits until the stage is free, and returns the mbarrier for the TMA loads that will fill it with `bytes` in all.
+    #[doc(alias = "producer_acquire")]
     #[inline(always)]
     #[track_caller]
     pub fn acquire(&self, bytes: u32) -> Shared<B, u64> {
@@ -122,8 +133,11 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
         self.full()
     }
 
-    /// Waits until every stage is free. A producer does this last, so that its block does not end while consumers in
-    /// others still have stages to release.
+    /// Waits until every stage is free.
+    ///
+    /// A producer does this last, so that its block does not end while consumers in other blocks of the cluster still
+    /// have stages to release.
+    #[doc(alias = "producer_tail")]
     #[inline(always)]
     #[track_caller]
     pub fn drain(mut self) {
@@ -134,6 +148,7 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
     }
 
     /// Waits until the stage is full.
+    #[doc(alias = "consumer_wait")]
     #[inline(always)]
     #[track_caller]
     pub fn wait(&self) {
@@ -144,6 +159,7 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
     ///
     /// It makes the [proxy fence](Hopper::fence_stores) that keeps the next TMA load from overtaking the consumer's
     /// accesses.
+    #[doc(alias = "consumer_release")]
     #[inline(always)]
     #[track_caller]
     pub fn release(&self, rank: u32) {
@@ -151,8 +167,10 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
         self.barriers.thread().arrive(self.free(), rank);
     }
 
-    /// As [`release`](Self::release), for a stage that only `wgmma` has read, by
-    /// [`arrive_relaxed`](Hopper::arrive_relaxed). In a kernel with clusters it is much quicker.
+    /// Releases a stage that only `wgmma` has read, by [`arrive_relaxed`](Hopper::arrive_relaxed) and with no proxy
+    /// fence.
+    ///
+    /// In a kernel with clusters it is much quicker than [`release`](Self::release).
     #[inline(always)]
     #[track_caller]
     pub fn release_relaxed(&self, rank: u32) {

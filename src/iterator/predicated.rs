@@ -13,12 +13,22 @@ use crate::shape::{Axis, Coordinate, Count, Extent, PitchLinearCoord};
 use crate::tensor::{Fragment, View};
 use crate::{Sealed, unroll};
 
-/// Walks the tiles of a view whose edges may cut them. It suits global memory.
+/// A tile iterator with bounds checks, for global memory, where the edges of the view may cut its tiles.
 ///
-/// The thread map `M` gives the tile, and `A` is the axis that steps follow. An element outside the view loads as
-/// zero and is never stored, on any side and at any position, so a loop may run ahead of the last tile. See
-/// [`Aligned`](super::Aligned) for vector accesses on a GPU, and [`ResidueFirst`](super::ResidueFirst) for an order with
-/// fewer checks.
+/// The thread map `M` gives the tile. The iterator starts with the tile at its origin, and each step moves one whole
+/// tile along the axis `A`. [`tile_count`](Masked::tile_count) tiles reach the edge of the view. At position `p`,
+/// element `e` of thread `t` is
+///
+/// ```text
+/// coord = origin + p * step + M::initial_offset(t) + M::element_offset(e)
+/// value = if 0 <= coord < extent, and the mask allows it { memory[layout(coord)] } else { 0 }
+/// ```
+///
+/// where `step` is the tile's extent along `A`, and 0 along the other axis. An element outside the view is never
+/// stored. That holds on every side and at any position, so a loop may run ahead of the last tile.
+///
+/// With [`Aligned`](super::Aligned) as `V`, a GPU makes vector accesses. With [`ResidueFirst`](super::ResidueFirst) as
+/// `O`, the iterator starts with the last tile instead, and then needs fewer checks.
 ///
 /// ```
 /// use warploom::backend::{Backend, Global, GlobalMut, Simulator};
@@ -45,6 +55,15 @@ use crate::{Sealed, unroll};
 /// assert!(Copy::simulate(&Simulator::new(), 2, &from, &mut to, MatrixCoord::new(19, 45)).is_clean());
 /// assert_eq!(to, from);
 /// ```
+///
+/// # Panics
+///
+/// An `Aligned` iterator [ends the launch](Backend::require) if its contiguous origin or extent, or the contiguous
+/// offset of a load or a store, is not a multiple of [`VECTOR_LENGTH`](Self::VECTOR_LENGTH).
+///
+/// # Compile-time rules
+///
+/// A layout that is made for one size of element gets elements of that size.
 #[doc(alias = "PredicatedTileAccessIterator", alias = "PredicatedTileIterator2dThreadTile")]
 pub struct PredicatedTileIterator<P, L, M, A, V = AnyAlignment, O = InOrder> {
     cursor: Cursor<P, L, M>,
@@ -57,15 +76,36 @@ pub struct PredicatedTileIterator<P, L, M, A, V = AnyAlignment, O = InOrder> {
     policy: PhantomData<(A, V, O)>,
 }
 
-/// What one instruction of a [`PredicatedTileIterator`] moves.
+/// The address and the predicate of one vector access of a [`PredicatedTileIterator`].
+///
+/// [`PredicatedTileIterator::vector`] gives it, for a kernel that issues the instruction itself.
+///
+/// ```
+/// # use warploom::{backend::Simulator, prelude::*, typenum::{U1, U2, U4, U8}};
+/// type Tiles<P> = PredicatedTileIterator<P, RowMajor, Stripmined<PitchLinearShape<U8, U1>, U4, U2>, Rows, Aligned>;
+///
+/// #[warploom::kernel(threads = 4)]
+/// fn mark_starts<B: Backend>(thread: B, x: GlobalMut<B, i32>) {
+///     let view = View::packed(x, MatrixCoord::new(1, 6));
+///     let vector = Tiles::new(view, thread.thread_index(), MatrixCoord::default()).vector(0);
+///     if vector.enabled {
+///         vector.pointer.write(1);
+///     }
+/// }
+///
+/// // Each vector is two elements, and the last thread's lies outside the view.
+/// let mut x = [0; 8];
+/// assert!(MarkStarts::simulate(&Simulator::new(), 1, &mut x).is_clean());
+/// assert_eq!(x, [1, 0, 1, 0, 1, 0, 0, 0]);
+/// ```
 #[derive(Clone, Copy)]
 #[non_exhaustive]
 pub struct Vector<P> {
-    /// The address of its first element.
+    /// The address of the vector's first element.
     pub pointer: P,
-    /// Whether that element is within bounds, and its access is allowed by the mask.
+    /// Whether the first element is within bounds, and its access is allowed by the mask.
     pub enabled: bool,
-    /// The same, for each of its elements.
+    /// Which of the vector's elements are within bounds and allowed by the mask.
     window: Window,
 }
 
@@ -83,33 +123,43 @@ impl<P, L, M, A, V, O> Sealed for PredicatedTileIterator<P, L, M, A, V, O> {}
 impl<P: Pointer, L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>, V: Alignment, O: TileOrder>
     PredicatedTileIterator<P, L, M, A, V, O>
 {
-    /// The elements in one [`Vector`].
+    /// The number of elements in one [`Vector`].
     pub const VECTOR_LENGTH: usize =
         // A swizzle keeps only aligned runs of elements together.
         if V::ALIGNED || L::VALUE.period()[CONTIGUOUS] == 1 { Vectors::<P, L, M, true>::LENGTH } else { 1 };
 
-    /// The iterator's axis, in (contiguous, strided).
+    /// The index of the iterator's axis in a (contiguous, strided) coordinate.
     const AXIS: usize = A::RANK ^ L::STRIDED_FIRST as usize;
 
     /// The vector that starts at element `index` of the fragment, a multiple of [`VECTOR_LENGTH`](Self::VECTOR_LENGTH).
     ///
     /// This is the level under `load` and `store`, for instructions such as
     /// [`copy_async`](crate::backend::Ampere::copy_async).
+    #[doc(alias = "PredicatedTileAccessIterator")]
     #[inline(always)]
     pub fn vector(&self, index: usize) -> Vector<P> {
         self.vector_with(PitchLinearCoord::default(), Predicates::ALL, index)
     }
 
-    /// Loads part `part` of the fragment, whose parts are `N` elements each: a whole number of accesses.
+    /// Loads the `N` elements of the fragment from index `N * part` on.
     ///
-    /// A fragment that fills most of the registers cannot be loaded beside itself, but a part of it can.
+    /// Use it where a whole fragment would not fit in the registers, such as beside a large accumulator. It is not
+    /// checked that the part lies within the fragment.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `N` is a whole number of accesses, and divides the length of the fragment.
     #[inline(always)]
     #[track_caller]
     pub fn load_part<N: Extent>(&self, part: usize) -> Fragment<P::Element, N> {
         self.load_elements(Location::caller(), PitchLinearCoord::default(), Predicates::ALL, part * N::VALUE)
     }
 
-    /// Stores part `part` of the fragment. See [`load_part`](Self::load_part).
+    /// Stores `values` as the `N` elements of the fragment from index `N * part` on.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `N` is a whole number of accesses, and divides the length of the fragment.
     #[inline(always)]
     #[track_caller]
     pub fn store_part<N: Extent>(&self, part: usize, values: Fragment<P::Element, N>)
@@ -148,7 +198,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>, V: Alignmen
         O::RESIDUE_FIRST & self.starts_inside & (self.position > 0) & (self.position < self.tile_count)
     }
 
-    /// Which tile a position visits. Those outside `0..tile_count` are outside the view in either order.
+    /// The tile that a position visits. Positions outside `0..tile_count` are outside the view in either order.
     #[inline(always)]
     fn tile_at(&self, position: i32) -> i32 {
         if !O::RESIDUE_FIRST || position < 0 || position >= self.tile_count {
@@ -170,7 +220,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>, V: Alignmen
     #[track_caller]
     fn require_whole_vectors(&self, contiguous: i32) {
         let misfit = contiguous & (Self::VECTOR_LENGTH as i32 - 1);
-        // The test keeps the check out of the code wherever the compiler can see the answer.
+        // Branching here lets the compiler drop the `require` wherever it can see the answer.
         if V::ALIGNED && misfit != 0 {
             let requirement = "an aligned iterator's contiguous origin, offset and extent are multiples of its access";
             self.thread().require(false, requirement);
@@ -213,7 +263,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>, V: Alignmen
     }
 }
 
-/// The vectors in `N` elements of an iterator's fragment.
+/// Counts the vectors in `N` elements of an iterator's fragment.
 struct Part<I, N>(PhantomData<(I, N)>);
 
 impl<P: Pointer, L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>, V: Alignment, O: TileOrder, N: Extent> Count
@@ -268,7 +318,7 @@ impl<P: Pointer, L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>, V: Alignmen
     fn require_residue_at(&self, residue: Residue) {
         let (thread, own) = (self.thread(), self.residue());
         thread.require(own.tile == residue.tile, "the halves of a zip have their residue in the same tile");
-        // The test keeps the check out of the code wherever the compiler can see the answer.
+        // Branching here lets the compiler drop the `require` wherever it can see the answer.
         if own.steps != residue.steps {
             thread.require(false, "the halves of a zip have made as many steps from their residue as each other");
         }

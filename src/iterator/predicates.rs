@@ -4,27 +4,41 @@ use core::ops::BitAnd;
 
 use crate::rule::rule;
 
-/// Says which of a fragment's accesses to make. Access `i` starts at element `i * ELEMENTS_PER_ACCESS`.
+/// A predicate vector: one bit for each access of a fragment, which says whether to make that access.
 ///
-/// It tells up to 128 accesses apart. In a longer fragment, those past the 128th follow the 128th.
+/// Access `i` starts at element `i * ELEMENTS_PER_ACCESS`. There are 128 bits. In a fragment of more accesses, all the
+/// later ones share the last bit.
+///
+/// [`load_if`](super::TileIterator::load_if), [`store_if`](super::TileIteratorMut::store_if) and
+/// [`set_mask`](super::Masked::set_mask) take predicates, and
+/// [`predicates_where`](super::TileIterator::predicates_where) makes them from coordinates.
+///
+/// ```
+/// use warploom::iterator::Predicates;
+///
+/// let first_two = Predicates::NONE.with(0, true).with(1, true);
+/// let all_but_first = Predicates::ALL.with(0, false);
+/// let both = first_two & all_but_first;
+/// assert_eq!([0, 1, 2].map(|access| both.allows(access)), [false, true, false]);
+/// ```
 #[doc(alias = "PredicateVector", alias = "Mask")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Predicates(u128);
 
 impl Predicates {
-    /// Every access.
+    /// The predicates that allow every access.
     pub const ALL: Self = Self(u128::MAX);
 
-    /// No access.
+    /// The predicates that allow no access.
     pub const NONE: Self = Self(0);
 
-    /// Whether to make `access`.
+    /// Whether access number `access` is allowed.
     #[inline(always)]
     pub const fn allows(self, access: usize) -> bool {
         self.0 & Self::bit(access) != 0
     }
 
-    /// The same, but for `access`.
+    /// A copy of these predicates, with the bit of `access` set to `allowed`.
     #[must_use]
     #[inline(always)]
     pub const fn with(self, access: usize, allowed: bool) -> Self {

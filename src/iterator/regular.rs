@@ -1,4 +1,4 @@
-//! The iterator with no bounds.
+//! The iterator with no bounds checks.
 
 use core::marker::PhantomData;
 use core::panic::Location;
@@ -12,12 +12,20 @@ use crate::shape::Axis;
 use crate::tensor::{Fragment, View};
 use crate::{Sealed, unroll};
 
-/// Walks whole tiles, in any layout, with the widest accesses that the layout allows. It suits shared memory.
+/// A tile iterator with no bounds checks, for shared memory and any other view whose tiles are all whole.
 ///
-/// The thread map `M` gives the tile, and `A` is the axis that steps follow. The view's extent is not checked. The
-/// tile must be made of whole [atoms](crate::layout::LayoutValue::atom) of the layout, or lie within a layout that has
-/// an extent of its own. On a GPU, the view's address, its stride and the origin must be multiples of the access. A CPU
-/// needs that only of the origin, in a swizzle.
+/// The thread map `M` gives the tile. The iterator starts with the tile at its origin, and each step moves one whole
+/// tile along the axis `A`. It never reads the view's extent, so it neither stops nor wraps at the edge. At position
+/// `p`, element `e` of thread `t` is at
+///
+/// ```text
+/// layout(origin + p * step + M::initial_offset(t) + M::element_offset(e))
+/// ```
+///
+/// where `step` is the tile's extent along `A`, and 0 along the other axis.
+///
+/// It takes any layout, and makes the widest accesses that the layout allows. On a GPU, the view's address, its stride
+/// and the origin must be multiples of the access. On a CPU only the origin must be, and only in a swizzled layout.
 ///
 /// ```
 /// use warploom::backend::Simulator;
@@ -39,6 +47,12 @@ use crate::{Sealed, unroll};
 /// assert!(Transpose::simulate(&Simulator::new(), 1, &mut x).is_clean());
 /// assert_eq!(x[..3], [0, 8, 16]);
 /// ```
+///
+/// # Compile-time rules
+///
+/// - The tile is made of whole [atoms](crate::layout::LayoutValue::atom) of the layout, or lies within a layout that
+///   has an extent of its own.
+/// - A layout that is made for one size of element gets elements of that size.
 #[doc(alias = "RegularTileAccessIterator", alias = "RegularTileIterator2dThreadTile")]
 pub struct RegularTileIterator<P, L, M, A> {
     cursor: Cursor<P, L, M>,
@@ -57,7 +71,8 @@ impl<P: Copy, L: Copy, M, A> Clone for RegularTileIterator<P, L, M, A> {
 impl<P, L, M, A> Sealed for RegularTileIterator<P, L, M, A> {}
 
 impl<P: Pointer, L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>> RegularTileIterator<P, L, M, A> {
-    /// As `new`, for a warp that reads a slice of a larger tile, and so need not cover whole atoms.
+    /// Makes the iterator without `new`'s checks, for a warp that reads a slice of a larger tile, and so need not cover
+    /// whole atoms.
     #[inline(always)]
     pub(crate) fn within_tile(view: View<P, L>, thread: u32, origin: L::Coord) -> Self {
         Self { cursor: Cursor::new(view.pointer, view.layout, thread, origin), axis: PhantomData }
@@ -65,12 +80,13 @@ impl<P: Pointer, L: Layout, M: ThreadMap, A: Axis<Coord = L::Coord>> RegularTile
 
     /// The address of element `index` of the fragment, for instructions such as
     /// [`copy_async`](crate::backend::Ampere::copy_async).
+    #[doc(alias = "RegularTileAccessIterator")]
     #[inline(always)]
     pub fn pointer(&self, index: usize) -> P {
         self.cursor.pointer(Cursor::<P, L, M>::element(index))
     }
 
-    /// As `load_with`, for the line `site`.
+    /// Does `load_with`, and has the simulator attribute the accesses to the source line `site`.
     #[inline(always)]
     pub(crate) fn load_for(
         &self,

@@ -1,24 +1,32 @@
-//! What every tile iterator can do.
+//! The traits of tile iterators: loads, stores and masks.
 
 use super::Predicates;
 use crate::Sealed;
 use crate::shape::Coordinate;
 
-/// One thread's position among the tiles of a view, and the loads that it can make there.
+/// A tile iterator: one thread's position among the tiles of a view, and the loads that it can make there.
 ///
 /// ```
-/// use warploom::prelude::*;
-///
-/// /// Copies `count` tiles between any two iterators whose fragments are alike.
+/// # use warploom::{backend::Simulator, prelude::*, typenum::{U1, U4}};
+/// /// Adds up this thread's elements of `count` tiles, from any iterator.
 /// #[inline(always)]
-/// fn copy<From: TileIterator>(mut from: From, mut to: impl TileIteratorMut<Fragment = From::Fragment>, count: i32) {
-///     for _ in 0..count {
-///         to.store_and_advance(from.load_and_advance());
-///     }
+/// fn sum(mut tiles: impl TileIterator<Fragment = Fragment<i32, U1>>, count: i32) -> i32 {
+///     (0..count).map(|_| tiles.load_and_advance()[0]).sum()
 /// }
+///
+/// #[warploom::kernel(threads = 4)]
+/// fn column_sums<B: Backend>(thread: B, x: Global<B, i32>, sums: GlobalMut<B, i32>) {
+///     type Tiles<P> = RegularTileIterator<P, RowMajor, Stripmined<PitchLinearShape<U4, U1>, U4>, Rows>;
+///     let (view, index) = (View::packed(x, MatrixCoord::new(2, 4)), thread.thread_index());
+///     sums.offset(index.into()).write(sum(Tiles::new(view, index, MatrixCoord::default()), 2));
+/// }
+///
+/// let mut sums = [0; 4];
+/// assert!(ColumnSums::simulate(&Simulator::new(), 1, &[1, 2, 3, 4, 10, 20, 30, 40], &mut sums).is_clean());
+/// assert_eq!(sums, [11, 22, 33, 44]);
 /// ```
 pub trait TileIterator: Sealed + Copy {
-    /// What it walks over: a [`View`](crate::tensor::View), or a pair of them for a [`Zip`](super::Zip).
+    /// The memory that it walks: a [`View`](crate::tensor::View), or a pair of them for a [`Zip`](super::Zip).
     type View: Copy;
 
     /// The view's coordinates.
@@ -30,11 +38,14 @@ pub trait TileIterator: Sealed + Copy {
     #[doc(hidden)]
     const WALK: Walk;
 
-    /// The iterator of `thread`, the index that its thread map takes, whose tiles start at `origin`.
+    /// Makes the iterator of `thread`, the index that its thread map takes, with its tiles starting at `origin`.
+    ///
+    /// Each iterator's page gives its rules for the view and the origin.
+    #[doc(alias = "local_tile", alias = "partition_S", alias = "partition_D")]
     #[track_caller]
     fn new(view: Self::View, thread: u32, origin: Self::Coord) -> Self;
 
-    /// Where the iterator stands towards its residue, if it visits that first.
+    /// The residue tile and the steps made since it, for an iterator that visits the residue first.
     #[doc(hidden)]
     #[inline(always)]
     fn residue(&self) -> Residue {
@@ -47,15 +58,18 @@ pub trait TileIterator: Sealed + Copy {
     #[track_caller]
     fn require_residue_at(&self, _residue: Residue) {}
 
-    /// Where in the view element `index` of the fragment lies.
+    /// The coordinate in the view of element `index` of the fragment.
+    #[doc(alias = "make_identity_tensor")]
     fn coordinate(&self, index: usize) -> Self::Coord;
 
     /// Loads the accesses that `predicates` allows, from the tile that is `offset` elements from this one along each
-    /// axis. The others are zero. The other loads are special cases of this.
+    /// axis.
+    ///
+    /// The other accesses are zero. Every other load is a special case of this one.
     #[track_caller]
     fn load_with(&self, offset: Self::Coord, predicates: Predicates) -> Self::Fragment;
 
-    /// Raises the position by `count`, which may be negative.
+    /// Makes `count` steps along the iterator's axis, or steps back if `count` is negative.
     fn step(&mut self, count: i32);
 
     /// Moves by whole tiles along each axis. Along the iterator's own axis, that raises its position.
@@ -81,6 +95,7 @@ pub trait TileIterator: Sealed + Copy {
     }
 
     /// Loads this thread's part of the tile.
+    #[doc(alias = "copy")]
     #[inline(always)]
     #[track_caller]
     fn load(&self) -> Self::Fragment {
@@ -98,6 +113,7 @@ pub trait TileIterator: Sealed + Copy {
     }
 
     /// Loads the accesses that `predicates` allows. The others are zero.
+    #[doc(alias = "copy_if")]
     #[inline(always)]
     #[track_caller]
     fn load_if(&self, predicates: Predicates) -> Self::Fragment {
@@ -111,7 +127,7 @@ pub trait TileIterator: Sealed + Copy {
         self.load_with(offset, Predicates::ALL)
     }
 
-    /// Loads as if after [`move_elements`](Self::move_elements).
+    /// Loads with `elements` added to every address, as if after [`move_elements`](Self::move_elements).
     #[doc(alias = "load_with_pointer_offset")]
     #[inline(always)]
     #[track_caller]
@@ -121,7 +137,11 @@ pub trait TileIterator: Sealed + Copy {
         moved.load()
     }
 
-    /// Allows the accesses whose first element's [coordinate](Self::coordinate) passes `test`.
+    /// Makes predicates that allow the accesses whose first element's [coordinate](Self::coordinate) passes `test`.
+    ///
+    /// # Compile-time rules
+    ///
+    /// The fragment has at most 128 accesses.
     #[inline(always)]
     fn predicates_where(&self, mut test: impl FnMut(Self::Coord) -> bool) -> Predicates {
         const { Predicates::check_length(Self::WALK.accesses) }
@@ -130,7 +150,11 @@ pub trait TileIterator: Sealed + Copy {
         allowed.fold(Predicates::NONE, |predicates, (access, allowed)| predicates.with(access, allowed))
     }
 
-    /// Allows the accesses that lie wholly within `extent`.
+    /// Makes predicates that allow the accesses that lie wholly within `extent`.
+    ///
+    /// # Compile-time rules
+    ///
+    /// The fragment has at most 128 accesses.
     #[doc(alias = "initialize_predicates")]
     #[inline(always)]
     fn predicates_within(&self, extent: Self::Coord) -> Predicates {
@@ -142,14 +166,36 @@ pub trait TileIterator: Sealed + Copy {
     }
 }
 
-/// A [`TileIterator`] over memory that it may write.
+/// A [`TileIterator`] over writable memory, which can store fragments too.
+///
+/// ```
+/// # use warploom::{backend::Simulator, prelude::*, typenum::{U1, U4}};
+/// type Tiles<P> = RegularTileIterator<P, RowMajor, Stripmined<PitchLinearShape<U4, U1>, U4>, Rows>;
+///
+/// #[warploom::kernel(threads = 4)]
+/// fn lower_triangle<B: Backend>(thread: B, x: GlobalMut<B, i32>) {
+///     let view = View::packed(x, MatrixCoord::new(3, 4));
+///     let mut rows = Tiles::new(view, thread.thread_index(), MatrixCoord::default());
+///     for _ in 0..3 {
+///         rows.store_if(rows.predicates_where(|at| at.column <= at.row), [1].into());
+///         rows.advance();
+///     }
+/// }
+///
+/// let mut x = [0; 12];
+/// assert!(LowerTriangle::simulate(&Simulator::new(), 1, &mut x).is_clean());
+/// assert_eq!(x, [1, 0, 0, 0, 1, 1, 0, 0, 1, 1, 1, 0]);
+/// ```
 pub trait TileIteratorMut: TileIterator {
     /// Stores the accesses that `predicates` allows, to the tile that is `offset` elements from this one along each
-    /// axis. The other stores are special cases of this.
+    /// axis.
+    ///
+    /// Every other store is a special case of this one.
     #[track_caller]
     fn store_with(&self, offset: Self::Coord, predicates: Predicates, fragment: Self::Fragment);
 
     /// Stores this thread's part of the tile.
+    #[doc(alias = "copy")]
     #[inline(always)]
     #[track_caller]
     fn store(&self, fragment: Self::Fragment) {
@@ -166,6 +212,7 @@ pub trait TileIteratorMut: TileIterator {
     }
 
     /// Stores the accesses that `predicates` allows.
+    #[doc(alias = "copy_if")]
     #[inline(always)]
     #[track_caller]
     fn store_if(&self, predicates: Predicates, fragment: Self::Fragment) {
@@ -179,7 +226,7 @@ pub trait TileIteratorMut: TileIterator {
         self.store_with(offset, Predicates::ALL, fragment);
     }
 
-    /// Stores as if after [`move_elements`](TileIterator::move_elements).
+    /// Stores with `elements` added to every address, as if after [`move_elements`](TileIterator::move_elements).
     #[doc(alias = "store_with_pointer_offset")]
     #[inline(always)]
     #[track_caller]
@@ -190,15 +237,22 @@ pub trait TileIteratorMut: TileIterator {
     }
 }
 
-/// A [`TileIterator`] that keeps to the bounds of its view, and has a mask that can switch further accesses off.
+/// A predicated [`TileIterator`]: it keeps to the bounds of its view, and has a mask that switches further accesses
+/// off.
+///
+/// [`restore_mask`](Self::restore_mask) has an example of a mask in use.
 pub trait Masked: TileIterator {
     /// How many tiles lie between the origin and the end of the view, along the iterator's axis.
     fn tile_count(&self) -> i32;
 
-    /// The accesses that a load would make here: those that the mask allows, and that start within bounds.
+    /// The accesses that a load would make here: the ones that the mask allows and that start within bounds.
     ///
-    /// It includes this tile's bounds, so `set_mask(mask())` on a partial tile cuts every later tile in the same way.
-    /// To put a mask back, use [`restore_mask`](Self::restore_mask).
+    /// The result includes this tile's bounds, so `set_mask(mask())` on a partial tile cuts every later tile in the
+    /// same way. To put a mask back, use [`restore_mask`](Self::restore_mask).
+    ///
+    /// # Compile-time rules
+    ///
+    /// The fragment has at most 128 accesses.
     #[doc(alias = "get_mask")]
     fn mask(&self) -> Predicates;
 
@@ -248,7 +302,7 @@ pub trait Masked: TileIterator {
     }
 }
 
-/// The way an iterator goes, by rank of its own coordinates.
+/// An iterator's tile, axis, order and accesses, indexed by the ranks of its own coordinates.
 #[derive(Clone, Copy)]
 pub struct Walk {
     pub(super) tile: [i32; 2],
@@ -261,7 +315,7 @@ pub struct Walk {
     pub(super) accesses: usize,
 }
 
-/// What decides how far each step goes, for an iterator that visits the residue first.
+/// The state that decides how far each step goes, for an iterator that visits the residue first.
 #[derive(Clone, Copy)]
 pub struct Residue {
     /// The tile that a new iterator visits first.

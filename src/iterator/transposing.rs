@@ -13,11 +13,38 @@ use crate::shape::{Axis, Count, Extent};
 use crate::tensor::{Element, Fragment, View};
 use crate::{Sealed, unroll};
 
-/// A [`PredicatedTileIterator`] over 8-bit elements, with a [`ThreadTile2d`](crate::layout::ThreadTile2d) map, whose
-/// accesses are transposed after each load and back before each store.
+/// A tile iterator that transposes each 4 x 4 access of bytes in registers, as `dp4a` operands need.
 ///
-/// Index `4 * x + y` of an access is then element `x` of line `y`, as [`StridedFirst`](crate::layout::StridedFirst)
-/// describes. That brings four elements along K together for [`dot4`](Backend::dot4) when lines do not run along K.
+/// It wraps a [`PredicatedTileIterator`] with a [`ThreadTile2d`](crate::layout::ThreadTile2d) map, and visits the same
+/// tiles in the same order, with the same bounds. It transposes each access after a load, and back before a store. So
+/// for access `a`, and `x` and `y` from 0 to 3,
+///
+/// ```text
+/// fragment[16 * a + 4 * x + y] = inner_fragment[16 * a + 4 * y + x]
+/// ```
+///
+/// which is element `x` of the access's line `y`, as [`StridedFirst`](crate::layout::StridedFirst) describes. That
+/// brings four elements along K together for [`dot4`](Backend::dot4) when lines do not run along K.
+///
+/// ```
+/// # use warploom::{backend::Simulator, iterator::Transposing, layout::ThreadTile2d};
+/// # use warploom::{prelude::*, typenum::{U1, U4}};
+/// type Tiles<P> = PredicatedTileIterator<P, RowMajor, ThreadTile2d<PitchLinearShape<U4, U4>, U1>, Rows>;
+///
+/// #[warploom::kernel(threads = 1)]
+/// fn by_columns<B: Backend>(_thread: B, x: Global<B, u8>, out: GlobalMut<B, u8>) {
+///     let view = View::packed(x, MatrixCoord::new(4, 4));
+///     out.store(Transposing::<Tiles<_>>::new(view, 0, MatrixCoord::default()).load());
+/// }
+///
+/// let (x, mut out) = (Vec::from_iter(0..16), [0; 16]);
+/// assert!(ByColumns::simulate(&Simulator::new(), 1, &x, &mut out).is_clean());
+/// assert_eq!(out[..8], [0, 4, 8, 12, 1, 5, 9, 13]);
+/// ```
+///
+/// # Compile-time rules
+///
+/// An access is 4 x 4 elements, and an element is one byte.
 #[doc(alias = "PredicatedTileIterator2dThreadTile")]
 #[derive(Clone, Copy)]
 pub struct Transposing<I>(I);
@@ -128,10 +155,10 @@ impl<N: Extent> Count for Accesses<N> {
 #[inline(always)]
 fn transpose_accesses<B: Backend, T: Element, N: Extent>(thread: B, mut fragment: Fragment<T, N>) -> Fragment<T, N> {
     unroll!(B, Accesses<N>, |access| {
-        // A `recast` would add errors of its own to the refusal of wider elements.
+        // With wider elements, a `recast` would add compile errors of its own to the one from `check_accesses`.
         let bytes = &mut cast_slice_mut::<T, u8>(&mut fragment)[16 * access..][..16];
         let lines: [u32; 4] = pod_read_unaligned(bytes);
-        // Weave the bytes of each pair of lines, then weave the pairs.
+        // Interleave the bytes of each pair of lines, then interleave the pairs.
         let left = [0, 2].map(|line| thread.permute_bytes(lines[line], lines[line + 1], [0, 4, 1, 5]));
         let right = [0, 2].map(|line| thread.permute_bytes(lines[line], lines[line + 1], [2, 6, 3, 7]));
         let columns = [

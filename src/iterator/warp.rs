@@ -1,4 +1,4 @@
-//! The iterator that feeds a warp's multiplications.
+//! The iterator over the operands and the accumulator of a warp's MMAs.
 
 use core::marker::PhantomData;
 
@@ -13,10 +13,24 @@ use crate::rule::rule;
 use crate::shape::{Axis, Extent, MatrixCoord};
 use crate::tensor::{Fragment, View};
 
-/// Walks a warp's tiles of one operand of a product. `new` takes the lane, and bounds are not checked.
+/// A warp-level tile iterator over one operand of an MMA, or over its accumulator.
 ///
-/// The [`MmaMap`] `M` says which operand, and for which instruction. Any matrix layout gives the right elements, and
-/// these make each access one vector:
+/// The [`MmaMap`] `M` says which operand, and for which instruction. `new` takes the lane, and bounds are not checked.
+/// The iterator starts with the tile at its origin, and each step moves one whole tile along the map's
+/// [axis](MmaMap::Axis), which is K for A and B, and rows for the accumulator.
+///
+/// With K split among `Partitions` warps (sliced K), each takes `GroupSize` elements of K in turn. After the steps that
+/// cover its own group, the iterator skips the groups of the others. At position `p`, element `e` of lane `l` is at
+///
+/// ```text
+/// tile(p) = p + floor(p / g) * g * (Partitions - 1)
+/// layout(origin + tile(p) * step + M::initial_offset(l) + M::element_offset(e))
+/// ```
+///
+/// where `g` is the number of tiles in a group, and `step` is the tile's extent along the axis, and 0 along the other.
+/// With one partition, `tile(p)` is `p`.
+///
+/// Any matrix layout gives the right elements, and these make each access one vector:
 ///
 /// | map | layout |
 /// |---|---|
@@ -27,10 +41,32 @@ use crate::tensor::{Fragment, View};
 /// | [`VoltaB`](crate::layout::VoltaB) | `RowMajorVoltaBCongruous` or `ColumnMajorVoltaCrosswise` |
 /// | [`VoltaC`](crate::layout::VoltaC) | `RowMajor` |
 ///
-/// With K split among `Partitions` warps, each takes `GroupSize` elements of K in turn. After the steps that cover its
-/// own group, the iterator skips the groups of the others.
+/// ```
+/// # use warploom::{backend::Simulator, iterator::MmaTileIterator, layout::{SimtA, SimtPolicy}, prelude::*};
+/// # use warploom::{shape::{GemmShape, MatrixShape}, typenum::{U1, U2}};
+/// // A warp of one lane, whose tile of A is one element. K has two partitions, in groups of two.
+/// type Map = SimtA<MatrixShape<U1, U1>, SimtPolicy<MatrixShape<U1, U1>, RowMajor, GemmShape<U1, U1, U1>>>;
+/// type Tiles<P> = MmaTileIterator<P, ColumnMajor, Map, U2, U2>;
 ///
-/// [`Ampere`](crate::backend::Ampere) has an example.
+/// #[warploom::kernel(threads = 1)]
+/// fn first_partition<B: Backend>(_thread: B, a: Global<B, i32>, out: GlobalMut<B, i32>) {
+///     let mut tiles = Tiles::new(View::packed(a, MatrixCoord::new(1, 8)), 0, MatrixCoord::default());
+///     for position in 0..4 {
+///         out.offset(position).store(tiles.load_and_advance());
+///     }
+/// }
+///
+/// let mut out = [0; 4];
+/// assert!(FirstPartition::simulate(&Simulator::new(), 1, &[0, 1, 2, 3, 4, 5, 6, 7], &mut out).is_clean());
+/// assert_eq!(out, [0, 1, 4, 5]);
+/// ```
+///
+/// [`Ampere`](crate::backend::Ampere) has an example that stores a tensor core's accumulator.
+///
+/// # Compile-time rules
+///
+/// - `Partitions` is not 0. If it is over 1, `GroupSize` is a positive multiple of the tile's extent along the axis.
+/// - A layout that is made for one size of element gets elements of that size.
 #[doc(alias = "MmaSimtTileIterator")]
 #[doc(alias = "MmaVoltaTensorOpMultiplicandTileIterator", alias = "MmaVoltaTensorOpAccumulatorTileIterator")]
 pub struct MmaTileIterator<P, L, M: MmaMap, Partitions = U1, GroupSize = U1> {
@@ -54,7 +90,7 @@ impl<P, L, M: MmaMap, Partitions: Extent, GroupSize: Extent> MmaTileIterator<P, 
     /// The steps in a group, and the tiles skipped after it.
     const SKIP: (i32, i32) = skip(M::PARTITION.tile[M::Axis::RANK], Partitions::VALUE as i32, GroupSize::VALUE as i32);
 
-    /// Says how many steps of the current group have been taken, without moving.
+    /// Sets how many steps of the current group count as taken, and so when the next skip comes. It does not move.
     #[doc(alias = "set_kgroup_index")]
     #[inline(always)]
     pub fn set_k_group_index(&mut self, index: i32) {
@@ -93,7 +129,7 @@ impl<P: Pointer, L: Layout<Coord = MatrixCoord>, M: MmaMap, Partitions: Extent, 
         self.k_group_index = index.rem_euclid(steps);
     }
 
-    /// Unlike a step, this skips nothing and leaves the count towards the next skip as it is.
+    /// Moves by whole tiles. Unlike a step, this skips nothing and leaves the count towards the next skip as it is.
     #[inline(always)]
     fn move_tiles(&mut self, tiles: MatrixCoord) {
         self.tiles.move_tiles(tiles);

@@ -5,12 +5,17 @@ use super::{Masked, Predicates, TileIterator, TileIteratorMut};
 use crate::Sealed;
 use crate::rule::rule;
 
-/// Two iterators that move together. Its views and fragments are pairs, and either half may be a zip itself.
+/// A pair of tile iterators that move together, as one iterator whose views and fragments are pairs.
 ///
-/// The first half gives the coordinates and makes the predicates, which both obey. Halves that differ in their tile,
-/// their axis, their order or their accesses do not compile. Halves that visit the residue first must also have as
-/// many tiles as each other, or the launch ends. [`new`](TileIterator::new) gives both halves one origin, and
-/// [`from_halves`](Self::from_halves) takes them wherever they are.
+/// Every step and move goes to both halves, and each visits the tiles that it would visit alone. At position `p`,
+///
+/// ```text
+/// fragment(p) = (first.fragment(p), second.fragment(p))
+/// ```
+///
+/// The first half gives the coordinates and makes the predicates, which both obey. Either half may be a zip itself.
+/// [`new`](TileIterator::new) gives both halves one origin, and [`from_halves`](Self::from_halves) takes them wherever
+/// they are.
 ///
 /// ```
 /// use warploom::backend::Simulator;
@@ -34,6 +39,15 @@ use crate::rule::rule;
 /// assert!(Swap::simulate(&Simulator::new(), 1, &mut x, &mut y, MatrixCoord::new(1, 50)).is_clean());
 /// assert_eq!((x, y), ([2; 50], [1; 50]));
 /// ```
+///
+/// # Panics
+///
+/// Halves that visit the residue first [end the launch](crate::backend::Backend::require) unless they have their
+/// residue in the same tile, as they do when they have as many tiles as each other.
+///
+/// # Compile-time rules
+///
+/// The halves have the same tile, axis, tile order and skips over K, and the same number and length of accesses.
 #[doc(alias = "ZipTileIterator", alias = "ZipFragment", alias = "ZipTensorRef", alias = "ZipTensorView")]
 #[derive(Clone, Copy)]
 pub struct Zip<First, Second>(First, Second);
@@ -42,9 +56,6 @@ impl<First, Second> Sealed for Zip<First, Second> {}
 
 impl<First: TileIterator, Second: TileIterator<Coord = First::Coord>> Zip<First, Second> {
     /// Joins two iterators. Each keeps its origin, its position, its bounds and its mask.
-    ///
-    /// The rules are those of the type. Halves that visit the residue first must also have made as many steps as each
-    /// other, or the launch ends.
     ///
     /// ```
     /// use warploom::backend::Simulator;
@@ -70,6 +81,15 @@ impl<First: TileIterator, Second: TileIterator<Coord = First::Coord>> Zip<First,
     /// assert!(SwapRows::simulate(&Simulator::new(), 1, &mut x, MatrixCoord::new(2, 50)).is_clean());
     /// assert_eq!(x, [[2; 50], [1; 50]].concat());
     /// ```
+    ///
+    /// # Panics
+    ///
+    /// Halves that visit the residue first [end the launch](crate::backend::Backend::require) unless they have their
+    /// residue in the same tile, and have made as many steps as each other.
+    ///
+    /// # Compile-time rules
+    ///
+    /// The halves must agree, as [for any zip](Zip#compile-time-rules).
     #[inline(always)]
     #[track_caller]
     pub fn from_halves(first: First, second: Second) -> Self {
@@ -79,7 +99,7 @@ impl<First: TileIterator, Second: TileIterator<Coord = First::Coord>> Zip<First,
         Self(first, second)
     }
 
-    /// The two halves, where they are now. See [`from_halves`](Self::from_halves).
+    /// Splits the zip into its two iterators, at their current positions. See [`from_halves`](Self::from_halves).
     #[doc(alias = "first", alias = "second", alias = "unzip")]
     #[inline(always)]
     pub fn into_halves(self) -> (First, Second) {

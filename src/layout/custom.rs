@@ -7,13 +7,39 @@ use super::{Layout, LayoutValue};
 use crate::Sealed;
 use crate::shape::PitchLinearCoord;
 
-/// Gives a [`LayoutValue`] a name among types, for [`LayoutOf`] or [`ThreadMapOf`](super::ThreadMapOf).
+/// A type that names a constant [`LayoutValue`], for [`LayoutOf`] or [`ThreadMapOf`](super::ThreadMapOf).
+///
+/// A value cannot be a generic parameter, so implement this on an empty struct and pass that.
+///
+/// ```
+/// use warploom::layout::{ConstLayout, Layout, LayoutOf, LayoutValue};
+/// use warploom::shape::PitchLinearCoord;
+///
+/// /// 32 lines of 32 elements, each with one element of padding.
+/// struct Padded;
+///
+/// impl ConstLayout for Padded {
+///     const VALUE: LayoutValue = LayoutValue::of("(32,32):(1,33)");
+/// }
+///
+/// assert_eq!(LayoutOf::<Padded>::new(0).offset(PitchLinearCoord::new(5, 2)), 71);
+/// ```
 pub trait ConstLayout: 'static {
-    /// The value.
+    /// The layout that the type stands for.
     const VALUE: LayoutValue;
 }
 
-/// The [`Layout`] whose value is that of `V`. Its mode 0 is the contiguous axis, and the others are the strided one.
+/// A [`Layout`] type of your own, made from the [`LayoutValue`] that `V` names.
+///
+/// The value's mode 0 is the contiguous axis, and the others are the strided one. If mode 0 has the size `C`:
+///
+/// ```text
+/// offset(c, s) = V::VALUE.at(c + s * C)
+/// ```
+///
+/// The picture is of `Sw<3,0,3> o (8,8):(1,8)`, with lines across the page. Each cell gives its element's offset.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("swizzle"))]
 ///
 /// ```
 /// use warploom::layout::{AsRowMajor, ConstLayout, Layout, LayoutOf, LayoutValue};
@@ -22,20 +48,26 @@ pub trait ConstLayout: 'static {
 /// struct Lines;
 ///
 /// impl ConstLayout for Lines {
-///     const VALUE: LayoutValue = LayoutValue::of("Sw<3,3,3> o (64,8):(1,64)");
+///     const VALUE: LayoutValue = LayoutValue::of("Sw<3,0,3> o (8,8):(1,8)");
 /// }
 ///
-/// let layout = AsRowMajor::<LayoutOf<Lines>>::packed(MatrixCoord::new(8, 64));
-/// assert_eq!(layout.offset(MatrixCoord::new(1, 0)), 72);
+/// let layout = AsRowMajor::<LayoutOf<Lines>>::packed(MatrixCoord::new(8, 8));
+/// for (c, s) in (0..64).map(|i| (i % 8, i / 8)) {
+///     assert_eq!(Some(layout.offset(MatrixCoord::new(s, c))), Lines::VALUE.at((c + s * 8).into()));
+/// }
 /// ```
 ///
-/// The value holds every stride, so the run-time one has no effect, unless the value is open. Along each axis the last
-/// mode goes on past its size, so that an iterator can step from one stage to the next. An iterator's vectors are as
-/// wide as the strides, the origin and the swizzle keep whole and aligned.
+/// The value holds every stride, so the run-time one has no effect, unless the value is
+/// [open](LayoutValue#open-layouts). Along each axis the last mode goes on past its size, so that an iterator can step
+/// from one stage to the next. An iterator's vectors are as wide as the strides, the origin and the swizzle keep whole
+/// and aligned.
 ///
-/// It does not compile if an axis is too long for 32-bit coordinates, if more than 16 modes are left when each axis is
-/// coalesced, or if the swizzle moves bits by more than 16 different distances. `inverse` and `capacity` search, so
-/// in a kernel call those of the value, in a `const`.
+/// `inverse` and `capacity` search, so in a kernel call the value's own methods, in a `const`.
+///
+/// # Compile-time rules
+///
+/// Each axis, and the period of the swizzle along it, must fit 32-bit coordinates. At most 16 modes may be left when
+/// each axis is coalesced, and the swizzle may move bits by at most 16 different distances.
 pub struct LayoutOf<V> {
     stride: i64,
     value: PhantomData<fn() -> V>,

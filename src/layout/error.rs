@@ -5,7 +5,7 @@ use core::ops::Range;
 
 use crate::rule::Message;
 
-/// A refusal. It prints the rule that was broken, with its numbers.
+/// The error of an operation on layouts. It prints the rule that was broken, with its numbers.
 ///
 /// ```
 /// use warploom::layout::LayoutValue;
@@ -58,7 +58,7 @@ impl fmt::Debug for LayoutError {
 
 impl core::error::Error for LayoutError {}
 
-/// `unwrap` for a `const`: a refusal becomes a compile error that gives the rule and its numbers.
+/// Unwraps a result in a `const`, where a [`LayoutError`] becomes a compile error that gives the rule and its numbers.
 ///
 /// ```
 /// use warploom::layout::{LayoutValue, or_refuse};
@@ -69,7 +69,7 @@ impl core::error::Error for LayoutError {}
 ///
 /// # Panics
 ///
-/// With the error's message.
+/// If `result` is an error, with that error's message.
 #[track_caller]
 pub const fn or_refuse<T: Copy>(result: Result<T, LayoutError>) -> T {
     match result {
@@ -78,7 +78,7 @@ pub const fn or_refuse<T: Copy>(result: Result<T, LayoutError>) -> T {
     }
 }
 
-/// A [`LayoutError`]. Each `{}` in the message takes the next number, of which there may be four.
+/// Makes a [`LayoutError`]. Each `{}` in the message takes the next number, of which there may be four.
 macro_rules! refusal {
     ($message:literal $(, $number:expr)* $(,)?) => {
         $crate::layout::LayoutError::new($message, &[$($number as i64),*])
@@ -94,7 +94,7 @@ macro_rules! ensure {
     };
 }
 
-/// `?`, which a `const fn` cannot use.
+/// Stands in for `?`, which a `const fn` cannot use.
 macro_rules! attempt {
     ($result:expr) => {
         match $result {
@@ -106,7 +106,7 @@ macro_rules! attempt {
 
 pub(super) use {attempt, ensure, refusal};
 
-/// Arithmetic on sizes and offsets is done in 128 bits, and comes back through this.
+/// Narrows a size or an offset, which is computed in 128 bits, to 64. It is an error if the number does not fit.
 pub(super) const fn narrow(number: i128) -> Result<i64, LayoutError> {
     ensure!(number as i64 as i128 == number, "overflow: sizes, strides and offsets must fit in 64 bits");
     Ok(number as i64)

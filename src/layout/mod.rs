@@ -1,6 +1,8 @@
-//! Where things are: layouts take a coordinate to an offset, and thread maps share a tile out among threads.
+//! Layouts, which take a coordinate to an offset, and thread maps, which share a tile out among threads.
 //!
-//! Offsets and strides count elements, never bytes.
+//! Offsets and strides count elements, never bytes. In the formulas, `(c, s)` is a (contiguous, strided) coordinate,
+//! `t` is a thread, `e` is an index in its fragment, and `/` rounds down. The manual introduces [the ready
+//! types](crate::manual::layouts), [the algebra](crate::manual::algebra) and [the checks](crate::manual::checks).
 //!
 //! | to | use |
 //! |---|---|
@@ -61,8 +63,9 @@ pub use volta::*;
 use crate::Sealed;
 use crate::shape::{Coordinate, PitchLinearCoord};
 
-/// A function from coordinates to offsets, fixed by its type but for one run-time number, the stride. A
-/// [`TensorLayout`] may have more.
+/// A memory layout: a function from two-dimensional coordinates to offsets.
+///
+/// Its type fixes all but one run-time number, the stride (BLAS's leading dimension). A [`TensorLayout`] may have more.
 ///
 /// ```
 /// use warploom::layout::{Layout, RowMajor};
@@ -74,10 +77,10 @@ use crate::shape::{Coordinate, PitchLinearCoord};
 /// assert_eq!(layout.capacity(MatrixCoord::new(4, 8)), 40);
 /// ```
 pub trait Layout: Sealed + Copy + Send + Sync + 'static {
-    /// The coordinates that it takes.
+    /// The coordinates that the layout takes: (contiguous, strided), or (row, column).
     type Coord: Coordinate;
 
-    /// The function itself, over (contiguous, strided).
+    /// The layout as a value for the algebra, over (contiguous, strided).
     const VALUE: LayoutValue;
 
     #[doc(hidden)]
@@ -93,7 +96,8 @@ pub trait Layout: Sealed + Copy + Send + Sync + 'static {
     /// The layout with this stride, which BLAS calls the leading dimension.
     fn new(stride: i64) -> Self;
 
-    /// The stride.
+    /// The run-time stride, or leading dimension, in elements.
+    #[doc(alias = "leading dimension", alias = "ld", alias = "ldm")]
     fn stride(self) -> i64;
 
     /// The layout that stores `extent` with no padding.
@@ -108,14 +112,14 @@ pub trait Layout: Sealed + Copy + Send + Sync + 'static {
         self.locate(Self::to_pitch_linear(coord))
     }
 
-    /// As `offset`, by (contiguous, strided).
+    /// The offset of the element at a (contiguous, strided) coordinate.
     #[doc(hidden)]
     #[inline(always)]
     fn locate(self, coord: PitchLinearCoord) -> i64 {
         Self::FORMULA.offset(coord, self.stride())
     }
 
-    /// A number whose low zero bits are those that all its run-time strides have.
+    /// The OR of the run-time strides, whose trailing zeros give the alignment that they share.
     #[doc(hidden)]
     #[inline(always)]
     fn stride_bits(self) -> i64 {
@@ -140,14 +144,14 @@ pub trait Layout: Sealed + Copy + Send + Sync + 'static {
         Self::FORMULA.capacity(Self::to_pitch_linear(extent), self.stride())
     }
 
-    /// `coord` as (contiguous, strided).
+    /// Converts `coord` to (contiguous, strided).
     #[inline(always)]
     fn to_pitch_linear(coord: Self::Coord) -> PitchLinearCoord {
         let [first, second] = coord.ranks();
         PitchLinearCoord::from_ranks(if Self::STRIDED_FIRST { [second, first] } else { [first, second] })
     }
 
-    /// The inverse of [`to_pitch_linear`](Self::to_pitch_linear).
+    /// Converts (contiguous, strided) to the layout's own coordinates.
     #[inline(always)]
     fn from_pitch_linear(coord: PitchLinearCoord) -> Self::Coord {
         let [contiguous, strided] = coord.ranks();
@@ -201,7 +205,7 @@ macro_rules! pitch_linear_layout {
 }
 use pitch_linear_layout;
 
-/// `for`, which a `const fn` cannot use.
+/// Stands in for `for`, which a `const fn` cannot use.
 macro_rules! each {
     ($index:ident, $range:expr, $body:block) => {{
         let mut left = $range;

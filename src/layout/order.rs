@@ -4,7 +4,7 @@ use super::{Layout, LayoutValue};
 use crate::Sealed;
 use crate::shape::{MatrixCoord, PitchLinearCoord};
 
-/// A pitch-linear layout in either order, so that it has a transpose: [`AsRowMajor`] or [`AsColumnMajor`].
+/// A row-major or column-major layout of a matrix, which has a transpose: [`AsRowMajor`] or [`AsColumnMajor`].
 ///
 /// ```
 /// use warploom::layout::{Layout, MatrixLayout, RowMajor};
@@ -13,7 +13,7 @@ use crate::shape::{MatrixCoord, PitchLinearCoord};
 /// assert_eq!(RowMajor::new(10).transposed().offset(MatrixCoord::new(3, 2)), 23);
 /// ```
 pub trait MatrixLayout: Layout<Coord = MatrixCoord> {
-    /// The other order.
+    /// The same pitch-linear layout in the other order.
     type Transposed: MatrixLayout;
 
     /// Another pitch-linear layout, in this order.
@@ -67,11 +67,46 @@ macro_rules! matrix_order {
 }
 
 matrix_order! {
-    /// A matrix whose rows are the lines of the pitch-linear layout `L`.
+    /// A row-major matrix layout, whose rows are the lines of the pitch-linear layout `L`.
+    ///
+    /// ```text
+    /// offset(row, column) = L::offset(c = column, s = row)
+    /// ```
+    ///
+    /// The picture is of `AsRowMajor<Interleaved<U2>>`, packed over 4 rows and 8 columns. Each cell gives its offset.
+    ///
+    #[cfg_attr(doc, doc = warploom_macros::picture!("interleaved"))]
+    ///
+    /// ```
+    /// # use warploom::layout::{AsRowMajor, Interleaved, Layout};
+    /// # use warploom::shape::{MatrixCoord, PitchLinearCoord};
+    /// # use warploom::typenum::U2;
+    /// let (matrix, lines) = (AsRowMajor::<Interleaved<U2>>::new(16), Interleaved::<U2>::new(16));
+    /// assert_eq!(matrix.offset(MatrixCoord::new(3, 5)), 27);
+    /// assert_eq!(lines.offset(PitchLinearCoord::new(5, 3)), 27);
+    /// ```
     AsRowMajor, transposed = AsColumnMajor, strided_first = true
 }
 
 matrix_order! {
-    /// A matrix whose columns are the lines of the pitch-linear layout `L`.
+    /// A column-major matrix layout, whose columns are the lines of the pitch-linear layout `L`.
+    ///
+    /// ```text
+    /// offset(row, column) = L::offset(c = row, s = column)
+    /// ```
+    ///
+    /// The picture is of `AsColumnMajor<Interleaved<U2>>`, packed over 8 rows and 4 columns. Each cell gives its
+    /// offset.
+    ///
+    #[cfg_attr(doc, doc = warploom_macros::picture!("column-major-interleaved"))]
+    ///
+    /// ```
+    /// # use warploom::layout::{AsColumnMajor, Interleaved, Layout};
+    /// # use warploom::shape::{MatrixCoord, PitchLinearCoord};
+    /// # use warploom::typenum::U2;
+    /// let (matrix, lines) = (AsColumnMajor::<Interleaved<U2>>::new(16), Interleaved::<U2>::new(16));
+    /// assert_eq!(matrix.offset(MatrixCoord::new(5, 3)), 27);
+    /// assert_eq!(lines.offset(PitchLinearCoord::new(5, 3)), 27);
+    /// ```
     AsColumnMajor, transposed = AsRowMajor, strided_first = false
 }

@@ -7,35 +7,52 @@ use super::{LayoutError, each};
 
 const BITS: usize = u32::BITS as usize;
 
-/// A permutation of offsets that is linear in their low 32 bits: `apply(a ^ b) == apply(a) ^ apply(b)`.
+/// An XOR swizzle: a permutation of offsets that spreads accesses over the banks of shared memory.
 ///
-/// It acts on offsets in **elements**. Hopper's 128-byte swizzle is `Sw<3,4,3>` on bytes, and so `Sw<3,3,3>` on 2-byte
-/// elements and `Sw<3,2,3>` on 4-byte ones. [`LayoutValue::recast`](super::LayoutValue::recast) converts.
+/// It is linear in an offset's low 32 bits: `apply(a ^ b) == apply(a) ^ apply(b)`. For `Sw<B,M,S>` with `S` > 0:
+///
+/// ```text
+/// apply(offset) = offset ^ (((offset >> (M + S)) % (1 << B)) << M)
+/// ```
+///
+/// The picture is of `Sw<3,0,3>`. The cell in row `r` and column `c` gives `apply(8 * r + c)`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("swizzle"))]
 ///
 /// ```
 /// use warploom::layout::Swizzle;
 ///
-/// let swizzle = Swizzle::new(3, 3, 3)?;
-/// assert_eq!(swizzle.apply(64), 72);
-/// assert_eq!(swizzle, Swizzle::linear(&[1, 2, 4, 8, 16, 32, 72, 144, 288])?);
+/// let swizzle = Swizzle::new(3, 0, 3)?;
+/// for offset in 0..64 {
+///     assert_eq!(swizzle.apply(offset), offset ^ ((offset >> 3) % 8));
+/// }
+/// assert_eq!(swizzle, Swizzle::linear(&[1, 2, 4, 9, 18, 36])?);
 /// # Ok::<(), warploom::layout::LayoutError>(())
 /// ```
+///
+/// It acts on offsets in **elements**. Hopper's 128-byte swizzle is `Sw<3,4,3>` on bytes, and so `Sw<3,3,3>` on 2-byte
+/// elements and `Sw<3,2,3>` on 4-byte ones. [`LayoutValue::recast`](super::LayoutValue::recast) converts.
+#[doc(alias = "Sw", alias = "make_swizzle")]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Swizzle {
     /// For each bit of an offset, the bits that it flips.
     flips: [u32; BITS],
-    /// The bits that flip any.
+    /// The bits of an offset that flip at least one bit.
     sources: u32,
 }
 
 impl Swizzle {
-    /// Leaves every offset as it is.
+    /// The swizzle that leaves every offset as it is.
     pub const IDENTITY: Self = Self { flips: [0; BITS], sources: 0 };
 
     /// CuTe's `Sw<bits,base,shift>`: XORs `bits` bits, from bit `base + shift` up, into those from bit `base` up.
     ///
     /// With a negative `shift`, the bits from `base` up go into those from `base - shift` up. The two ranges must not
     /// overlap.
+    ///
+    /// # Errors
+    ///
+    /// If `bits` or `base` is negative, if the ranges overlap, or if either reaches past an offset's low 32 bits.
     pub const fn new(bits: i64, base: i64, shift: i64) -> Result<Self, LayoutError> {
         ensure!(bits >= 0 && base >= 0, "Sw<{},{},{}> has a negative count of bits or base", bits, base, shift);
         ensure!(
@@ -55,6 +72,10 @@ impl Swizzle {
 
     /// The swizzle that takes the offsets 1, 2, 4 and so on to `images`, and leaves higher bits alone. It is written
     /// `Linear<1,2,4,...>`, and must be one to one.
+    ///
+    /// # Errors
+    ///
+    /// If there are more than 32 images, or if two offsets would have one image.
     pub const fn linear(images: &[u32]) -> Result<Self, LayoutError> {
         ensure!(images.len() <= BITS, "a swizzle of {} bits is past the limit of 32", images.len());
         let mut swizzle = Self::IDENTITY;
@@ -63,7 +84,7 @@ impl Swizzle {
         Ok(swizzle)
     }
 
-    /// Where `offset` goes. A negative one is taken in two's complement.
+    /// Swizzles `offset`. A negative offset is taken in two's complement.
     pub const fn apply(&self, offset: i64) -> i64 {
         let (mut swizzled, mut bits) = (offset, offset as u32 & self.sources);
         while bits != 0 {
@@ -87,31 +108,31 @@ impl Swizzle {
         self.sources == 0
     }
 
-    /// The bits that it may change.
+    /// The bits of an offset that the swizzle may change.
     pub(super) const fn targets(&self) -> u32 {
         let mut targets = 0;
         each!(bit, 0..BITS, { targets |= self.flips[bit] });
         targets
     }
 
-    /// The bits that it reads or may change.
+    /// The bits of an offset that the swizzle reads or may change.
     pub(super) const fn involved(&self) -> u32 {
         self.sources | self.targets()
     }
 
-    /// It moves each offset only within an aligned block of this many.
+    /// The size of the aligned blocks that no offset leaves.
     pub(super) const fn block(&self) -> i64 {
         1 << (u32::BITS - self.targets().leading_zeros())
     }
 
-    /// With only the flips that `sources` make. The caller keeps it one to one.
+    /// The swizzle with only the flips that `sources` make. The caller keeps it one to one.
     pub(super) const fn with_sources(&self, sources: u32) -> Self {
         let mut kept = Self::IDENTITY;
         each!(bit, 0..BITS, { kept.flip(bit, self.flips[bit] * (sources >> bit & 1)) });
         kept
     }
 
-    /// The same on `0..=greatest`, without the flips of the bits above all that those offsets and their images have.
+    /// A swizzle that agrees on `0..=greatest`, without the flips of bits above those offsets and their images.
     pub(super) const fn up_to(&self, greatest: i64) -> Self {
         let (mut reached, mut bit) = (greatest, 0);
         while bit < BITS && reached >> bit != 0 {
@@ -134,7 +155,7 @@ impl Swizzle {
         count
     }
 
-    /// Its bits, base and shift, if it is an `Sw<B,M,S>`.
+    /// The bits, base and shift, if the swizzle is an `Sw<B,M,S>`.
     pub(super) const fn standard(&self) -> Option<[i64; 3]> {
         let (from, into) = (self.sources.trailing_zeros() % u32::BITS, self.targets().trailing_zeros() % u32::BITS);
         let (bits, base) = (self.sources.count_ones() as i64, if from < into { from } else { into } as i64);
@@ -148,7 +169,7 @@ impl Swizzle {
         Some([bits, base, shift])
     }
 
-    /// `first`, and then this.
+    /// The swizzle that applies `first`, and then `self`.
     pub(super) const fn after(&self, first: &Self) -> Self {
         let mut both = Self::IDENTITY;
         each!(bit, 0..BITS, { both.flip(bit, (self.apply(first.apply(1 << bit)) ^ 1 << bit) as u32) });
@@ -159,7 +180,7 @@ impl Swizzle {
         self.try_inverse().expect("a swizzle is one to one")
     }
 
-    /// By Gauss-Jordan elimination on pairs of an image and its offset.
+    /// Finds the inverse, if there is one, by Gauss-Jordan elimination on pairs of an image and its offset.
     pub(super) const fn try_inverse(&self) -> Option<Self> {
         let mut pairs = [(0u32, 0u32); BITS];
         each!(bit, 0..BITS, { pairs[bit] = (self.flips[bit] ^ 1 << bit, 1 << bit) });
@@ -207,7 +228,7 @@ impl Swizzle {
     }
 }
 
-/// `Sw<B,M,S>` where that says it, and otherwise `Linear<...>`.
+/// Prints `Sw<B,M,S>` if the swizzle has that form, and otherwise `Linear<...>`.
 impl fmt::Display for Swizzle {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if let Some([bits, base, shift]) = self.standard() {

@@ -1,4 +1,4 @@
-//! The same function, in the fewest modes.
+//! Coalescing, which writes a layout in the fewest modes.
 
 use crate::layout::error::attempt;
 use crate::layout::value::{Tree, elements};
@@ -8,6 +8,10 @@ impl LayoutValue {
     /// Flattens the layout, drops modes of size 1, and joins each mode to the one before if it carries on from it.
     ///
     /// **Law:** `result(i) == self(i)`, with the same size and the fewest modes.
+    ///
+    /// # Errors
+    ///
+    /// If the layout is [open](Self#open-layouts).
     pub const fn coalesce(&self) -> Result<Self, LayoutError> {
         self.with(Ok(attempt!(self.as_closed()).coalesced()), self.origin as i128)
     }
@@ -28,7 +32,8 @@ impl Tree {
         list.into_mode()
     }
 
-    /// The same past its size too, where the last leaf goes on even if it has one place. The last size means nothing.
+    /// Coalesces so that offsets past the size are kept too: the last leaf stays even at size 1. The result's last size
+    /// means nothing.
     pub const fn coalesced_endless(mut self) -> Self {
         self.leaves[self.length - 1].size = 2;
         self.coalesced()

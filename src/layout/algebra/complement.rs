@@ -5,12 +5,21 @@ use crate::layout::value::{Digit, Digits, Tree, elements};
 use crate::layout::{LayoutError, LayoutValue, each};
 
 impl LayoutValue {
-    /// Where to put copies of `self`, so that together they fill `0..bound`.
+    /// The complement: the layout of where to put copies of `self`, so that together they fill `0..bound`.
     ///
     /// **Law:** the offsets of the result rise, and the sums `self(i) + result(j)` give each of `0..n` once, for the
     /// least `n >= bound` that allows it. Modes of stride 0 do not count.
     ///
-    /// It is refused where copies cannot fill the gaps, as in `(2,2):(1,3)`.
+    /// ```
+    /// # use warploom::layout::LayoutValue;
+    /// // Copies of the offsets 0, 2, 4, 6 start at 0, 1, 8, 9, 16 and 17.
+    /// assert_eq!(LayoutValue::of("4:2").complement(24), LayoutValue::parse("(2,3):(1,8)"));
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If copies cannot fill the gaps exactly, as in `(2,2):(1,3)`; if modes overlap or a stride is negative; if
+    /// `bound` is less than 1; or if the layout has a swizzle or an origin, or is [open](Self#open-layouts).
     pub const fn complement(&self, bound: i64) -> Result<Self, LayoutError> {
         Self::plain(attempt!(self.as_plain()).complement(bound))
     }

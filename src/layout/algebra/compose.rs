@@ -16,7 +16,7 @@ const UNDECIDED: LayoutError =
     refusal!("the composition carries between modes, and checking it is past the limit of {} indices", MAX_TRIES);
 
 impl LayoutValue {
-    /// `self o inner`: the layout that picks from `self` the indices that `inner` gives.
+    /// The composition `self o inner`: the layout that picks from `self` the indices that `inner` gives.
     ///
     /// **Law:** `result(i) == self(inner(i))`, and each mode of the result has the size of that mode of `inner`. Where
     /// `inner` leaves `0..size`, the last mode of `self` goes on past its size.
@@ -34,6 +34,11 @@ impl LayoutValue {
     /// assert_eq!(composed.to_string(), "Sw<1,2,-3> o (4,16):(16,1)");
     /// # Ok::<(), warploom::layout::LayoutError>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If no layout obeys the law, if a search passes [its limit](crate::manual::algebra#limits), or if an operand is
+    /// [open](Self#open-layouts).
     #[doc(alias = "composition")]
     pub const fn compose(&self, inner: &Self) -> Result<Self, LayoutError> {
         let (tree, inner_tree) = (attempt!(self.as_closed()), attempt!(inner.as_closed()));
@@ -50,7 +55,11 @@ impl LayoutValue {
         self.with(outer.compose(inner_tree), self.origin as i128 + outer.offset_at_start)
     }
 
-    /// [`compose`](Self::compose) for each mode with its own part of `tiler`. It gives the first tile.
+    /// [Composes](Self::compose) each mode with its own part of `tiler`, which gives the first tile.
+    ///
+    /// # Errors
+    ///
+    /// If `tiler` has more parts than the layout has modes, or as for [`compose`](Self::compose).
     pub const fn compose_by_mode(&self, tiler: &Tiler) -> Result<Self, LayoutError> {
         if let Some(inner) = tiler.swizzled() {
             return self.compose(&inner);
@@ -64,7 +73,7 @@ impl Tree {
         Outer::new(self, 0).compose(inner)
     }
 
-    /// The same, with `inner` moved up until its least index is 0, and the result moved to start at offset 0.
+    /// Composes with `inner` moved up until its least index is 0, and the result moved to start at offset 0.
     pub const fn compose_from_least(&self, inner: &Self) -> Result<Self, LayoutError> {
         let [least, greatest] = attempt!(inner.bounds());
         attempt!(narrow(greatest as i128 - least as i128));
@@ -74,7 +83,7 @@ impl Tree {
 
 /// The outer layout, seen from the index at which the inner one starts.
 struct Outer {
-    /// Coalesced. The size of its last leaf means nothing.
+    /// The coalesced tree. The size of its last leaf means nothing.
     tree: Tree,
     start: i64,
     offset_at_start: i128,
@@ -209,7 +218,7 @@ impl Outer {
         digits
     }
 
-    /// After how many steps those digits repeat.
+    /// How many moves by `step` it takes for all but the last digit of the index to repeat.
     const fn period(&self, step: i64) -> i64 {
         let block = self.tree.block();
         block / wide_gcd(block, step.rem_euclid(block))

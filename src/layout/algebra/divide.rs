@@ -12,6 +12,11 @@ impl LayoutValue {
     /// **Law:** `result(i, j) == self(tile(i) + rest(j))`, where `rest` is `tile.complement(self.size())`. So it holds
     /// the same offsets in another order. If the tile does not divide the size, the last tiles reach past the end, as
     /// in [`compose`](Self::compose). A tile may have a swizzle that only reorders it.
+    ///
+    /// # Errors
+    ///
+    /// If the tile has no [`complement`](Self::complement), if its swizzle does more than reorder it, or as for
+    /// [`compose_by_mode`](Self::compose_by_mode).
     pub const fn logical_divide(&self, tiler: &Tiler) -> Result<Self, LayoutError> {
         if let Some(tile) = tiler.swizzled() {
             let tiles = attempt!(Self::plain(tile.tree.with_copies(attempt!(self.as_closed()).size())));
@@ -23,6 +28,10 @@ impl LayoutValue {
     /// [`logical_divide`](Self::logical_divide), with the tile's modes gathered into mode 0 and the rest into mode 1.
     ///
     /// **Law:** `((i, k), (j, l))` of the result is `((i, j), (k, l))` of the logical division.
+    ///
+    /// # Errors
+    ///
+    /// As for [`logical_divide`](Self::logical_divide).
     pub const fn zipped_divide(&self, tiler: &Tiler) -> Result<Self, LayoutError> {
         if tiler.swizzled().is_some() {
             return self.logical_divide(tiler);
@@ -33,12 +42,17 @@ impl LayoutValue {
     /// [`zipped_divide`](Self::zipped_divide), without the brackets around the rest.
     ///
     /// **Law:** `((i, k), j, l)` of the result is `((i, j), (k, l))` of the logical division.
+    ///
+    /// # Errors
+    ///
+    /// As for [`logical_divide`](Self::logical_divide).
     pub const fn tiled_divide(&self, tiler: &Tiler) -> Result<Self, LayoutError> {
         let zipped = attempt!(self.zipped_divide(tiler));
         zipped.with(Tree::pair(&zipped.tree.mode(0), &zipped.tree.mode(1).opened()), zipped.origin as i128)
     }
 
-    /// For a tile whose tree has a complement: the swizzle that reorders each copy as its own does the first.
+    /// The swizzle that reorders every copy of this tile as the tile's own reorders the first. The tile's tree must
+    /// have a complement.
     const fn reordering(&self) -> Result<Swizzle, LayoutError> {
         // The bits that an offset may have, and those of them that take both values whatever the others are.
         let (digits, mut possible, mut free) = (Digits::of(&self.tree), 0, 0);
@@ -68,7 +82,7 @@ impl Tree {
         self.compose(&attempt!(tile.with_copies(self.size())))
     }
 
-    /// The place within this tile, and which of the copies that fill `0..bound`.
+    /// The layout of two modes: the place within this tile, and which of the copies that fill `0..bound`.
     const fn with_copies(&self, bound: i64) -> Result<Self, LayoutError> {
         let tiles = attempt!(Self::pair(self, &attempt!(self.complement(bound))));
         attempt!(tiles.bounds());

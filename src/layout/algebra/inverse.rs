@@ -6,7 +6,7 @@ use crate::layout::value::{Digit, Digits, Tree, elements};
 use crate::layout::{LayoutError, LayoutValue, each};
 
 impl LayoutValue {
-    /// The indices of the offsets 0, 1, 2 and so on, for as long as whole modes carry on from one another.
+    /// The right inverse: the indices of the offsets 0, 1, 2 and so on, while whole modes carry on from one another.
     ///
     /// **Law:** `self(result(i)) == i`. If `self` is a permutation of `0..size`, the result has that size too.
     ///
@@ -20,6 +20,11 @@ impl LayoutValue {
     /// assert_eq!(inverse.to_string(), "Sw<2,0,-3> o (8,8):(8,1)");
     /// # Ok::<(), warploom::layout::LayoutError>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the origin is not 0, if no swizzle over a layout is found that undoes the swizzle, or if the layout is
+    /// [open](Self#open-layouts).
     pub const fn right_inverse(&self) -> Result<Self, LayoutError> {
         let tree = attempt!(self.unswizzled().as_plain()).right_inverse();
         if self.swizzle.is_identity() {
@@ -41,13 +46,18 @@ impl LayoutValue {
         }
     }
 
-    /// The index of each offset.
+    /// The left inverse: the layout that gives the index of each offset.
     ///
     /// **Law:** `result(self(i)) == i`. If `self` has no swizzle and has a [`complement`](Self::complement), the result
     /// is a permutation, which numbers the offsets in the gaps from `self.size()` on.
     ///
     /// Taken in rising order, each stride must be a multiple of the one before, and clear of that mode's offsets. A
     /// swizzle and an origin are undone first, and move to the outside as in [`compose`](Self::compose).
+    ///
+    /// # Errors
+    ///
+    /// If a stride is not positive or breaks that rule, if the origin is negative, if no swizzle over a layout is found
+    /// that undoes the swizzle and the origin, or if the layout is [open](Self#open-layouts).
     pub const fn left_inverse(&self) -> Result<Self, LayoutError> {
         let tree = attempt!(self.as_closed());
         if self.swizzle.is_identity() && self.origin == 0 {
@@ -100,7 +110,7 @@ impl Tree {
         Ok(inverse.coalesced())
     }
 
-    /// If it has a complement, this numbers all the offsets below `bound`.
+    /// The tree's left inverse. If the tree has a complement, the inverse numbers all the offsets below `bound`.
     const fn left_inverse(&self, bound: i64) -> Result<Self, LayoutError> {
         let tree = self.coalesced();
         let filled = if let Ok(gaps) = tree.complement(bound) { attempt!(Self::pair(&tree, &gaps)) } else { tree };

@@ -15,6 +15,12 @@ impl LayoutValue {
     /// narrow for a copy stays empty, and a swizzle acts on the sum. An arrangement with negative strides counts slots
     /// from its least offset, and the result is moved so that copy 0 is `self`. If the modes of `self` overlap,
     /// interleave or run backwards, it has no complement, and the slots lie one after another.
+    ///
+    /// # Errors
+    ///
+    /// If the slots do not [compose](Self::compose) with the arrangement, if an arrangement has both a swizzle and a
+    /// negative stride, if `tiler` has more parts than the layout has modes, or if the layout is
+    /// [open](Self#open-layouts).
     pub const fn logical_product(&self, tiler: &Tiler) -> Result<Self, LayoutError> {
         if let Some(arrangement) = tiler.swizzled() {
             return self.swizzled_product(&arrangement);
@@ -38,6 +44,18 @@ impl LayoutValue {
     /// begins.
     ///
     /// **Law:** `((i, j), (k, l))` of the result is `((i, k), (j, l))` of the logical product.
+    ///
+    /// ```
+    /// # use warploom::layout::LayoutValue;
+    /// let (block, arrangement) = (LayoutValue::of("(2,2)"), LayoutValue::of("(3,4)"));
+    /// assert_eq!(block.blocked_product(&arrangement), LayoutValue::parse("((2,3),(2,4)):((1,4),(2,12))"));
+    /// assert_eq!(block.raked_product(&arrangement), LayoutValue::parse("((3,2),(4,2)):((4,1),(12,2))"));
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`Tiler::whole`] of `arrangement`, and for [`logical_product`](Self::logical_product).
+    #[doc(alias = "tile_to_shape")]
     pub const fn blocked_product(&self, arrangement: &Self) -> Result<Self, LayoutError> {
         self.zipped_product(arrangement, 0)
     }
@@ -45,6 +63,10 @@ impl LayoutValue {
     /// [`logical_product`](Self::logical_product), with the copies interleaved: along each mode, they take turns.
     ///
     /// **Law:** `((j, i), (l, k))` of the result is `((i, k), (j, l))` of the logical product.
+    ///
+    /// # Errors
+    ///
+    /// As for [`blocked_product`](Self::blocked_product).
     pub const fn raked_product(&self, arrangement: &Self) -> Result<Self, LayoutError> {
         self.zipped_product(arrangement, 1)
     }

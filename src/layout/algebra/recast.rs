@@ -8,8 +8,20 @@ impl LayoutValue {
     /// The layout of the same memory, where elements have `to_bits` and not `from_bits`.
     ///
     /// **Law:** it covers just the same bits, and the modes keep their order. The mode of stride 1 grows or shrinks,
-    /// and the other strides, the origin and the swizzle change their unit. It is refused if a wider element would take
-    /// in a gap, be misaligned, or be split by the swizzle.
+    /// and the other strides, the origin and the swizzle change their unit.
+    ///
+    /// ```
+    /// # use warploom::layout::LayoutValue;
+    /// let halves = LayoutValue::of("Sw<3,3,3> o (64,8):(1,64)");
+    /// assert_eq!(halves.recast(16, 8), LayoutValue::parse("Sw<3,4,3> o (128,8):(1,128)"));
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If a wider element would take in a gap, be misaligned, or be split by the swizzle; if no mode has the stride 1;
+    /// if a width is not positive; if there is a swizzle and the widths' ratio is not a power of two; or if the layout
+    /// is [open](Self#open-layouts).
+    #[doc(alias = "recast_layout")]
     #[doc(alias = "upcast", alias = "downcast")]
     pub const fn recast(&self, from_bits: i64, to_bits: i64) -> Result<Self, LayoutError> {
         ensure!(from_bits > 0 && to_bits > 0, "elements cannot be recast from {} bits to {}", from_bits, to_bits);

@@ -4,7 +4,7 @@ use crate::layout::error::{attempt, ensure};
 use crate::layout::value::{Tree, elements};
 use crate::layout::{LayoutError, LayoutValue, each};
 
-/// A coordinate is a tree with each number as a leaf's size. A leaf with this stride is `_`.
+/// The stride that marks a `_` in a coordinate, which is a tree with each number as a leaf's size.
 pub(in crate::layout) const KEPT: i64 = 1;
 
 impl LayoutValue {
@@ -12,6 +12,11 @@ impl LayoutValue {
     ///
     /// **Law:** the result at the kept coordinates is `self` at the whole coordinate. The offset of what is fixed goes
     /// into the origin, inside the swizzle. In [text](Self::parse), a slice can reach modes within modes too.
+    ///
+    /// # Errors
+    ///
+    /// If `coord` does not have one entry for each mode, if a number is outside its mode, or if the layout is
+    /// [open](Self#open-layouts).
     pub const fn slice(&self, coord: &[Option<i64>]) -> Result<Self, LayoutError> {
         let mut list = Tree::EMPTY;
         each!(mode, 0..coord.len(), {
@@ -24,6 +29,10 @@ impl LayoutValue {
     /// The given modes in the given order, with the others fixed at 0. One mode alone loses its brackets.
     ///
     /// **Law:** mode `k` of the result is mode `modes[k]` of `self`. So `&[1, 0]` transposes.
+    ///
+    /// # Errors
+    ///
+    /// If the layout lacks one of `modes`, or is [open](Self#open-layouts).
     pub const fn select(&self, modes: &[usize]) -> Result<Self, LayoutError> {
         let (tree, mut list) = (attempt!(self.as_closed()), Tree::EMPTY);
         each!(index, 0..modes.len(), {

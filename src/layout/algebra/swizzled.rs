@@ -28,7 +28,7 @@ impl LayoutValue {
 }
 
 impl Composition<'_> {
-    /// It as a swizzle over a layout, or `None` if none is found.
+    /// The composition as a swizzle over a layout, or `None` if none is found.
     pub const fn solve(&self) -> Result<Option<LayoutValue>, LayoutError> {
         let (moved, size) = (self.with_swizzle_moved(), self.inner.tree.size());
         if matches!(&moved, Some(layout) if layout.swizzle.standard().is_some() || size > MAX_SEARCHED) {
@@ -115,7 +115,7 @@ impl Composition<'_> {
         None
     }
 
-    /// If each bit of each digit XORs a fixed pattern into the offset, the swizzle that makes each from a single bit.
+    /// Guesses a linear swizzle, assuming that each bit of each digit XORs a fixed pattern into the offset.
     const fn linear_guess(&self) -> Result<Swizzle, LayoutError> {
         let (mut guess, mut reduced, mut weight) = (Swizzle::IDENTITY, [0; u32::BITS as usize], 1);
         each!(index, 0..self.inner.tree.length, {
@@ -142,7 +142,7 @@ impl Composition<'_> {
         self.under_pair(swizzle, &swizzle.inverse())
     }
 
-    /// Modes within modes keep their sizes, unless only joining them gives an answer.
+    /// The composition as a layout under `swizzle`. Nested modes are joined only if there is no other answer.
     const fn under_pair(&self, swizzle: &Swizzle, inverse: &Swizzle) -> Option<LayoutValue> {
         let shape = &self.inner.tree;
         let mut found = self.fit(inverse, shape);

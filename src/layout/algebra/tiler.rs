@@ -6,7 +6,7 @@ use crate::layout::error::{attempt, ensure};
 use crate::layout::value::{MAX_LEAVES, REST, Tree, elements};
 use crate::layout::{LayoutError, LayoutValue, Swizzle, each, or_refuse};
 
-/// What a layout is divided or multiplied by: one layout for the whole of it, or a tiler for each mode.
+/// A tiler, by which a layout is divided or multiplied: one layout for the whole of it, or a tiler for each mode.
 ///
 /// The second kind is written `<4:1,8:2>`, or `<4,8>` for strides of 1. Modes past its last are kept as they are.
 ///
@@ -19,6 +19,7 @@ use crate::layout::{LayoutError, LayoutValue, Swizzle, each, or_refuse};
 /// assert_eq!(tiles, LayoutValue::of("zipped_divide((12,32):(1,12), <4,8>)"));
 /// # Ok::<(), warploom::layout::LayoutError>(())
 /// ```
+#[doc(alias = "make_tile")]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Tiler {
     tree: Tree,
@@ -36,16 +37,24 @@ pub(super) enum Operation {
 }
 
 impl Tiler {
-    /// Keeps its mode as it is. It is written `_`.
+    /// The tiler that keeps its mode as it is, written `_`.
     pub const KEEP: Self =
         Self { tree: Tree::list(&[elements(REST, 0)]), levels: [0; MAX_LEAVES], swizzle: Swizzle::IDENTITY };
 
-    /// Applies `layout`, which can have a swizzle but no origin, to all modes as one.
+    /// The tiler that applies `layout`, which may have a swizzle, to all modes as one.
+    ///
+    /// # Errors
+    ///
+    /// If `layout` has an origin, or is [open](LayoutValue#open-layouts).
     pub const fn whole(layout: &LayoutValue) -> Result<Self, LayoutError> {
         Ok(Self { tree: *attempt!(layout.unswizzled().as_plain()), swizzle: layout.swizzle, ..Self::KEEP })
     }
 
-    /// Applies each of `parts`, which can have no swizzle, to its own mode.
+    /// The tiler that applies each of `parts` to its own mode.
+    ///
+    /// # Errors
+    ///
+    /// If a part has a swizzle, or the parts together break the [limits](LayoutValue#limits) of a layout.
     pub const fn by_mode(parts: &[Self]) -> Result<Self, LayoutError> {
         let mut list = Self::NO_PARTS;
         each!(index, 0..parts.len(), { attempt!(list.push(&parts[index])) });
@@ -66,7 +75,7 @@ impl Tiler {
         if self.tree.length == 0 { Ok(Self::KEEP) } else { Ok(Self { tree: attempt!(self.tree.enclosed()), ..self }) }
     }
 
-    /// Its layout, if that has a swizzle. Such a tiler acts on more than the tree.
+    /// The tiler's layout, if that has a swizzle. Such a tiler acts on more than the tree.
     pub(super) const fn swizzled(&self) -> Option<LayoutValue> {
         if self.swizzle.is_identity() { None } else { Some(self.layout()) }
     }
@@ -105,7 +114,7 @@ impl Tiler {
         self.tree.rank()
     }
 
-    /// The rank of `tree`, if that is enough for the parts.
+    /// The rank of `tree`, if it has a mode for each of the tiler's parts.
     pub(super) const fn modes_of(&self, tree: &Tree) -> Result<usize, LayoutError> {
         ensure!(
             self.parts() <= tree.rank(),

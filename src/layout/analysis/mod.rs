@@ -14,9 +14,12 @@ use crate::shape::PitchLinearCoord;
 /// Global memory is fetched in aligned pieces of this size.
 const SECTOR_BYTES: u64 = 32;
 
-/// The cost of one [`Pattern`] over a whole layout, whose offset 0 is taken to be aligned to 128 bytes.
+/// The bank conflicts and the coalescing of one access [`Pattern`] over a whole layout.
 ///
-/// The counts are those that the [simulator](crate::backend) reports for the same accesses: wavefronts if the tile is
+/// The layout's offset 0 is taken to be aligned to 128 bytes.
+///
+/// The counts are those that the [simulator](crate::manual::simulator) reports for the same accesses: wavefronts if the
+/// tile is
 /// in shared memory, and sectors if it is in global memory.
 ///
 /// ```
@@ -31,8 +34,9 @@ const SECTOR_BYTES: u64 = 32;
 /// assert_eq!((columns.worst_collision.unwrap().ways, columns.sectors), (32, 1024));
 /// ```
 ///
-/// It visits every access. In a `const` that takes a second for each 5,000 or so, and more than about 30,000 need
+/// It visits every access. That is slow in a `const`, where more than about 30,000 need
 /// `#[allow(long_running_const_eval)]`.
+#[doc(alias = "bank conflict", alias = "coalescing")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Analysis {
@@ -44,48 +48,77 @@ pub struct Analysis {
     pub requests: u64,
     /// The passes through the banks that those requests take.
     pub wavefronts: u64,
-    /// What they would take with no bank conflict.
+    /// The wavefronts that the requests would take with no bank conflict.
     pub ideal_wavefronts: u64,
     /// The first of the collisions with the most ways, if there is any.
     pub worst_collision: Option<Collision>,
     /// The 32-byte sectors that each request touches, summed.
     pub sectors: u64,
-    /// The different bytes that each request needs, summed.
+    /// The distinct bytes that each request needs, summed.
     pub bytes_used: u64,
 }
 
-/// How threads cover a tile.
+/// How often a pattern's threads hold each element of its tile, from an [`Analysis`].
+///
+/// ```
+/// # use warploom::layout::{Analysis, Coverage, LayoutValue, Pattern, Transfer};
+/// # use warploom::shape::PitchLinearCoord;
+/// // Which of 32 elements each thread takes.
+/// let coverage = |threads| {
+///     let pattern = Pattern::new(Transfer::Load, &LayoutValue::of(threads), PitchLinearCoord::new(32, 1)).unwrap();
+///     Analysis::new(&LayoutValue::of("32:1"), &pattern, 4).unwrap().coverage
+/// };
+/// assert_eq!(coverage("32:1"), Coverage::Once);
+/// assert_eq!(coverage("((32,2)):((1,0))"), Coverage::Shared(2));
+/// assert_eq!(coverage("16:2"), Coverage::Uneven);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Coverage {
     /// Each element is held once.
     Once,
-    /// Each element is held once by each of this many threads, as an operand of a product may be.
+    /// Each element is held once by each of this many threads, as an operand of an MMA may be.
     Shared(u32),
     /// Some elements are missed, or held more than once in some other way.
     Uneven,
 }
 
-/// Lanes that are served together, but need different words of one bank.
+/// A bank conflict: lanes that are served together, but need different words of one bank.
+///
+/// ```
+/// # use warploom::layout::{Analysis, LayoutValue, Pattern, Transfer};
+/// # use warploom::shape::PitchLinearCoord;
+/// // A warp reads every second `f32`, so lanes 0 and 16 both need bank 0.
+/// let warp = Pattern::new(Transfer::Load, &LayoutValue::of("32:1"), PitchLinearCoord::new(32, 1))?;
+/// let collision = Analysis::new(&LayoutValue::of("32:2"), &warp, 4)?.worst_collision.unwrap();
+/// assert_eq!((collision.ways, collision.bank, collision.lanes), (2, 0, 1 << 16 | 1));
+/// # Ok::<(), warploom::layout::LayoutError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Collision {
-    /// How many different words they need, each of which takes a wavefront.
+    /// How many different words the lanes need, each of which takes a wavefront.
     pub ways: u32,
     /// The bank, from 0 to 31.
     pub bank: u32,
-    /// A bit for each of the lanes.
+    /// The lanes that collide, as a mask with a bit for each.
     pub lanes: u32,
-    /// Their warp.
+    /// The warp of those lanes.
     pub warp: u32,
     /// The index in the fragment at which their accesses start.
     pub element: usize,
-    /// Which of the pattern's requests it is in.
+    /// The number of the request in which the lanes collide.
     pub(super) request: usize,
 }
 
 impl Analysis {
     /// The cost of `pattern` in a closed `layout`, whose elements have `element_bytes`.
+    ///
+    /// # Errors
+    ///
+    /// If `element_bytes` is not 1, 2, 4, 8 or 16, or is not the size that the layout is for; if the layout is open,
+    /// breaks [the rules of a layout type](super::LayoutOf#compile-time-rules), or spans 2⁵⁶ elements; if the pattern's
+    /// tile does not divide it; if an `ldmatrix` lacks runs of 16 bytes; or if there are more than 2²² accesses.
     pub const fn new(layout: &LayoutValue, pattern: &Pattern, element_bytes: usize) -> Result<Self, LayoutError> {
         let requests = attempt!(requests::Requests::new(layout, pattern, element_bytes));
         let mut analysis = Self {
@@ -100,7 +133,7 @@ impl Analysis {
         };
         each!(number, 0..requests.count(), {
             let request = requests.get(number);
-            let (addresses, sectors) = request.different(SECTOR_BYTES);
+            let (addresses, sectors) = request.count_distinct(SECTOR_BYTES);
             analysis.bytes_used += addresses * analysis.access_bytes as u64;
             analysis.sectors += sectors;
             analysis.add_wavefronts(&request, number);
@@ -132,7 +165,7 @@ impl Analysis {
     }
 
     const fn add_wavefronts(&mut self, request: &requests::Request, number: usize) {
-        let turns = request.turns();
+        let turns = request.wavefront_of_lanes();
         each!(phase, 0..request.lanes.div_ceil(request.phase), {
             let start = phase * request.phase;
             let end = if start + request.phase < request.lanes { start + request.phase } else { request.lanes };

@@ -30,7 +30,7 @@ pub struct Request {
     pub element: usize,
     /// How many of the warp's lanes exist.
     pub lanes: usize,
-    /// In bytes, from the layout's offset 0.
+    /// Each lane's address in bytes, from the layout's offset 0.
     pub addresses: [i64; LANES],
     /// How many neighbouring lanes shared memory serves together. Only those can collide.
     pub phase: usize,
@@ -51,7 +51,7 @@ impl<'a> Requests<'a> {
             extent[0],
             extent[1],
         );
-        // Of two powers of two, the lower bit is the lesser.
+        // Both limits are powers of two, so the lowest bit of their OR is the lesser.
         let limits = partition.adjacent_elements(&formula, false) | (VECTOR_BYTES / element_bytes);
         let vector = match 1 << limits.trailing_zeros() {
             vector if vector < pattern.longest_vector => vector,
@@ -101,7 +101,7 @@ impl<'a> Requests<'a> {
 }
 
 impl Request {
-    /// Whether each lane has the address of the one whose number differs in `bit`.
+    /// Whether each lane has the address of the lane whose number differs in `bit`.
     const fn pairs_up(&self, bit: usize) -> bool {
         each!(lane, 0..self.lanes, {
             if lane & bit != 0 && self.addresses[lane] != self.addresses[lane ^ bit] {
@@ -121,7 +121,7 @@ impl Request {
     }
 
     /// For each lane, which wavefront of its phase serves it: each word of a bank takes the next.
-    pub const fn turns(&self) -> [u32; LANES] {
+    pub const fn wavefront_of_lanes(&self) -> [u32; LANES] {
         let (mut turns, mut words_in_bank) = ([0; LANES], [0; BANKS]);
         each!(lane, 0..self.lanes, {
             if lane % self.phase == 0 {
@@ -138,8 +138,8 @@ impl Request {
         turns
     }
 
-    /// How many different addresses it has, and how many different aligned pieces of `piece_bytes` those lie in.
-    pub const fn different(&self, piece_bytes: u64) -> (u64, u64) {
+    /// Counts the request's distinct addresses, and the distinct aligned pieces of `piece_bytes` that they lie in.
+    pub const fn count_distinct(&self, piece_bytes: u64) -> (u64, u64) {
         let mut sorted = self.addresses;
         each!(lane, 1..self.lanes, {
             let mut place = lane;

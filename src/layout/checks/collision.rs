@@ -38,7 +38,7 @@ impl LayoutValue {
     }
 }
 
-/// Some steps of the mode `top`, and steps of those with smaller strides that undo them.
+/// Finds some steps of the mode `top`, and steps of the modes with smaller strides that undo them.
 ///
 /// `reaches` gives the reach of the modes before each, which have no collision among themselves.
 const fn cancel(

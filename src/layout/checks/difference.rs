@@ -11,7 +11,7 @@ impl LayoutValue {
     pub(super) const fn difference(&self, other: &Self, budget: &mut Budget) -> Result<Option<i64>, LayoutError> {
         attempt!(other.require_extent());
         let sizes = [self.tree.size(), other.tree.size()];
-        // They agree wherever this takes the sum of the first to the sum of the second.
+        // The layouts agree wherever `between` takes the first's unswizzled offset to the second's.
         let between = other.swizzle.inverse().after(&self.swizzle);
         let (mut index, mut end) = (0, min(sizes[0], sizes[1]));
         if self.xor_count + other.xor_count == 0 && self.origin == other.origin {

@@ -8,10 +8,10 @@ use crate::rule::Message;
 const ROWS: usize = 8;
 const COLUMNS: usize = 16;
 
-/// Enough for a sentence and two grids of the longest numbers.
+/// The bytes in a `Text`: enough for a sentence and two grids of the longest numbers.
 const CAPACITY: usize = 1 << 13;
 
-/// ASCII, put together in a `const fn`.
+/// ASCII text, put together in a `const fn`.
 pub struct Text {
     bytes: [u8; CAPACITY],
     length: usize,
@@ -25,7 +25,7 @@ impl Text {
         self.length += text.len();
     }
 
-    /// Each `{}` in `template` takes the next number.
+    /// Appends `template`, in which each `{}` takes the next number.
     pub const fn fill(&mut self, template: &str, numbers: &[i64]) {
         self.push(Message::new(template, numbers).as_str());
     }
@@ -37,8 +37,8 @@ impl Text {
         }
     }
 
-    /// The offsets around the `marked` indices, which get a star. As in a `Picture`, mode 0 runs down the page, unless
-    /// it is the only one.
+    /// Draws the offsets around the `marked` indices, which get a star. As in a `Picture`, mode 0 runs down the page,
+    /// unless it is the only one.
     pub const fn grid(&mut self, layout: &LayoutValue, marked: [i64; 2]) {
         let [height, width] = if layout.rank() == 1 { [1, layout.tree.size()] } else { layout.extent() };
         let near = [clamp(marked[0], height * width - 1), clamp(marked[1], height * width - 1)];
@@ -70,7 +70,7 @@ impl Text {
         });
     }
 
-    /// The offsets around `gap`, and under each the index of an element that has it.
+    /// Draws the offsets around `gap`, and under each the index of an element that has it.
     pub const fn memory(&mut self, layout: &LayoutValue, gap: i64) {
         let (first, last) = (gap.saturating_sub(4), gap.saturating_add(4));
         let count = (last - first + 1) as usize;
@@ -112,7 +112,7 @@ struct Window<const N: usize> {
 }
 
 impl<const N: usize> Window<N> {
-    /// Half of them around each of `centres`, or one run if those halves would meet.
+    /// The window with half its places around each of `centres`, or one run if those halves would meet.
     const fn around(centres: [i64; 2], extent: i64) -> Self {
         let (length, half) = (min(N as i64, extent), N as i64 / 2);
         let (low, high) = if centres[0] < centres[1] { (centres[0], centres[1]) } else { (centres[1], centres[0]) };
@@ -136,7 +136,7 @@ const fn clamp(number: i64, greatest: i64) -> i64 {
     if number < 0 { 0 } else { min(number, greatest) }
 }
 
-/// The characters in `number`.
+/// How many characters `number` prints as.
 const fn digits(number: i64) -> usize {
     (number.unsigned_abs() | 1).ilog10() as usize + 1 + (number < 0) as usize
 }

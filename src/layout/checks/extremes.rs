@@ -16,7 +16,9 @@ impl LayoutValue {
     /// assert_eq!(LayoutValue::of("Sw<3,3,3> o 72:1").offset_bounds(), Ok([0, 79]));
     /// ```
     ///
-    /// It has the limit of [`check`](Self::check).
+    /// # Errors
+    ///
+    /// As for [`check`](Self::check): if the layout is open, or the search is too long.
     pub const fn offset_bounds(&self) -> Result<[i64; 2], LayoutError> {
         attempt!(self.require_extent());
         self.extremes(&mut Budget::new())
@@ -49,12 +51,12 @@ impl Sums {
         let free = block & self.varying_bits();
         let basis = basis(swizzle, free);
         let basis = basis.split_at(block.count_ones() as usize).0;
-        let mut climb = Climb { sums: self, swizzle, basis, invert: 0, best: 0 };
+        let mut search = BranchAndBound { sums: self, swizzle, basis, invert: 0, best: 0 };
         each!(end, 0..2, {
-            climb.invert = if end == 0 { !0 } else { 0 };
-            climb.best = swizzle.apply(ends[end]) ^ climb.invert;
-            attempt!(climb.visit(ends[end] & !free, free, budget));
-            ends[end] = climb.best ^ climb.invert;
+            search.invert = if end == 0 { !0 } else { 0 };
+            search.best = swizzle.apply(ends[end]) ^ search.invert;
+            attempt!(search.visit(ends[end] & !free, free, budget));
+            ends[end] = search.best ^ search.invert;
         });
         Ok(ends)
     }
@@ -78,7 +80,7 @@ impl Sums {
 }
 
 /// Branch and bound on the bits of a sum, from the highest down.
-struct Climb<'a> {
+struct BranchAndBound<'a> {
     sums: &'a Sums,
     swizzle: &'a Swizzle,
     basis: &'a [(i64, i64)],
@@ -87,7 +89,7 @@ struct Climb<'a> {
     best: i64,
 }
 
-impl Climb<'_> {
+impl BranchAndBound<'_> {
     /// Raises `best` to the highest of the sums that are `start` but for the `free` bits.
     const fn visit(&mut self, start: i64, free: i64, budget: &mut Budget) -> Result<(), LayoutError> {
         attempt!(budget.spend(4));
@@ -105,7 +107,7 @@ impl Climb<'_> {
         self.visit(better ^ bit, free ^ bit, budget)
     }
 
-    /// What the highest would be if every choice of the `free` bits were a sum.
+    /// An upper bound: the highest offset if every choice of the `free` bits were a sum.
     const fn bound(&self, start: i64, free: i64) -> i64 {
         let (mut bound, mut basis) = (self.swizzle.apply(start) ^ self.invert, self.basis);
         while let [lower @ .., (image, bit)] = basis {

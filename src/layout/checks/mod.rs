@@ -21,7 +21,18 @@ use super::error::{attempt, ensure};
 use super::value::Xor;
 use super::{LayoutError, LayoutValue, or_refuse};
 
-/// Something that may be true of a layout. [`LayoutValue::check`] decides it.
+/// A property that a layout may have, such as being one-to-one. [`LayoutValue::check`] decides it.
+///
+/// ```
+/// # use warploom::layout::{LayoutValue, Property};
+/// // Three lines of four elements, with one of padding between them.
+/// let padded = LayoutValue::of("(4,3):(1,5)");
+/// assert!(padded.check(Property::OneToOne)?.holds());
+/// assert!(padded.check(Property::Fits(14))?.holds());
+/// assert!(!padded.check(Property::Dense)?.holds());
+/// assert!(padded.check(Property::SameAs(&LayoutValue::of("(2,2,3):(1,2,5)")))?.holds());
+/// # Ok::<(), warploom::layout::LayoutError>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub enum Property<'a> {
@@ -32,7 +43,7 @@ pub enum Property<'a> {
     Dense,
     /// Every offset is at least 0, and less than this length of a buffer.
     Fits(i64),
-    /// It has the size of this layout, and the same offset at each index. Their shapes may differ.
+    /// The layout has the size of this other one, and the same offset at each index. Their shapes may differ.
     SameAs(&'a LayoutValue),
     /// This thread-value layout, which takes (thread, value) to an index, writes every element and no offset twice.
     WrittenOnceBy(&'a LayoutValue),
@@ -55,6 +66,11 @@ impl LayoutValue {
     ///
     /// The strides decide most layouts, whatever their size. What they leave open is searched, and a search of more
     /// than 2²² steps is refused.
+    ///
+    /// # Errors
+    ///
+    /// If the search is that long, if the layout or the one in `property` is [open](Self#open-layouts), or if the
+    /// length in [`Property::Fits`] is negative.
     pub const fn check<'a>(&'a self, property: Property<'a>) -> Result<Verdict<'a>, LayoutError> {
         Ok(Verdict { layout: self, property, witness: attempt!(self.refute(property, &mut Budget::new())) })
     }
@@ -74,7 +90,8 @@ impl LayoutValue {
     ///
     /// # Panics
     ///
-    /// With the witness and a picture of the elements around it, or if [`check`](Self::check) refuses.
+    /// If the layout lacks `property`, with the witness and a picture of the elements around it, or if
+    /// [`check`](Self::check) returns an error.
     #[track_caller]
     pub const fn assert(&self, property: Property<'_>) {
         let verdict = or_refuse(self.check(property));
@@ -102,7 +119,7 @@ impl LayoutValue {
                 Some(index) => Some(Witness::Difference { index, offsets: [self.at(index), other.at(index)] }),
                 None => None,
             },
-            Property::WrittenOnceBy(thread_value) => attempt!(self.miswrite(thread_value, budget)),
+            Property::WrittenOnceBy(thread_value) => attempt!(self.find_bad_write(thread_value, budget)),
         })
     }
 
@@ -142,12 +159,12 @@ const fn min(a: i64, b: i64) -> i64 {
     if a < b { a } else { b }
 }
 
-/// The lowest `count` bits.
+/// A mask of the lowest `count` bits.
 const fn low_bits(count: u32) -> i64 {
     ((1u64 << count) - 1) as i64
 }
 
-/// Every bit up to the highest of `bits`.
+/// A mask of every bit up to the highest of `bits`.
 const fn bits_up_to(bits: u32) -> i64 {
     low_bits(u32::BITS - bits.leading_zeros())
 }

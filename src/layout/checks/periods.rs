@@ -42,7 +42,7 @@ impl SharedDigits {
             if size == 1 {
                 break;
             }
-            // All three are powers of two.
+            // All three periods are powers of two, so the highest bit of their OR is the longest.
             let periods = (span / gcd(span, stride)) | one.coordinate_period(weight) | other.coordinate_period(weight);
             digits.list[digits.length] = SharedDigit { weight, size, period: min(size, 1 << periods.ilog2()) };
             digits.length += 1;
@@ -72,7 +72,7 @@ impl SharedDigits {
 }
 
 impl LayoutValue {
-    /// The fewest leaves, unless a swizzle of the coordinate needs the two axes kept apart.
+    /// The coalesced tree, unless a swizzle of the coordinate needs the two axes kept apart.
     const fn fewest_leaves(&self) -> Tree {
         if self.xor_count == 0 { self.tree.coalesced() } else { self.tree }
     }

@@ -9,22 +9,33 @@ use crate::layout::value::Tree;
 use crate::layout::{LayoutError, LayoutValue, each};
 use crate::shape::PitchLinearCoord;
 
-/// The values of a run-time stride at which a layout has a [`Property`]. See [`LayoutValue::strides_where`].
+/// The values of a run-time stride (leading dimension) at which a layout has a [`Property`].
+///
+/// [`LayoutValue::strides_where`] and [`LayoutValue::strides_at`] find them.
+///
+/// ```
+/// # use warploom::layout::{Layout, Property, RowMajor, Strides};
+/// # use warploom::shape::PitchLinearCoord;
+/// let strides = RowMajor::VALUE.strides_where(Property::OneToOne, PitchLinearCoord::new(64, 32))?;
+/// assert_eq!(strides, Strides::AtLeast(64));
+/// assert_eq!(format!("one-to-one {strides}"), "one-to-one if the stride is at least 64");
+/// # Ok::<(), warploom::layout::LayoutError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Strides {
-    /// None.
+    /// The property holds at no stride.
     Never,
-    /// All.
+    /// The property holds at every stride.
     Always,
-    /// Every stride of at least this magnitude, and not one less. Modes may interleave at some that are smaller
-    /// still, but never in the library's own layouts.
+    /// The property holds at every stride of at least this magnitude, and fails just below it. It may hold at smaller
+    /// strides still, where modes interleave, but never in the library's own layouts.
     AtLeast(i64),
-    /// Those from the first to the second, and no others.
+    /// The property holds from the first stride to the second, inclusive, and at no others.
     Between(i64, i64),
 }
 
-/// What follows the property in a sentence, as in `if the stride is at least 64`.
+/// Prints what follows the property in a sentence, as in `if the stride is at least 64`.
 impl fmt::Display for Strides {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -49,6 +60,11 @@ impl LayoutValue {
     /// assert_eq!(RowMajor::VALUE.strides_where(Property::Fits(4096), extent)?, Strides::Between(0, 130));
     /// # Ok::<(), warploom::layout::LayoutError>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`over`](Self::over) and [`check`](Self::check), and for the properties that
+    /// [`strides_at`](Self::strides_at) cannot decide.
     pub const fn strides_where(
         &self,
         property: Property<'_>,
@@ -61,8 +77,9 @@ impl LayoutValue {
         Family { fixed, lines }.strides_where(property, &mut Budget::new())
     }
 
-    /// The same for a closed layout, if the stride at `position` were left to run time. Positions count the strides as
-    /// they are written, from 0.
+    /// The values that the stride at `position` could take for a closed layout to have `property`.
+    ///
+    /// Positions count the strides as they are written, from 0.
     ///
     /// ```
     /// use warploom::layout::{LayoutValue, Property, Strides};
@@ -72,8 +89,10 @@ impl LayoutValue {
     /// # Ok::<(), warploom::layout::LayoutError>(())
     /// ```
     ///
-    /// It refuses `Dense` and `Fits` under a swizzle, and `Dense` if the other modes leave gaps, since those strides
-    /// need not form a range.
+    /// # Errors
+    ///
+    /// If there is no stride at `position`, or as for [`check`](Self::check). It also refuses `Dense` and `Fits` under
+    /// a swizzle, and `Dense` if the other modes leave gaps, since those strides need not form a range.
     pub const fn strides_at(&self, position: usize, property: Property<'_>) -> Result<Strides, LayoutError> {
         attempt!(self.require_extent());
         let (mut fixed, mut lines) = (*self, self.tree);
@@ -87,7 +106,7 @@ impl LayoutValue {
 /// The layouts whose strides are those of `fixed`, plus those of `lines` times one number. No leaf has both.
 struct Family {
     fixed: LayoutValue,
-    /// No stride is negative.
+    /// The multiples of the run-time stride, none of which is negative.
     lines: Tree,
 }
 
@@ -124,7 +143,8 @@ impl Family {
         }
     }
 
-    /// Once lines are further apart than the other modes `reach`, the stride no longer matters.
+    /// Finds the least stride with no collision. Once lines are further apart than the other modes `reach`, the stride
+    /// no longer matters.
     const fn apart(&self, property: Property<'_>, reach: i128, budget: &mut Budget) -> Result<Strides, LayoutError> {
         let mut divisor = 0;
         each!(index, 0..self.lines.length, {
@@ -142,7 +162,7 @@ impl Family {
         Ok(Strides::AtLeast(least as i64))
     }
 
-    /// One step across lines gives the only stride that can do.
+    /// Finds the stride at which the layout equals `other`. One step across lines gives the only candidate.
     const fn same_as(&self, other: &LayoutValue, budget: &mut Budget) -> Result<Strides, LayoutError> {
         attempt!(other.require_extent());
         let (mut place, mut weight) = (0, 1);
@@ -161,7 +181,7 @@ impl Family {
     }
 }
 
-/// Each line is one run, and must bridge the widest step from one line to the next.
+/// Finds the strides that leave no gap. Each line is one run, and must bridge the widest step to the next line.
 const fn dense(within: &Sums, across: &Sums) -> Result<Strides, LayoutError> {
     ensure!(
         within.first_run().is_none(),

@@ -10,7 +10,7 @@ pub struct Sums {
     pub terms: [Term; MAX_LEAVES],
     pub length: usize,
     pub least: i128,
-    /// How far the greatest lies above the least.
+    /// How far the greatest sum lies above the least.
     pub reach: i128,
     /// The greatest common divisor of the steps.
     divisor: i128,
@@ -20,18 +20,18 @@ pub struct Sums {
 pub struct Term {
     size: i128,
     pub step: i128,
-    /// The reach of the terms before it.
+    /// The reach of the earlier terms.
     pub below: i128,
-    /// The common divisor of its step and theirs.
+    /// The greatest common divisor of this step and the earlier ones.
     divisor: i128,
-    /// Only one digit in each `period` leaves them a multiple of their own divisor.
+    /// Only one digit in each `period` leaves the earlier terms a multiple of their own divisor.
     period: i128,
     /// The inverse of `step / divisor`, modulo `period`, which finds that digit.
     inverse: i128,
 }
 
 impl Sums {
-    /// Just `least`.
+    /// The set with no terms, whose only sum is `least`.
     pub const fn new(least: i128) -> Self {
         let unused = Term { size: 1, step: 0, below: 0, divisor: 0, period: 1, inverse: 0 };
         Self { terms: [unused; MAX_LEAVES], length: 0, least, reach: 0, divisor: 0 }
@@ -56,7 +56,7 @@ impl Sums {
         self.least + self.reach
     }
 
-    /// How many follow one another from the least, if a gap ends that run. The same holds down from the greatest.
+    /// How many consecutive sums start at the least, if a gap ends that run. As many end at the greatest.
     pub const fn first_run(&self) -> Option<i128> {
         each!(place, 0..self.length, {
             if self.terms[place].step > self.terms[place].below + 1 {
@@ -126,7 +126,7 @@ impl LayoutValue {
     }
 }
 
-/// By Euclid's extended algorithm. The two have no common divisor.
+/// Inverts `number` by the extended Euclidean algorithm. It must be coprime to `modulus`.
 const fn modular_inverse(number: i128, modulus: i128) -> i128 {
     let (mut rests, mut factors) = ([modulus, number % modulus], [0i128, 1]);
     while rests[1] != 0 {

@@ -6,9 +6,19 @@ use super::drawing::Text;
 use super::{Property, Witness};
 use crate::layout::LayoutValue;
 
-/// Whether a layout has a [`Property`], from [`LayoutValue::check`].
+/// The result of [`LayoutValue::check`]: whether a layout has a [`Property`], and a [`Witness`] if it has not.
 ///
 /// It prints as one line. `{:#}` adds a picture of the elements around the witness, with mode 0 down the page.
+///
+/// ```
+/// # use warploom::layout::{LayoutValue, Property};
+/// let layout = LayoutValue::of("4:3");
+/// let verdict = layout.check(Property::Fits(8))?;
+/// assert!(!verdict.holds());
+/// assert_eq!(verdict.to_string(), "does not fit a buffer of 8: index 3 at (3) has offset 9");
+/// assert!(format!("{verdict:#}").ends_with("0 |  0  3  6 *9"));
+/// # Ok::<(), warploom::layout::LayoutError>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Verdict<'a> {
@@ -23,7 +33,7 @@ impl Verdict<'_> {
         self.witness.is_none()
     }
 
-    /// Why it has not.
+    /// The counterexample, if the layout lacks the property.
     pub const fn witness(&self) -> Option<Witness> {
         self.witness
     }

@@ -1,42 +1,55 @@
-//! What shows that a layout lacks a property, and its words.
+//! Counterexamples to a property, and their messages.
 
 #[cfg(doc)]
 use super::Property;
 use super::drawing::Text;
 use crate::layout::{LayoutValue, each};
 
-/// What shows that a layout lacks a [`Property`]. An index is one that [`LayoutValue::at`] takes.
+/// A counterexample, which shows that a layout lacks a [`Property`].
+///
+/// An index is one that [`LayoutValue::at`] takes.
+///
+/// ```
+/// # use warploom::layout::{LayoutValue, Property, Witness};
+/// // Lines of four elements overlap at a stride of 3.
+/// let layout = LayoutValue::of("(4,3):(1,3)");
+/// let Some(Witness::Collision { indices, offset, .. }) = layout.check(Property::OneToOne)?.witness() else {
+///     panic!("the layout is one-to-one");
+/// };
+/// assert_eq!(indices.map(|index| layout.at(index)), [Some(offset); 2]);
+/// # Ok::<(), warploom::layout::LayoutError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Witness {
-    /// Against [`OneToOne`](Property::OneToOne).
+    /// Against [`OneToOne`](Property::OneToOne): two elements share an offset.
     #[non_exhaustive]
     Collision {
-        /// Two elements, the lower first.
+        /// The indices of the two elements, the lower first.
         indices: [i64; 2],
         /// The offset of both.
         offset: i64,
     },
-    /// Against [`Dense`](Property::Dense).
+    /// Against [`Dense`](Property::Dense): an offset belongs to no element.
     #[non_exhaustive]
     Gap {
-        /// It lies between the lowest and the highest, and no element has it.
+        /// An offset between the lowest and the highest that no element has.
         offset: i64,
     },
-    /// Against [`Fits`](Property::Fits).
+    /// Against [`Fits`](Property::Fits): an element lies outside the buffer.
     #[non_exhaustive]
     Outside {
-        /// The element.
+        /// The element's index.
         index: i64,
-        /// Its offset: the lowest if that is negative, and otherwise the highest.
+        /// The element's offset: the lowest if that is negative, and otherwise the highest.
         offset: i64,
     },
-    /// Against [`SameAs`](Property::SameAs).
+    /// Against [`SameAs`](Property::SameAs): the layouts differ at an index.
     #[non_exhaustive]
     Difference {
         /// The first index at which the layouts differ.
         index: i64,
-        /// Its offset in each. `None` if that layout has ended.
+        /// The offset of that index in each layout. `None` if that layout has ended.
         offsets: [Option<i64>; 2],
     },
     /// Against [`WrittenOnceBy`](Property::WrittenOnceBy): two writes go to one offset.
@@ -44,9 +57,9 @@ pub enum Witness {
     WrittenTwice {
         /// The thread of each write.
         threads: [i64; 2],
-        /// Which of that thread's values it is.
+        /// The index of each write among its thread's values.
         values: [i64; 2],
-        /// The element of each. They differ if the layout is at fault, and not the map.
+        /// The index of the element that each write goes to. They differ if the layout is at fault, and not the map.
         indices: [i64; 2],
         /// The offset of both.
         offset: i64,
@@ -54,23 +67,23 @@ pub enum Witness {
     /// Against [`WrittenOnceBy`](Property::WrittenOnceBy): no thread writes an element.
     #[non_exhaustive]
     Unwritten {
-        /// The element.
+        /// The element's index.
         index: i64,
     },
     /// Against [`WrittenOnceBy`](Property::WrittenOnceBy): a thread writes to an index that the layout lacks.
     #[non_exhaustive]
     StrayWrite {
-        /// The thread.
+        /// The thread that writes.
         thread: i64,
-        /// Which of its values it is.
+        /// The index of the write among the thread's values.
         value: i64,
-        /// The index.
+        /// The index that it writes to.
         index: i64,
     },
 }
 
 impl Text {
-    /// `other` is the second layout of a comparison.
+    /// Appends the words for `witness`. `other` is the second layout of a comparison.
     pub(super) const fn describe(&mut self, witness: Witness, layout: &LayoutValue, other: &LayoutValue) {
         match witness {
             Witness::Collision { indices, offset } => {
@@ -131,6 +144,7 @@ impl LayoutValue {
     /// let layout = LayoutValue::of("(4,(2,3))");
     /// assert_eq!([0, 1].map(|mode| layout.coordinate(21, mode)), [Some(1), Some(5)]);
     /// ```
+    #[doc(alias = "idx2crd")]
     pub const fn coordinate(&self, mut index: i64, mode: usize) -> Option<i64> {
         let leaves = self.tree.leaves_of(mode);
         if self.at(index).is_none() || leaves.start == leaves.end {

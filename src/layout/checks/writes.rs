@@ -20,7 +20,8 @@ use crate::shape::PitchLinearCoord;
 ///
 /// # Panics
 ///
-/// As [`LayoutValue::assert`] does. Coordinates in the message are (contiguous, strided).
+/// If an element is missed or an offset is written twice, as [`LayoutValue::assert`] does; coordinates in the message
+/// are (contiguous, strided). Also if the tile is not whole atoms of an open layout, or does not divide a closed one.
 #[track_caller]
 pub const fn assert_written_once<L: Layout, M: ThreadMap>(stride: i64) {
     let pattern = Pattern::of::<L, M>(Transfer::Store);
@@ -41,6 +42,10 @@ impl Pattern {
     /// assert_eq!(column.thread_value(&LayoutValue::of("(8,4)"))?.to_string(), "(4,8):(8,1)");
     /// # Ok::<(), warploom::layout::LayoutError>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// If `layout` is open or too large for 32-bit coordinates, or if the pattern's tile does not divide it.
     pub const fn thread_value(&self, layout: &LayoutValue) -> Result<LayoutValue, LayoutError> {
         let ([width, height], [across, down]) = (attempt!(layout.tile_extent()), self.partition.tile);
         ensure!(
@@ -60,7 +65,7 @@ impl Pattern {
 
 impl LayoutValue {
     /// Each element is written once if `map` is a permutation of the indices, and no two of those share an offset.
-    pub(super) const fn miswrite(&self, map: &Self, budget: &mut Budget) -> Result<Option<Witness>, LayoutError> {
+    pub(super) const fn find_bad_write(&self, map: &Self, budget: &mut Budget) -> Result<Option<Witness>, LayoutError> {
         attempt!(map.require_extent());
         let (size, threads) = (self.tree.size(), map.extent()[0]);
         if let Some(write) = attempt!(map.outside(size, budget)) {

@@ -6,7 +6,7 @@ mod structure;
 use super::value::Xor;
 use crate::shape::PitchLinearCoord;
 
-/// What a [`LayoutValue`](super::LayoutValue) is lowered to at compile time.
+/// The flat form to which a [`LayoutValue`](super::LayoutValue) is lowered at compile time.
 ///
 /// It swizzles the coordinate, splits each axis into digits, sums each digit times its stride, and swizzles the sum.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ struct Mode {
     stride: Stride,
 }
 
-/// `elements + lines * stride`.
+/// A mode's stride: `elements + lines * stride`, where `stride` is given at run time.
 #[derive(Clone, Copy, Debug)]
 struct Stride {
     elements: i64,
@@ -86,13 +86,13 @@ impl Formula {
         }
     }
 
-    /// Not `#[inline(always)]`, so that a layout with fewer modes never has to compile it.
+    /// Sums the modes in two halves. It is not `#[inline(always)]`, so that a short layout never compiles it.
     #[inline]
     const fn long_sum(&self, coord: [i32; 2], stride: i64) -> i64 {
         self.sum(coord, stride, 0, FOLDED_MODES) + self.sum(coord, stride, FOLDED_MODES, self.mode_count)
     }
 
-    /// The part of the modes `index..end`.
+    /// What the modes `index..end` add to the offset.
     #[inline(always)]
     const fn sum(&self, coord: [i32; 2], stride: i64, mut index: usize, end: usize) -> i64 {
         let mut offset = 0;
@@ -108,7 +108,7 @@ impl Formula {
         offset
     }
 
-    /// For a layout with a run-time stride.
+    /// The coordinate whose element is at `offset`, in a layout with a run-time stride.
     pub(crate) const fn inverse(&self, offset: i64, stride: i64) -> Option<PitchLinearCoord> {
         if offset < 0 || stride <= 0 {
             return None;
@@ -133,7 +133,7 @@ impl Formula {
         Some(PitchLinearCoord::new(contiguous, strided))
     }
 
-    /// For a layout with a run-time stride.
+    /// The elements to allocate for `extent`, in a layout with a run-time stride.
     #[inline(always)]
     pub(crate) const fn capacity(&self, extent: PitchLinearCoord, stride: i64) -> i64 {
         if extent.contiguous <= 0 || extent.strided <= 0 {
@@ -203,7 +203,7 @@ impl Formula {
     }
 }
 
-/// Spelled as a shift where it can be: the optimiser does not find one in `div_euclid`.
+/// Divides, rounding down, by a shift where it can: the optimiser does not find one in `div_euclid`.
 #[inline(always)]
 pub(super) const fn floor_div(value: i32, divisor: i32) -> i32 {
     if divisor.count_ones() == 1 { value >> divisor.trailing_zeros() } else { value.div_euclid(divisor) }

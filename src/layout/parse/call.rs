@@ -71,7 +71,7 @@ impl Scanner<'_> {
             }
             _ => self.by_numbers(function, &layout),
         };
-        // An error in an argument has its own place. That of the operation is blamed on the whole call.
+        // An error in an argument has its own place. An error in the operation is blamed on the whole call.
         if !matches!(&result, Err(error) if error.place().is_some()) {
             self.take(",");
             attempt!(self.close(Bracket::Round));

@@ -7,7 +7,7 @@ use crate::layout::value::{Tree, elements};
 use crate::layout::{LayoutError, LayoutValue, each};
 
 impl Scanner<'_> {
-    /// `shape:stride`, or a shape alone.
+    /// Reads `shape:stride`, or a shape alone.
     pub(super) const fn literal(&mut self) -> Result<LayoutValue, LayoutError> {
         let start = self.start();
         let shape = attempt!(self.tuple(Entries::Numbers));
@@ -16,7 +16,7 @@ impl Scanner<'_> {
         self.since(start, LayoutValue::plain(tree))
     }
 
-    /// The arguments of `Layout` or `make_layout`. For `make_ordered_layout`, the second is an order.
+    /// Reads the arguments of `Layout` or `make_layout`. For `make_ordered_layout`, the second is an order.
     pub(super) const fn shape_and_stride(
         &mut self,
         start: usize,
@@ -97,7 +97,7 @@ enum Strides {
 }
 
 impl Strides {
-    /// If `is_ordered`, the given numbers only say which leaves are faster.
+    /// Gives `shape` these strides. If `is_ordered`, the given numbers only say which leaves are faster.
     const fn of(&self, mut shape: Tree, is_ordered: bool) -> Result<Tree, LayoutError> {
         ensure!(shape.length > 0, "the shape is missing");
         match self {

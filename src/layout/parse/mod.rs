@@ -19,7 +19,7 @@ use tuple::Bracket;
 use super::error::attempt;
 use super::{LayoutError, LayoutValue};
 
-/// The last places in a text, each a start and an end, where its writer may have meant something else.
+/// The ambiguities in a text, for warnings: the start and the end of the last one of each kind.
 #[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct Doubts {
@@ -30,7 +30,7 @@ pub struct Doubts {
 }
 
 impl LayoutValue {
-    /// Reads and evaluates an expression. CuTe's code, and what it prints, can be pasted in as they are.
+    /// Parses and evaluates a layout expression. CuTe's code, and what it prints, can be pasted in as they are.
     ///
     /// | text | is |
     /// |---|---|
@@ -52,12 +52,16 @@ impl LayoutValue {
     /// Quotes, comments, a label such as `using Tile =` and a last `;` are skipped. A `?`, or any other number that is
     /// known only at run time, is refused.
     ///
-    /// Expressions nest at most 16 deep. An error gives its [`place`](LayoutError::place) in `text`.
+    /// # Errors
+    ///
+    /// If `text` is not such an expression, if it nests more than 16 deep, or if one of its operations returns an
+    /// error. The error gives its [`place`](LayoutError::place) in `text`.
     pub const fn parse(text: &str) -> Result<Self, LayoutError> {
         Ok(attempt!(Self::parse_with_doubts(text, None)).0)
     }
 
-    /// For the command's warnings. With `element_bits`, the Python DSL's swizzles count bytes.
+    /// Parses, and finds the ambiguities that the command warns of. With `element_bits`, the Python DSL's swizzles
+    /// count bytes.
     #[doc(hidden)]
     pub const fn parse_with_doubts(
         text: &str,
@@ -77,7 +81,7 @@ impl LayoutValue {
     ///
     /// # Panics
     ///
-    /// With that message.
+    /// If [`parse`](Self::parse) returns an error.
     #[track_caller]
     pub const fn of(text: &str) -> Self {
         let error = match Self::parse(text) {

@@ -10,7 +10,7 @@ pub const COORDINATES: LayoutError =
     refusal!("this gives coordinates, as the tensor of a TMA copy does, and a layout here gives offsets");
 
 impl Scanner<'_> {
-    /// `8`, `_8`, `Int<8>` and the like, or a product of them.
+    /// Reads `8`, `_8`, `Int<8>` and the like, or a product of them.
     pub(super) const fn number(&mut self) -> Result<i64, LayoutError> {
         let (start, mut product) = (self.start(), attempt!(self.constant()));
         while self.take("*") {
@@ -42,7 +42,7 @@ impl Scanner<'_> {
         Ok(number)
     }
 
-    /// After a wrapper's name: `<8>`, `<int, 8>`, `<(int)8>` or `(8)`.
+    /// Reads what follows a wrapper's name: `<8>`, `<int, 8>`, `<(int)8>` or `(8)`.
     const fn wrapped(&mut self) -> Result<i64, LayoutError> {
         attempt!(self.enter());
         let (close, mut ahead) = (self.open_bracket().unwrap(), *self);
@@ -56,7 +56,7 @@ impl Scanner<'_> {
         Ok(number)
     }
 
-    /// CuTe writes `_` before a number that is known at compile time, and its Python DSL `?` for one that is not.
+    /// Reads an integer. CuTe writes `_` before a compile-time one, and its Python DSL `?` for a run-time one.
     const fn integer(&mut self, start: usize) -> Result<i64, LayoutError> {
         let result = match self.name() {
             b"" if self.take("?") => {

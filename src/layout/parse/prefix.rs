@@ -71,7 +71,7 @@ impl Scanner<'_> {
     }
 
     /// The arguments of `ComposedLayout` or `make_composed_layout`, which stand for `inner o offset o outer`. With no
-    /// offset, those of `composition`.
+    /// offset, they are the arguments of `composition`.
     pub(super) const fn composed_layout(&mut self, start: usize, bracket: Bracket) -> Result<LayoutValue, LayoutError> {
         let (mut prefix, mut pointer, mut layouts, mut given) = (Prefix::NONE, None, [None; 2], 0);
         loop {
@@ -100,7 +100,7 @@ impl Scanner<'_> {
         self.since(start, composed)
     }
 
-    /// A number is a layout too, but only as the last argument, and not by keyword.
+    /// Whether an offset is next. A number is a layout too, but only as the last argument, and not by keyword.
     const fn is_offset(&self) -> bool {
         let mut ahead = *self;
         !matches!({ *self }.pointer(), Ok(None)) || (ahead.number().is_ok() && (ahead.take(",") || self.follows(b'=')))

@@ -62,18 +62,18 @@ impl<'a> Scanner<'a> {
         found
     }
 
-    pub const fn expect(&mut self, sign: &str, complaint: &'static str) -> Result<(), LayoutError> {
-        if self.take(sign) { Ok(()) } else { Err(self.unexpected(complaint)) }
+    pub const fn expect(&mut self, sign: &str, message: &'static str) -> Result<(), LayoutError> {
+        if self.take(sign) { Ok(()) } else { Err(self.unexpected(message)) }
     }
 
     /// An error at the next character.
-    pub const fn unexpected(&self, complaint: &'static str) -> LayoutError {
+    pub const fn unexpected(&self, message: &'static str) -> LayoutError {
         let width = match self.rest() {
             [] => 0,
             [0..0x80, ..] => 1,
             [first, ..] => first.leading_ones() as usize,
         };
-        LayoutError::new(complaint, &[]).at(self.start(), self.start() + width)
+        LayoutError::new(message, &[]).at(self.start(), self.start() + width)
     }
 
     /// Blames the text from `start` to here for any error that has no place yet.
@@ -198,7 +198,7 @@ impl<'a> Scanner<'a> {
         matches!(self.text.split_at(ahead.end).1, [] | [b'\n', ..])
     }
 
-    /// The value saturates somewhere past 64 bits.
+    /// Reads digits in `radix`. The value saturates somewhere past 64 bits.
     pub const fn digits(&mut self, radix: u32) -> Result<i128, LayoutError> {
         let (rest, mut value, mut length) = (self.rest(), 0i128, 0);
         while length < rest.len()

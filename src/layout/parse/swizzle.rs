@@ -13,7 +13,8 @@ impl Scanner<'_> {
         matches!(ahead.swizzle(), Ok(Some(_))) && matches!(ahead.rest(), [] | [b',' | b')' | b'>', ..])
     }
 
-    /// The Python DSL prints a swizzle alike whether it counts elements, or bytes once it is put on a pointer.
+    /// Takes a swizzle, if one is next, and notes if its unit is ambiguous. The Python DSL prints a swizzle alike
+    /// whether it counts elements, or bytes once it is put on a pointer.
     pub(super) const fn swizzle_of_elements(&mut self) -> Result<Option<Swizzle>, LayoutError> {
         let (start, name) = (self.start(), { *self }.name());
         let Some(swizzle) = attempt!(self.swizzle()) else { return Ok(None) };

@@ -11,13 +11,13 @@ use crate::layout::{LayoutError, LayoutValue, Swizzle};
 pub struct Pointer {
     /// The bits in an element.
     pub bits: i64,
-    /// It is 0 where the text gives none.
+    /// The address, or 0 where the text gives none.
     pub address: i128,
-    /// Of its address, which counts bytes.
+    /// The swizzle of the address, which counts bytes.
     pub swizzle: Swizzle,
 }
 
-const COMPLAINT: &str = "expected a pointer, such as `smem_ptr[16b](unset)`";
+const EXPECTED_POINTER: &str = "expected a pointer, such as `smem_ptr[16b](unset)`";
 
 impl Scanner<'_> {
     /// Takes a pointer, if one is next.
@@ -26,7 +26,7 @@ impl Scanner<'_> {
         match self.name() {
             b"smem_ptr_flag" => {}
             b"smem_ptr_flag_bits" => {
-                attempt!(self.expect("<", COMPLAINT));
+                attempt!(self.expect("<", EXPECTED_POINTER));
                 pointer.bits = attempt!(self.parameter());
                 attempt!(self.close(Bracket::Angle));
             }
@@ -34,19 +34,19 @@ impl Scanner<'_> {
             [.., b'p', b't', b'r'] if self.take("[") => {
                 pointer.bits = attempt!(self.number());
                 if !(self.take("b") && self.take("]")) {
-                    return Err(self.unexpected(COMPLAINT));
+                    return Err(self.unexpected(EXPECTED_POINTER));
                 }
                 if self.take("(") {
                     pointer.address = attempt!(self.address());
-                    attempt!(self.expect(")", COMPLAINT));
+                    attempt!(self.expect(")", EXPECTED_POINTER));
                 }
             }
             // The Python DSL prints `ptr<f16, smem>` as it compiles, and `raw_ptr(0x7f00: f16, smem)` as it runs.
             [.., b'p', b't', b'r'] => {
-                let Some(bracket) = self.open_bracket() else { return Err(self.unexpected(COMPLAINT)) };
+                let Some(bracket) = self.open_bracket() else { return Err(self.unexpected(EXPECTED_POINTER)) };
                 if let Bracket::Round = bracket {
                     pointer.address = attempt!(self.address());
-                    attempt!(self.expect(":", COMPLAINT));
+                    attempt!(self.expect(":", EXPECTED_POINTER));
                 }
                 attempt!(self.attributes(&mut pointer));
                 attempt!(self.close(bracket));
@@ -61,7 +61,7 @@ impl Scanner<'_> {
         Ok(Some(pointer))
     }
 
-    /// People who quote a printed tensor often put dots or a name for its address.
+    /// Reads an address. People who quote a printed tensor often put dots or a name in its place.
     const fn address(&mut self) -> Result<i128, LayoutError> {
         let mut ahead = *self;
         ahead.take("0x");
@@ -75,7 +75,7 @@ impl Scanner<'_> {
         if is_unset { Ok(0) } else { Err(self.unexpected("expected an address, or `unset`")) }
     }
 
-    /// `f16, smem, align<1024>, S<3,4,3>`, of which only the type is always there.
+    /// Reads `f16, smem, align<1024>, S<3,4,3>`, of which only the type is always there.
     const fn attributes(&mut self, pointer: &mut Pointer) -> Result<(), LayoutError> {
         self.skip_spaces();
         self.skip_while(b"bfistu");
@@ -136,7 +136,7 @@ impl Scanner<'_> {
         Ok(())
     }
 
-    /// MLIR's `memref<f16, smem, S<3,4,3>, "layout">`.
+    /// Reads MLIR's `memref<f16, smem, S<3,4,3>, "layout">`.
     pub(super) const fn memref(&mut self, start: usize, bracket: Bracket) -> Result<LayoutValue, LayoutError> {
         let (mut prefix, mut pointer) = (Prefix::NONE, Pointer { bits: 1, address: 0, swizzle: Swizzle::IDENTITY });
         attempt!(self.attributes(&mut pointer));

@@ -21,7 +21,7 @@ pub enum Bracket {
 }
 
 impl Bracket {
-    /// The closing sign, the complaint if it is missing, and the complaint if a comma would do too.
+    /// The closing sign, the error message if it is missing, and the message if a comma would do too.
     const fn closing(self) -> [&'static str; 3] {
         match self {
             Self::Round => [")", "expected `)`", "expected `,` or `)`"],
@@ -47,9 +47,9 @@ impl<'a> Scanner<'a> {
 
     /// After an entry of a list, takes a comma, the closing bracket, or both.
     pub(super) const fn list_ends(&mut self, bracket: Bracket) -> Result<bool, LayoutError> {
-        let [close, _, complaint] = bracket.closing();
+        let [close, _, message] = bracket.closing();
         match (self.take(","), self.take(close)) {
-            (false, false) => Err(self.unexpected(complaint)),
+            (false, false) => Err(self.unexpected(message)),
             (_, false) => Ok(false),
             (_, true) => {
                 self.skip_value();

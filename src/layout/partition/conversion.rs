@@ -12,7 +12,7 @@ pub(crate) struct Conversion {
     pub within_warps: bool,
     /// Whether any element changes lanes.
     pub shuffles: bool,
-    /// Among how many old registers the thread's index chooses, for each new one.
+    /// How many old registers a new one may come from. The thread's index picks among them.
     pub choices: usize,
 }
 
@@ -56,7 +56,7 @@ impl Partition {
         Conversion { choices: if conversion.within_warps { conversion.choices } else { 0 }, ..conversion }
     }
 
-    /// As much of the start of `wanted` as lies in one mode of this map, unless their places do not line up.
+    /// The digit for as much of the start of `wanted` as lies in one mode of this map. `None` if they do not line up.
     const fn lowest_digit(&self, wanted: Mode, new: Place) -> Option<Digit> {
         each!(index, 0..2 * Modes::CAPACITY, {
             let (Mode { axis, count, step }, old) = self.placed(index);

@@ -67,7 +67,7 @@ impl Modes {
         is_first
     }
 
-    /// The index whose offset is `offset`, if there is one. Otherwise it is the index of another offset.
+    /// The index whose offset is `offset`. If there is none, the result is the index of some other offset.
     #[inline]
     pub(crate) const fn index_at(&self, offset: [i32; 2]) -> usize {
         let (mut index, mut weight, mut place) = (0, 1, 0);
@@ -204,7 +204,7 @@ impl Levels {
         bits
     }
 
-    /// The most elements that any level passes through shared memory, for a tile of this many in all its fragments.
+    /// The most elements that any level passes through shared memory, if the fragments hold `elements` in all.
     pub const fn scratch(&self, mut elements: usize) -> usize {
         each!(place, 0..self.count, {
             match self.list[place].holder {

@@ -9,7 +9,7 @@ pub(crate) use lines::{Holder, Level, Levels, Lines};
 
 use super::{CONTIGUOUS, Formula, gcd};
 
-/// Element `e` of thread `t` lies at `threads.offset(t) + elements.offset(e)` in the tile.
+/// A thread map as a value: element `e` of thread `t` lies at `threads.offset(t) + elements.offset(e)` in the tile.
 #[derive(Clone, Copy, Debug)]
 pub struct Partition {
     pub(crate) tile: [i32; 2],
@@ -78,7 +78,7 @@ impl Modes {
         counts
     }
 
-    /// With every step along each axis multiplied by that axis's factor.
+    /// The same modes, with every step along each axis multiplied by that axis's factor.
     pub(crate) const fn scaled(mut self, factors: [i32; 2]) -> Self {
         let mut place = 0;
         while place < self.length {

@@ -9,7 +9,8 @@ use crate::layout::{Coverage, LayoutError, LayoutValue, each, gcd};
 const SECOND_AXIS: i64 = 1 << 32;
 
 impl Partition {
-    /// Its access is the longest run of a thread's first values that always starts at a multiple of its length.
+    /// The partition of a thread-value layout. Its access is the longest run of a thread's first values that always
+    /// starts at a multiple of its length.
     pub(crate) const fn from_thread_value(layout: &LayoutValue, tile: [i32; 2]) -> Result<Self, LayoutError> {
         ensure!(tile[0] > 0 && tile[1] > 0, "a {} x {} tile is empty", tile[0], tile[1]);
         let tree = attempt!(layout.as_plain());
@@ -22,7 +23,7 @@ impl Partition {
             tile[0],
             tile[1],
         );
-        let askew = refusal!(
+        let off_axis = refusal!(
             "the thread-value layout does not move along one axis of a {} x {} tile at a time",
             tile[0],
             tile[1]
@@ -30,10 +31,10 @@ impl Partition {
         let coordinates = Tree::list(&[elements(tile[0] as i64, 1), elements(tile[1] as i64, SECOND_AXIS)]);
         let [threads, values] = tree.axes();
         let Ok(moves) = coordinates.compose(&attempt!(Tree::pair(&threads.coalesced(), &values.coalesced()))) else {
-            return Err(askew);
+            return Err(off_axis);
         };
         let (threads, values) =
-            (attempt!(Modes::of(&moves.mode(0), askew)), attempt!(Modes::of(&moves.mode(1), askew)));
+            (attempt!(Modes::of(&moves.mode(0), off_axis)), attempt!(Modes::of(&moves.mode(1), off_axis)));
 
         let first = values.list[0];
         let mut access = if first.step == 1 { gcd(first.count, tile[first.axis]) } else { 1 };
@@ -55,7 +56,8 @@ impl Partition {
         self
     }
 
-    /// By arithmetic: along each axis, the modes that move must carry on from one another and end at the tile's edge.
+    /// Finds how the threads cover the tile, by arithmetic: along each axis, the modes that move must carry on from one
+    /// another and end at the tile's edge.
     pub(crate) const fn coverage(&self) -> Coverage {
         let (mut covered, mut sharers) = ([1; 2], 1);
         let mut grew = true;
@@ -81,15 +83,15 @@ impl Partition {
         }
     }
 
-    /// The threads' modes, and then the elements'. Those not in use have one place.
+    /// Mode `place` of the threads' modes followed by the elements'. An unused mode has a count of 1.
     const fn mode(&self, place: usize) -> Mode {
         if place < Modes::CAPACITY { self.threads.list[place] } else { self.elements.list[place - Modes::CAPACITY] }
     }
 }
 
 impl Modes {
-    /// From leaves whose strides are coordinates. There is room left for the access.
-    const fn of(moves: &Tree, askew: LayoutError) -> Result<Self, LayoutError> {
+    /// The modes of leaves whose strides are coordinates. One mode is left free for the access.
+    const fn of(moves: &Tree, off_axis: LayoutError) -> Result<Self, LayoutError> {
         let (limit, mut modes) = (Self::CAPACITY - 1, Self::NONE);
         ensure!(
             moves.length <= limit,
@@ -102,13 +104,13 @@ impl Modes {
             modes = match (leaf.stride % SECOND_AXIS, leaf.stride / SECOND_AXIS) {
                 (step, 0) => modes.then(0, leaf.size as i32, step as i32),
                 (0, step) => modes.then(1, leaf.size as i32, step as i32),
-                _ => return Err(askew),
+                _ => return Err(off_axis),
             };
         });
         Ok(modes)
     }
 
-    /// As a list of leaves, whose strides are moves of the index in a tile that is `width` wide.
+    /// The modes as a list of leaves, whose strides are moves of the index in a tile that is `width` wide.
     pub(in crate::layout) const fn in_lines_of(&self, width: i32) -> Tree {
         let mut list = Tree { length: self.length, ..Tree::EMPTY };
         each!(place, 0..self.length, {

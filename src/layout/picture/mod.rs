@@ -13,10 +13,12 @@ use crate::shape::{MatrixCoord, PitchLinearCoord};
 
 const MAX_CELLS: i64 = 1 << 16;
 
-/// Its place in the palette.
+/// The index of red in the palette.
 const RED: u64 = 3;
 
-/// A grid with a label and a colour in each cell. It prints as plain text.
+/// A drawing of a layout or a thread map, as text or SVG: a grid with a label and a colour in each cell.
+///
+/// It prints as plain text.
 ///
 /// ```
 /// use warploom::layout::{Layout, Picture, RowMajor};
@@ -29,9 +31,10 @@ const RED: u64 = 3;
 /// ```
 ///
 /// It has at most 65536 cells.
+#[doc(alias = "print_layout", alias = "print_latex")]
 #[derive(Clone, Debug)]
 pub struct Picture {
-    /// With the first axis fastest. That is the contiguous one, for a layout type.
+    /// The cells, with the first axis fastest. That is the contiguous one, for a layout type.
     cells: Vec<Cell>,
     extent: [usize; 2],
     /// Whether the first axis runs across the page, and not down it.
@@ -47,15 +50,26 @@ struct Cell {
 }
 
 impl Picture {
-    /// The offsets of a closed layout. As in CuTe, mode 0 runs down the page and the others across; one mode alone
-    /// runs across. Each aligned run of adjacent offsets, up to 8, has one colour.
+    /// Draws the offsets of a closed layout.
+    ///
+    /// As in CuTe, mode 0 runs down the page and the others across; one mode alone runs across. Each aligned run of
+    /// adjacent offsets, up to 8, has one colour.
+    ///
+    /// # Errors
+    ///
+    /// If the layout is [open](LayoutValue#open-layouts), or has more than 65536 elements.
     pub fn new(layout: &LayoutValue) -> Result<Self, LayoutError> {
         layout.require_extent()?;
         let offsets = (0..).map_while(|index| layout.at(index));
         Self::of_offsets(layout.extent(), layout.rank() == 1, offsets)
     }
 
-    /// The offsets of `layout` over `extent`. A matrix has its rows across the page, and a pitch-linear tile its lines.
+    /// Draws the offsets of `layout` over `extent`. A matrix's rows, or a pitch-linear tile's lines, run across the
+    /// page.
+    ///
+    /// # Errors
+    ///
+    /// If `extent` is empty, or has more than 65536 elements.
     pub fn of_layout<L: Layout>(layout: L, extent: L::Coord) -> Result<Self, LayoutError> {
         let extent = L::to_pitch_linear(extent);
         let coords = (0..extent.strided).flat_map(|s| (0..extent.contiguous).map(move |c| (c, s)));
@@ -64,20 +78,30 @@ impl Picture {
         Self::of_offsets([extent.contiguous.into(), extent.strided.into()], !is_matrix || L::STRIDED_FIRST, offsets)
     }
 
-    /// The tile of `M`, [by thread](Self::by_thread). Rows or lines run across the page.
+    /// Draws the tile of the thread map `M`, [by thread](Self::by_thread). Rows or lines run across the page.
+    ///
+    /// # Errors
+    ///
+    /// If the tile has more than 65536 elements, or the threads hold more than 2²² in all.
     pub fn of_map<M: ThreadMap>() -> Result<Self, LayoutError> {
         let extent = M::PARTITION.tile.map(i64::from);
         Self::of_offsets(extent, !M::PARTITION.by_matrix, 0..extent[0] * extent[1])?.by_partition(&M::PARTITION)
     }
 
-    /// The request of `pattern` that has the worst collision, or else its first: one column for each bank, one row for
-    /// each wavefront, and in each cell the first lane that it serves. A row's colour is that of its phase.
+    /// Draws the wavefronts of the request of `pattern` that has the worst bank conflict, or else of its first.
+    ///
+    /// There is one column for each bank and one row for each wavefront, and each cell gives the first lane that it
+    /// serves. The rows of one phase, a group of lanes that are served together, have one colour.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Analysis::new`].
     pub fn of_wavefronts(layout: &LayoutValue, pattern: &Pattern, element_bytes: usize) -> Result<Self, LayoutError> {
         let worst = Analysis::new(layout, pattern, element_bytes)?.worst_collision;
         let requests = Requests::new(layout, pattern, element_bytes)?;
         let request @ Request { lanes, phase, .. } = requests.get(worst.map_or(0, |worst| worst.request));
         let mut rows = BTreeMap::<_, [Cell; BANKS]>::new();
-        for (lane, turn) in request.turns().into_iter().enumerate().take(lanes).rev() {
+        for (lane, turn) in request.wavefront_of_lanes().into_iter().enumerate().take(lanes).rev() {
             let row = rows.entry((lane / phase, turn)).or_default();
             let cell = Cell { offset: 0, label: lane.to_string(), colour: Some((lane / phase) as u64) };
             row[request.bank(lane)..][..requests.access_bytes().div_ceil(WORD_BYTES)].fill(cell);
@@ -86,6 +110,10 @@ impl Picture {
     }
 
     /// Labels and colours each element of a layout by the bank of shared memory in which it starts.
+    ///
+    /// # Errors
+    ///
+    /// If `element_bytes` is not 1, 2, 4, 8 or 16.
     pub fn by_bank(mut self, element_bytes: usize) -> Result<Self, LayoutError> {
         check_element_bytes(element_bytes)?;
         for cell in &mut self.cells {
@@ -98,6 +126,10 @@ impl Picture {
 
     /// Labels each element of a layout `thread:index`, for the first thread that holds it and its index in that
     /// thread's fragment, and colours it by the thread.
+    ///
+    /// # Errors
+    ///
+    /// If the pattern's tile does not divide the picture, or its threads hold more than 2²² elements in all.
     pub fn by_thread(self, pattern: &Pattern) -> Result<Self, LayoutError> {
         self.by_partition(&pattern.partition)
     }
@@ -191,7 +223,7 @@ impl Picture {
         &self.cells[first + second * self.extent[0]]
     }
 
-    /// The characters in the widest cell or heading of a column, and in the widest heading of a row.
+    /// The widths in characters of the widest cell or column heading, and of the widest row heading.
     fn widths(&self) -> (usize, usize) {
         let (rows, columns) = self.page();
         let widest = self.cells.iter().map(|cell| cell.label.len()).fold((columns - 1).to_string().len(), usize::max);
@@ -200,10 +232,10 @@ impl Picture {
 }
 
 impl Cell {
-    /// Light enough for black text, and unlike its neighbours in the list. Each is one of a terminal's 256.
+    /// The cell's colour. Each is light enough for black text, unlike its neighbours, and one of a terminal's 256.
     fn rgb(&self) -> Option<[u8; 3]> {
         const PALETTE: [u32; 8] = [0xafd7ff, 0xffd787, 0xafffaf, 0xffafaf, 0xd7afff, 0xffffaf, 0x87d7d7, 0xd7d7d7];
-        // Every eighth turns the palette by three, so that threads 8, 16 or 32 apart differ too.
+        // Each group of eight rotates the palette by three, so that threads 8, 16 or 32 apart differ too.
         let [_, rgb @ ..] = PALETTE[self.colour.map(|number| (number + number / 8 * 3) % 8)? as usize].to_be_bytes();
         Some(rgb)
     }

@@ -1,4 +1,4 @@
-//! Pictures for a page.
+//! Pictures as SVG.
 
 use std::fmt::{self, Formatter};
 
@@ -10,12 +10,13 @@ const CELL_HEIGHT: usize = 20;
 const BASELINE: usize = 14;
 
 impl Picture {
-    /// A whole SVG document. It has its own white background, and so suits a dark page too.
+    /// The picture as a whole SVG document. It has its own white background, and so suits a dark page too.
+    #[doc(alias = "print_svg")]
     pub fn to_svg(&self) -> String {
         Self::stack_to_svg(std::slice::from_ref(self))
     }
 
-    /// The same for several pictures, one below another.
+    /// One SVG document of several pictures, one below another.
     ///
     /// ```
     /// use warploom::layout::{LayoutValue, Picture};
@@ -44,18 +45,18 @@ impl Picture {
         document.to_string()
     }
 
-    /// The pixels across a cell, and across the headings of the rows.
+    /// The widths in pixels of a cell, and of the row headings.
     fn pixel_widths(&self) -> [usize; 2] {
         <[usize; 2]>::from(self.widths()).map(|characters| characters.max(2) * CHARACTER_WIDTH + PADDING)
     }
 
-    /// The pixels across and down.
+    /// The picture's width and height in pixels.
     fn size(&self) -> [usize; 2] {
         let ((rows, columns), [cell_width, margin]) = (self.page(), self.pixel_widths());
         [margin + columns * cell_width + PADDING, (rows + 1) * CELL_HEIGHT + PADDING]
     }
 
-    /// Draws it from `start` pixels down the page.
+    /// Draws the picture from `start` pixels down the page.
     fn write_svg(&self, svg: &mut Formatter<'_>, start: usize) -> fmt::Result {
         let ((rows, columns), [cell_width, margin]) = (self.page(), self.pixel_widths());
         let (x, y) = (|column: usize| margin + column * cell_width, |row: usize| start + (row + 1) * CELL_HEIGHT);
@@ -70,7 +71,7 @@ impl Picture {
         for (row, column) in (0..rows).flat_map(|row| (0..columns).map(move |column| (row, column))) {
             let (cell, left, top) = (self.cell(row, column), x(column), y(row));
             let [red, green, blue] = cell.rgb().unwrap_or([0xf6; 3]);
-            // One short each way, so that the background draws the grid.
+            // A cell is one pixel short each way, so that the background draws the grid.
             write!(svg, r#"<rect x="{left}" y="{top}" width="{}" height="{}" "#, cell_width - 1, CELL_HEIGHT - 1)?;
             write!(svg, r##"fill="#{red:02x}{green:02x}{blue:02x}"/>"##)?;
             text(svg, left + cell_width / 2, top, &cell.label)?;

@@ -5,7 +5,7 @@ use std::fmt::{self, Display, Formatter};
 use super::Picture;
 
 impl Picture {
-    /// The text, with each cell's colour behind it in ANSI codes.
+    /// The picture as text for a terminal, with each cell's colour behind it in ANSI codes.
     pub fn to_ansi(&self) -> String {
         fmt::from_fn(|formatter| self.write_text(formatter, true)).to_string()
     }

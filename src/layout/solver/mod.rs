@@ -9,10 +9,10 @@ use super::error::ensure;
 use super::{Analysis, LayoutError, LayoutValue, Pattern};
 use crate::shape::PitchLinearCoord;
 
-/// More than any GPU's shared memory.
+/// The largest tile to solve for, which is more than any GPU's shared memory.
 const MAX_TILE_BYTES: i64 = 1 << 18;
 
-/// A layout for a tile in shared memory, and what each way of writing or reading it then costs.
+/// The swizzle solver's answer: a layout for a tile in shared memory, and each access pattern's bank conflicts in it.
 ///
 /// ```
 /// use warploom::layout::{Pattern, RowMajor, Solution, Stripmined, TensorOpA, Transfer};
@@ -36,10 +36,15 @@ pub struct Solution {
 }
 
 impl Solution {
-    /// The swizzle with the fewest conflicts that it can find, among those that keep every pattern's vectors whole.
+    /// Searches for the swizzle with the fewest bank conflicts, among those that keep every pattern's vectors whole.
     ///
     /// It prefers no swizzle, then those of Hopper's hardware, then any `Sw<B,M,S>`, and then any that XORs the number
     /// of a row of the banks into the bank. The same input always gives the same answer. A tile has at most 256 KiB.
+    ///
+    /// # Errors
+    ///
+    /// If the tile is empty or larger than that, if there is no pattern, or as for [`Analysis::new`]. Conflicts that
+    /// remain are not an error.
     #[doc(alias = "solve")]
     pub fn find(tile: PitchLinearCoord, element_bytes: usize, patterns: &[Pattern]) -> Result<Self, LayoutError> {
         let (width, height) = (i64::from(tile.contiguous), i64::from(tile.strided));
@@ -67,7 +72,7 @@ impl Solution {
         self.analyses.iter().map(Analysis::bank_conflicts).sum()
     }
 
-    /// Rust to paste, which defines the layout as the type `Staged`.
+    /// Rust source to paste, which defines the layout as the type `Staged`.
     pub fn to_rust(&self) -> String {
         format!(
             "use warploom::layout::{{ConstLayout, LayoutOf, LayoutValue}};\n\

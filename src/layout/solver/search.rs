@@ -20,7 +20,7 @@ const MAX_CLIMBS: usize = 64;
 type Masks = Vec<u32>;
 
 pub struct Search {
-    /// The different words of each kind of phase, as XORs with its first, and how many phases are of that kind.
+    /// The distinct words of each kind of phase, as XORs with its first, and how many phases are of that kind.
     phases: Vec<(Vec<u32>, u64)>,
     /// The lowest bit of an address that may change, so that vectors stay whole.
     base: u32,
@@ -49,7 +49,7 @@ impl Search {
     }
 
     pub fn best(&self) -> Swizzle {
-        // Of equals, `min_by_key` gives the first, which is the most usual.
+        // In a tie `min_by_key` gives the first, which is the most usual swizzle.
         let standard = self.standard().min_by_key(|swizzle| self.conflicts(|word| swizzle.apply(word.into()) as u32));
         let standard = standard.expect("the identity is a candidate");
         let to_beat = self.conflicts(|word| standard.apply(word.into()) as u32);
@@ -65,7 +65,7 @@ impl Search {
         swizzle
     }
 
-    /// No swizzle, those of the hardware, and then every `Sw<B,M,S>` that changes only the bank.
+    /// The standard candidates: no swizzle, the hardware's, and then every `Sw<B,M,S>` that changes only the bank.
     fn standard(&self) -> impl Iterator<Item = Swizzle> {
         let (lowest, top) = (self.base, ROW + self.row_bits);
         let hardware = (0..=3).map(|bits| (bits, 4, 3));
@@ -107,7 +107,7 @@ impl Search {
         extend(&mut masks, &by_top_bit, &self.choices(), &mut budget).then_some(masks)
     }
 
-    /// Changes one mask at a time while that helps: from `start`, and then from random masks.
+    /// Climbs by changing one mask at a time while that helps: from `start`, and then from random masks.
     fn climb(&self, start: &Swizzle) -> Masks {
         let (choices, mut random) = (self.choices(), fastrand::Rng::with_seed(0));
         let mut masks: Masks = (0..self.row_bits).map(|bit| start.flipped_by((ROW + bit) as usize)).collect();

@@ -1,4 +1,4 @@
-//! What can be decided only at run time.
+//! The run-time checks of a tensor's layout, and their error.
 
 use core::fmt;
 
@@ -38,12 +38,17 @@ impl<T> Checked<T> {
         Self { value, holds, error }
     }
 
-    /// For the host: the result, or why there is none.
+    /// The result, for the host.
+    ///
+    /// # Errors
+    ///
+    /// If the operation's condition does not hold. Each operation states its own.
     pub fn ok(self) -> Result<T, TensorError> {
         if self.holds { Ok(self.value) } else { Err(self.error) }
     }
 
-    /// For a kernel: the result. If there is none the launch ends, as by [`Backend::require`].
+    /// The result, for a kernel. If the operation's condition does not hold, the launch ends, as by
+    /// [`Backend::require`].
     #[inline(always)]
     #[track_caller]
     pub fn require(self, thread: impl Backend) -> T {
@@ -55,7 +60,7 @@ impl<T> Checked<T> {
     }
 }
 
-/// Why a [`Tensor`](crate::tensor::Tensor) or its layout was refused. Its words may change.
+/// The error of an operation on a [`Tensor`](crate::tensor::Tensor) or its layout. Its wording may change.
 ///
 /// ```
 /// use warploom::tensor::Tensor;
@@ -67,7 +72,7 @@ impl<T> Checked<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TensorError {
     requirement: &'static str,
-    /// Each `{}` takes the next number.
+    /// What was found instead. Each `{}` takes the next number.
     found: &'static str,
     numbers: [i64; 3],
 }

@@ -9,7 +9,8 @@ use crate::shape::{Dims, MatrixCoord, PitchLinearCoord};
 
 impl<E, S> Sealed for TensorLayout<E, S> {}
 
-/// Its rows are its lines, unless only the rows have a stride of `U1`. An iterator makes vectors only where the types
+/// The matrix's rows are its lines, unless only the rows have a stride of `U1`. An iterator makes vectors only where
+/// the types
 /// show that elements are adjacent.
 ///
 /// `VALUE` has `ld` for every run-time stride. `new` and `packed` compile only if there is at most one of those, and if
@@ -40,7 +41,7 @@ impl<R: Dims, C: Dims, SR: Dims, SC: Dims> Layout for TensorLayout<(R, C), (SR, 
         TensorLayout::new(Dims::from_leaves(0, &|_| i32::MAX.into()), Dims::from_leaves(0, &|_| stride))
     }
 
-    /// The first of its run-time strides, or 0.
+    /// The first of the run-time strides, or 0.
     #[inline(always)]
     fn stride(self) -> i64 {
         let first = const {
@@ -73,13 +74,13 @@ impl<R: Dims, C: Dims, SR: Dims, SC: Dims> Layout for TensorLayout<(R, C), (SR, 
         TensorLayout::distance(self, &<[i32; 2]>::from(Self::from_pitch_linear(periods)))
     }
 
-    /// It looks only within its extents, and is not for a kernel.
+    /// The coordinate within the extents whose element is at `offset`. It searches, so it is not for a kernel.
     fn inverse(self, offset: i64) -> Option<MatrixCoord> {
         let coord = self.to_value().ok()?.inverse(offset, 0)?;
         Some(MatrixCoord::new(coord.contiguous, coord.strided))
     }
 
-    /// The distance from its least offset to its greatest, plus 1, over whole inner modes.
+    /// The distance from the least offset to the greatest, plus 1, over whole inner modes.
     fn capacity(self, extent: MatrixCoord) -> i64 {
         if extent.row <= 0 || extent.column <= 0 {
             return 0;

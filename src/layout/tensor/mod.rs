@@ -15,17 +15,28 @@ use super::{LayoutError, LayoutValue};
 use crate::rule::rule;
 use crate::shape::{Dims, Extent, times, unroll};
 
-/// A layout whose extents `E` and strides `S` are tuples, in which each number is a type or a run-time value. It is the
-/// layout of a [`Tensor`](crate::tensor::Tensor), and works on the host and in a kernel.
+/// A strided layout of any rank, in which each of the extents `E` and strides `S` is a type or a run-time value.
 ///
-/// The offset of a coordinate is the origin, plus each component times its mode's stride. Where a mode is itself a
-/// tuple, its component is split into digits, first fastest. What the types give takes no room, and folds away.
+/// It is the layout of a [`Tensor`](crate::tensor::Tensor), and works on the host and in a kernel. `E` and `S` are
+/// tuples. What the types give takes no room, and folds away.
 ///
-/// One of rank 2 is a [`Layout`](super::Layout) over (row, column), so any iterator can walk it.
+/// ```text
+/// offset(coord) = origin + the sum of each component times its mode's stride
+/// ```
+///
+/// Where a mode is itself a tuple, its component is split into digits, first fastest. A layout of rank 2 is a
+/// [`Layout`](super::Layout) over (row, column), so any iterator can walk it.
+///
+/// The picture is of the extents `(4, (2, 4))` with the strides `(2, (1, 8))`. Each cell gives its element's offset.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("nested-layout"))]
 ///
 /// ```
 /// use warploom::layout::TensorLayout;
 /// use warploom::typenum::{U0, U1, U4, U8};
+///
+/// let nested = TensorLayout::new((4, (2, 4)), (2i64, (1i64, 8i64)));
+/// assert_eq!(nested.offset([3, 5]), 3 * 2 + 5 % 2 + 5 / 2 * 8);
 ///
 /// // CuTe writes this (6,_8):(100,_1).
 /// let rows = TensorLayout::new((6, U8::new()), (100i64, U1::new()));
@@ -63,27 +74,31 @@ impl<E: Dims> TensorLayout<E> {
 }
 
 impl<E: Dims, S: Dims> TensorLayout<E, S> {
-    /// The layout with these extents and strides, which must be nested alike. A stride may be negative or 0.
+    /// The layout with these extents and strides. A stride may be negative or 0.
+    ///
+    /// # Compile-time rules
+    ///
+    /// There is a stride for each extent, in the same brackets.
     #[inline(always)]
     pub fn new(extents: E, strides: S) -> Self {
         const { check_nesting::<E, S>() }
         Self { extents, strides, origin: 0 }
     }
 
-    /// The same, with its first element at the offset `origin`.
+    /// The same layout, with its first element at the offset `origin`.
     #[must_use]
     #[inline(always)]
     pub fn starting_at(self, origin: i64) -> Self {
         Self { origin, ..self }
     }
 
-    /// The extents.
+    /// The extent of each mode: the shape.
     #[inline(always)]
     pub fn extents(self) -> E {
         self.extents
     }
 
-    /// The strides.
+    /// The stride of each mode, in elements.
     #[inline(always)]
     pub fn strides(self) -> S {
         self.strides
@@ -101,13 +116,17 @@ impl<E: Dims, S: Dims> TensorLayout<E, S> {
         self.origin.wrapping_add(self.distance(coord.into().as_ref()))
     }
 
-    /// The same function, with every number a run-time value.
+    /// The same layout, with every number a run-time value.
     #[inline(always)]
     pub fn into_dynamic(self) -> TensorLayout<E::Dynamic> {
         self.retyped()
     }
 
-    /// The same function as a value, for the algebra, the checks and the pictures. It must not be empty.
+    /// Converts the layout to a [`LayoutValue`], for the algebra, the checks and the pictures.
+    ///
+    /// # Errors
+    ///
+    /// If an extent is less than 1, or the layout breaks another of the [limits](LayoutValue#limits) of a value.
     pub fn to_value(self) -> Result<LayoutValue, LayoutError> {
         let mut tree = if E::OUTLINE.count == 0 { Tree::POINT } else { Tree::EMPTY };
         for (index, leaf) in E::OUTLINE.leaves[..E::OUTLINE.count].iter().enumerate() {
@@ -117,7 +136,7 @@ impl<E: Dims, S: Dims> TensorLayout<E, S> {
         LayoutValue::plain(Ok(tree))?.with(Ok(tree), self.origin.into())
     }
 
-    /// The same numbers in other types, which must agree with them.
+    /// The same layout in other types, which must agree with its numbers.
     #[inline(always)]
     pub(crate) fn retyped<F: Dims, T: Dims>(self) -> TensorLayout<F, T> {
         let extents = F::from_leaves(0, &|leaf| self.extents.leaf(leaf));
@@ -180,7 +199,7 @@ const fn check_nesting<E: Dims, S: Dims>() {
     );
 }
 
-/// As CuTe prints it, with `_` before each number that is a type.
+/// Prints the layout as CuTe does, with `_` before each number that is a type.
 impl<E: Dims, S: Dims> fmt::Display for TensorLayout<E, S> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.origin != 0 {

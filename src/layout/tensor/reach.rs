@@ -4,7 +4,11 @@ use super::{TensorError, TensorLayout};
 use crate::shape::{Dims, Extent};
 
 impl<E: Dims, S: Dims> TensorLayout<E, S> {
-    /// Checks that no extent is negative, and that every element lies within a buffer of `length` elements.
+    /// Checks that the layout lies within a buffer of `length` elements.
+    ///
+    /// # Errors
+    ///
+    /// If an extent is negative or does not fit an `i32`, or if an element's offset is outside `0..length`.
     pub fn check(self, length: usize) -> Result<(), TensorError> {
         for (extent, _) in self.leaves() {
             let error = TensorError::new("an extent is from 0 to 2^31 - 1", "one is {}", [extent]);
@@ -21,7 +25,16 @@ impl<E: Dims, S: Dims> TensorLayout<E, S> {
         error.unless(least >= 0 && greatest < length as i128)
     }
 
-    /// The same layout in the types `F` and `T`, if it has the numbers that they fix.
+    /// Converts the layout to the types `F` and `T`, which may fix some of its extents and strides.
+    ///
+    /// # Errors
+    ///
+    /// If an extent or a stride differs from its type's. The stride of an axis of extent 1, or of an empty layout, may
+    /// differ.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `F` and `T` are nested as `E` is.
     pub fn into_static<F: Dims, T: Dims>(self) -> Result<TensorLayout<F, T>, TensorError> {
         const { super::check_nesting::<E, F>() }
         let typed = self.retyped::<F, T>();

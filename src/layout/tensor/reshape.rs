@@ -4,9 +4,13 @@ use super::{Checked, TensorError, TensorLayout, for_each_leaf, product};
 use crate::rule::rule;
 use crate::shape::{Dims, times};
 
-/// These follow NumPy, and take no nested mode. [`Tensor`](crate::tensor::Tensor) has examples.
+/// These methods follow NumPy, and take no nested mode. [`Tensor`](crate::tensor::Tensor) has examples.
 impl<E: Dims, S: Dims> TensorLayout<E, S> {
-    /// Repeats the elements to fill `extents`. The last axes are matched, and each must be the same or 1.
+    /// Repeats the elements to fill `extents`. The last axes are matched, and each old extent must be the new one or 1.
+    ///
+    /// # Compile-time rules
+    ///
+    /// No mode is nested, and `extents` has at least the layout's rank.
     #[inline(always)]
     pub fn broadcast<F: Dims>(self, extents: F) -> Checked<TensorLayout<F>> {
         const { check_flat::<E, F>() }
@@ -29,7 +33,12 @@ impl<E: Dims, S: Dims> TensorLayout<E, S> {
         Checked::new(layout, misfit.is_none(), error)
     }
 
-    /// The same elements, in row-major order, under `extents`. It is refused if that would need a copy.
+    /// The same elements, in row-major order, under `extents`. The check fails if the size would change, or if the
+    /// elements would need a copy.
+    ///
+    /// # Compile-time rules
+    ///
+    /// No mode is nested.
     #[inline(always)]
     pub fn reshape<F: Dims>(self, extents: F) -> Checked<TensorLayout<F>> {
         const { check_flat::<E, F>() }

@@ -17,7 +17,7 @@ impl<E: Dims, S: Dims> TensorLayout<E, S> {
         TensorLayout::new(self.extents.select(), self.strides.select()).starting_at(self.origin)
     }
 
-    /// The other modes, at `index` along the axis `A`.
+    /// The layout of the other modes, at `index` along the axis `A`. The index must lie within the axis.
     #[inline(always)]
     pub fn index<A>(self, index: i32) -> Checked<TensorLayout<E::Rest, S::Rest>>
     where
@@ -35,7 +35,7 @@ impl<E: Dims, S: Dims> TensorLayout<E, S> {
         Checked::new(rest, (0..size).contains(&index), error)
     }
 
-    /// The part that lies in `range` along the axis `A`.
+    /// The part that lies in `range` along the axis `A`. The range must lie within the axis, and not run backwards.
     #[inline(always)]
     pub fn slice<A>(self, range: Range<i32>) -> Checked<TensorLayout<E::With<i32>, S>>
     where
@@ -45,7 +45,8 @@ impl<E: Dims, S: Dims> TensorLayout<E, S> {
         self.part::<A, _>(range.start.into(), range.end.into(), range.end.wrapping_sub(range.start))
     }
 
-    /// Tile number `index` along the axis `A`, whose extent is the type `N`. It must be whole.
+    /// Tile number `index` along the axis `A`, with the type `N` as its extent. The whole tile must lie within the
+    /// axis.
     #[doc(alias = "local_tile")]
     #[inline(always)]
     pub fn tile<A, N: Extent>(self, index: i32) -> Checked<TensorLayout<E::With<N>, S>>
@@ -57,7 +58,7 @@ impl<E: Dims, S: Dims> TensorLayout<E, S> {
         self.part::<A, _>(start, start + N::VALUE as i64, N::default())
     }
 
-    /// The same function, with the axis `A` as two modes: the place in a tile of `N`, and the tile. `N` must divide it.
+    /// Splits the axis `A` into two modes: the place in a tile of `N`, and the tile. `N` must divide the axis.
     #[doc(alias = "logical_divide")]
     #[inline(always)]
     #[expect(clippy::type_complexity, reason = "it says which numbers stay types")]

@@ -10,30 +10,46 @@ use crate::layout::{ConstLayout, Coverage, LayoutValue, Partition, or_refuse};
 use crate::rule::rule;
 use crate::shape::{Extent, MatrixCoord, MatrixShape, PitchLinearCoord, PitchLinearShape};
 
-/// The [`ThreadMap`] whose *thread-value layout* is the value of `V`.
+/// A [`ThreadMap`] of your own, made from the *thread-value layout* that `V` names.
 ///
 /// That layout takes (thread, index in the fragment) to an index in `Tile`, whose first axis is fastest: contiguous in
-/// a [`PitchLinearShape`], and rows in a [`MatrixShape`], as in CuTe. `Length` declares the elements in a fragment,
-/// and `Access` those in an access, which must be neighbours along one axis.
+/// a [`PitchLinearShape`], and rows in a [`MatrixShape`], as in CuTe. `Length` declares the elements in a fragment, and
+/// `Access` those in an access, which must be neighbours along one axis. If the first axis has the extent `F`, element
+/// `e` of thread `t` is at:
+///
+/// ```text
+/// (i % F, i / F), where i = V::VALUE.at(t + e * THREADS)
+/// ```
+///
+/// The picture is of the example's map. Each cell is `thread:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("thread-map-of"))]
 ///
 /// ```
-/// use warploom::layout::{ConstLayout, LayoutValue, ThreadMap, ThreadMapOf};
-/// use warploom::shape::{PitchLinearCoord, PitchLinearShape};
-/// use warploom::typenum::{U4, U8, U16};
-///
-/// /// Each of 32 threads takes a patch of 4 x 2 elements.
+/// # use warploom::layout::{ConstLayout, LayoutValue, ThreadMap, ThreadMapOf};
+/// # use warploom::shape::{PitchLinearCoord, PitchLinearShape};
+/// # use warploom::typenum::{U4, U8, U16};
+/// /// Each of 16 threads takes a patch of 4 x 2 elements.
 /// struct Patches;
 ///
 /// impl ConstLayout for Patches {
-///     const VALUE: LayoutValue = LayoutValue::of("select(zipped_divide((16,16), <4,2>), 1, 0)");
+///     const VALUE: LayoutValue = LayoutValue::of("select(zipped_divide((16,8), <4,2>), 1, 0)");
 /// }
 ///
-/// type Map = ThreadMapOf<Patches, PitchLinearShape<U16, U16>, U8, U4>;
-/// assert_eq!((Map::THREADS, Map::initial_offset(5)), (32, PitchLinearCoord::new(4, 2)));
+/// type Map = ThreadMapOf<Patches, PitchLinearShape<U16, U8>, U8, U4>;
+/// for (t, e) in (0..16).flat_map(|t| (0..8).map(move |e| (t, e))) {
+///     let i = Patches::VALUE.at(t + e * 16).unwrap() as i32;
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, PitchLinearCoord::new(i % 16, i / 16));
+/// }
 /// ```
 ///
-/// It does not compile unless it covers the tile exactly once, and each of its modes moves along one axis at a time.
-/// The threads and the fragment may each have 15 modes, once coalesced.
+/// # Compile-time rules
+///
+/// The layout is closed, has no swizzle or origin, and covers the tile exactly once, with `Length` elements for each
+/// thread. Each of its modes moves along one axis at a time. `Access` divides a thread's runs of neighbours. The
+/// threads and the fragment may each have 15 modes, once coalesced.
+#[doc(alias = "make_tiled_copy", alias = "thread-value layout")]
 #[doc(alias = "TiledCopy", alias = "TV")]
 pub struct ThreadMapOf<V, Tile, Length, Access = U1>(PhantomData<(V, Tile, Length, Access)>);
 

@@ -25,10 +25,20 @@ use crate::Sealed;
 use crate::rule::rule;
 use crate::shape::{Axis, Columns, Coordinate, Extent, MatrixCoord, Rows};
 
-/// The threads in a warp.
+/// The number of threads in a warp.
+///
+/// ```
+/// # use warploom::layout::{TensorOpC, ThreadMap, WARP_SIZE, WarpgroupC};
+/// # use warploom::typenum::{U8, U16};
+/// assert_eq!(TensorOpC::<U16, U8>::THREADS, WARP_SIZE);
+/// assert_eq!(WarpgroupC::<U8>::THREADS / WARP_SIZE, 4);
+/// ```
+#[doc(alias = "warpSize", alias = "NumThreadsPerWarp")]
 pub const WARP_SIZE: u32 = 32;
 
-/// Shares a tile out among threads. A map whose threads do not divide its tile does not compile.
+/// A thread map: which thread holds which elements of a tile.
+///
+/// Element `e` of thread `t`'s fragment is at `initial_offset(t) + element_offset(e)` in the tile.
 ///
 /// Each thread makes a grid of *accesses*, each a few neighbouring elements. Access `(c, s)` of thread `t` starts at
 /// `initial_offset(t) + (c, s) * delta()`. A thread's fragment holds them element fastest, then `c`, then `s`.
@@ -43,20 +53,26 @@ pub const WARP_SIZE: u32 = 32;
 /// assert_eq!(Map::iterations(), PitchLinearCoord::new(1, 2));
 /// assert_eq!(Map::element_offset(8), PitchLinearCoord::new(0, 16));
 /// ```
+///
+/// # Compile-time rules
+///
+/// A map's threads must divide its tile, and each map gives its further rules. The manual says [when they are
+/// checked](crate::manual::layouts#what-does-not-compile).
 pub trait ThreadMap: Sealed + 'static {
     /// The coordinates of its tile. A pitch-linear map follows the lines of whichever layout it is used with.
     type Coord: Coordinate;
 
-    /// The elements in each thread's fragment.
+    /// The number of elements in each thread's fragment, as a typenum integer.
     type Length: Extent;
 
     #[doc(hidden)]
     const PARTITION: Partition;
 
-    /// The threads that share the tile.
+    /// The number of threads that share the tile.
     const THREADS: u32 = Self::PARTITION.threads.count() as u32;
 
-    /// The elements in one access.
+    /// The number of elements in one access.
+    #[doc(alias = "kElementsPerAccess")]
     const ELEMENTS_PER_ACCESS: usize = Self::PARTITION.access_length();
 
     /// The extent of the tile.
@@ -65,7 +81,7 @@ pub trait ThreadMap: Sealed + 'static {
         Self::Coord::from_ranks(Self::PARTITION.tile)
     }
 
-    /// A thread's accesses along each axis.
+    /// The number of accesses that a thread makes along each axis.
     #[inline(always)]
     fn iterations() -> Self::Coord {
         Self::Coord::from_ranks(const { Self::PARTITION.iterations() })
@@ -92,10 +108,22 @@ pub trait ThreadMap: Sealed + 'static {
     }
 }
 
-/// How the lanes of a warp hold one operand of a product, for an
-/// [`MmaTileIterator`](crate::iterator::MmaTileIterator).
+/// The thread map of an MMA's operand or accumulator, for an [`MmaTileIterator`](crate::iterator::MmaTileIterator).
+///
+/// ```
+/// # use warploom::layout::{MmaMap, TensorOpA, TensorOpB};
+/// # use warploom::shape::{Axis, Coordinate};
+/// # use warploom::typenum::{U16, U32, U64};
+/// /// How far one step of an iterator moves.
+/// fn step<M: MmaMap>() -> i32 {
+///     M::tile().ranks()[M::Axis::RANK]
+/// }
+///
+/// // Both operands step along K.
+/// assert_eq!([step::<TensorOpA<U64, U16>>(), step::<TensorOpB<U16, U32>>()], [16, 16]);
+/// ```
 pub trait MmaMap: ThreadMap<Coord = MatrixCoord> {
-    /// The axis that steps follow: K for A and B, and rows for the sums.
+    /// The axis that steps follow: K for A and B, and rows for the accumulator.
     type Axis: Axis<Coord = MatrixCoord>;
 }
 
@@ -115,7 +143,7 @@ mma_maps!(VoltaA<M, L> along Columns, VoltaB<N, L> along Rows, VoltaC<M, N> alon
 mma_maps!(TensorOpA<M, K> along Columns, TensorOpB<K, N> along Rows, TensorOpC<M, N> along Rows);
 mma_maps!(WarpgroupC<N> along Rows);
 
-/// The rules that all maps share. Returns the tile's extent in accesses.
+/// Checks the rules that the pitch-linear maps share, and returns the tile's extent in accesses.
 #[track_caller]
 const fn count_accesses(tile: [i32; 2], access: [i32; 2], threads: i32) -> [i32; 2] {
     rule!(

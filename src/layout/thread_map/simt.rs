@@ -1,4 +1,4 @@
-//! How the lanes of a warp share a product that they compute with scalar instructions.
+//! How the lanes of a warp share a GEMM that they compute with scalar (SIMT) instructions.
 
 use core::marker::PhantomData;
 
@@ -13,26 +13,125 @@ use crate::shape::{Extent, GemmCoord, GemmShape, MatrixCoord, MatrixShape, Share
 const ROWS: usize = 0;
 const COLUMNS: usize = 1;
 
-/// Arranges the lanes of a warp over a product.
+/// The arrangement of a warp's lanes over a SIMT GEMM, for the maps [`SimtA`], [`SimtB`] and [`SimtC`].
 ///
-/// The lanes form the grid `WarpShape`, a [`MatrixShape`], and are numbered as `LaneLayout` numbers a packed matrix.
-/// Each takes one `LaneMma`, a [`GemmShape`], of the product, and the pattern repeats until the tile is covered. A CPU
-/// uses a 1 x 1 warp.
+/// The lanes form the grid `WarpShape`, a [`MatrixShape`] of `R` x `C`, and are numbered as `LaneLayout` numbers a
+/// packed matrix. Each takes one `LaneMma`, a [`GemmShape`] of `m` x `n` x `k`, and the pattern repeats until the tile
+/// is covered. A CPU uses a 1 x 1 warp.
+///
+/// ```text
+/// lane LaneLayout::packed(R, C).offset(y, x) starts at row y * m and column x * n
+/// ```
+///
+/// The picture is of an 8 x 16 accumulator, under 2 x 4 row-major lanes that each take 2 x 2 x 1. Each cell is
+/// `lane:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("simt-c"))]
+///
+/// ```
+/// # use warploom::layout::{RowMajor, SimtC, SimtPolicy, ThreadMap};
+/// # use warploom::shape::{GemmShape, MatrixCoord, MatrixShape};
+/// # use warploom::typenum::{U1, U2, U4, U8, U16};
+/// type Policy = SimtPolicy<MatrixShape<U2, U4>, RowMajor, GemmShape<U2, U2, U1>>;
+/// for (y, x) in (0..2).flat_map(|y| (0..4).map(move |x| (y, x))) {
+///     let start = SimtC::<MatrixShape<U8, U16>, Policy>::initial_offset((y * 4 + x) as u32);
+///     assert_eq!(start, MatrixCoord::new(y * 2, x * 2));
+/// }
+/// ```
+///
+/// # Compile-time rules
+///
+/// `LaneLayout` numbers the grid with no gap and no swizzle. A map's tile is not empty, and its M, N and K are
+/// multiples of `R * m`, `C * n` and `k`.
 #[doc(alias = "MmaSimtPolicy")]
 pub struct SimtPolicy<WarpShape, LaneLayout, LaneMma>(PhantomData<(WarpShape, LaneLayout, LaneMma)>);
 
-/// The elements of an M x K tile of A that each lane of a [`SimtPolicy`] needs, m fastest and then k.
+/// The thread map of a SIMT GEMM's A operand: the elements of an M x K `Tile` that each lane needs.
 ///
-/// Lanes in one row of the warp hold the same elements. If the lane's product is deeper than 1, as `dp4a`'s is, that
-/// many elements along K come before the next m.
+/// Lanes in one row of the warp hold the same `M / R * K` elements, M fastest and then K. If the lane's MMA is deeper
+/// than 1, as `dp4a`'s is, its `k` elements come before the next row. In the terms of [`SimtPolicy`], whose
+/// compile-time rules apply, element `e` of the lane at `(y, x)` is at:
+///
+/// ```text
+/// i      = e / k % (M / R)
+/// row    = (i / m * R + y) * m + i % m
+/// column = e / (k * M / R) * k + e % k
+/// ```
+///
+/// The picture is of the example's 8 x 2 tile. Each cell is `lane:index in its fragment`, for the first lane that holds
+/// the element.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("simt-a"))]
+///
+/// ```
+/// # use warploom::layout::{RowMajor, SimtA, SimtPolicy, ThreadMap};
+/// # use warploom::shape::{GemmShape, MatrixCoord, MatrixShape};
+/// # use warploom::typenum::{U1, U2, U4, U8};
+/// type Policy = SimtPolicy<MatrixShape<U2, U4>, RowMajor, GemmShape<U2, U2, U1>>;
+/// type Map = SimtA<MatrixShape<U8, U2>, Policy>;
+/// for (t, e) in (0..8).flat_map(|t| (0..8).map(move |e| (t, e))) {
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, MatrixCoord::new((e % 4 / 2 * 2 + t / 4) * 2 + e % 2, e / 4));
+/// }
+/// ```
 pub struct SimtA<Tile, Policy>(PhantomData<(Tile, Policy)>);
 
-/// The elements of a K x N tile of B that each lane of a [`SimtPolicy`] needs, n fastest. See [`SimtA`].
+/// The thread map of a SIMT GEMM's B operand: the elements of a K x N `Tile` that each lane needs.
+///
+/// It is the transpose of [`SimtA`]: lanes in one column of the warp hold the same `K * N / C` elements. In the terms
+/// of [`SimtPolicy`], whose compile-time rules apply, element `e` of the lane at `(y, x)` is at:
+///
+/// ```text
+/// j      = e / k % (N / C)
+/// row    = e / (k * N / C) * k + e % k
+/// column = (j / n * C + x) * n + j % n
+/// ```
+///
+/// The picture is of the example's 2 x 16 tile. Each cell is `lane:index in its fragment`, for the first lane that
+/// holds the element.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("simt-b"))]
+///
+/// ```
+/// # use warploom::layout::{RowMajor, SimtB, SimtPolicy, ThreadMap};
+/// # use warploom::shape::{GemmShape, MatrixCoord, MatrixShape};
+/// # use warploom::typenum::{U1, U2, U4, U16};
+/// type Policy = SimtPolicy<MatrixShape<U2, U4>, RowMajor, GemmShape<U2, U2, U1>>;
+/// type Map = SimtB<MatrixShape<U2, U16>, Policy>;
+/// for (t, e) in (0..8).flat_map(|t| (0..8).map(move |e| (t, e))) {
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, MatrixCoord::new(e / 4, (e % 4 / 2 * 4 + t % 4) * 2 + e % 2));
+/// }
+/// ```
 pub struct SimtB<Tile, Policy>(PhantomData<(Tile, Policy)>);
 
-/// The elements of an M x N tile of the product that each lane of a [`SimtPolicy`] owns.
+/// The thread map of a SIMT GEMM's accumulator: the elements of an M x N `Tile` that each lane owns.
 ///
-/// They form a small matrix, which the fragment holds in the order of `Order`: `RowMajor` or `ColumnMajor`.
+/// They form a small matrix of `M / R` x `N / C`, which the fragment holds in the order of `Order`: `RowMajor` or
+/// `ColumnMajor`. In the terms of [`SimtPolicy`], whose compile-time rules apply, its element `(i, j)` in the lane at
+/// `(y, x)` is at:
+///
+/// ```text
+/// row    = (i / m * R + y) * m + i % m
+/// column = (j / n * C + x) * n + j % n
+/// ```
+///
+/// The picture is of the example's 8 x 16 tile. Each cell is `lane:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("simt-c"))]
+///
+/// ```
+/// # use warploom::layout::{RowMajor, SimtC, SimtPolicy, ThreadMap};
+/// # use warploom::shape::{GemmShape, MatrixCoord, MatrixShape};
+/// # use warploom::typenum::{U1, U2, U4, U8, U16};
+/// type Policy = SimtPolicy<MatrixShape<U2, U4>, RowMajor, GemmShape<U2, U2, U1>>;
+/// type Map = SimtC<MatrixShape<U8, U16>, Policy>;
+/// for (t, e) in (0..8).flat_map(|t| (0..16).map(move |e| (t, e))) {
+///     let (y, x, i, j) = (t / 4, t % 4, e / 4, e % 4);
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, MatrixCoord::new((i / 2 * 2 + y) * 2 + i % 2, (j / 2 * 4 + x) * 2 + j % 2));
+/// }
+/// ```
 pub struct SimtC<Tile, Policy, Order = RowMajor>(PhantomData<(Tile, Policy, Order)>);
 
 impl<Tile, Policy> Sealed for SimtA<Tile, Policy> {}
@@ -61,12 +160,14 @@ impl<R: Extent, C: Extent, L: Layout<Coord = MatrixCoord>, M: Extent, N: Extent,
 
 impl<M: Extent, K: Extent, P: Policy> ThreadMap for SimtA<MatrixShape<M, K>, P> {
     type Coord = MatrixCoord;
+    #[doc(hidden)]
     type Length = Times<PerLane<M, P::Rows>, K>;
     const PARTITION: Partition = operand_a([M::VALUE as i32, K::VALUE as i32], Lanes::of::<P>(), P::MMA);
 }
 
 impl<K: Extent, N: Extent, P: Policy> ThreadMap for SimtB<MatrixShape<K, N>, P> {
     type Coord = MatrixCoord;
+    #[doc(hidden)]
     type Length = Times<K, PerLane<N, P::Columns>>;
     const PARTITION: Partition = operand_b([K::VALUE as i32, N::VALUE as i32], Lanes::of::<P>(), P::MMA);
 }
@@ -75,6 +176,7 @@ impl<M: Extent, N: Extent, P: Policy, Order: Layout<Coord = MatrixCoord>> Thread
     for SimtC<MatrixShape<M, N>, P, Order>
 {
     type Coord = MatrixCoord;
+    #[doc(hidden)]
     type Length = Times<PerLane<M, P::Rows>, PerLane<N, P::Columns>>;
     const PARTITION: Partition =
         accumulators([M::VALUE as i32, N::VALUE as i32], Lanes::of::<P>(), P::MMA, Order::STRIDED_FIRST);
@@ -144,7 +246,7 @@ const fn operand_a(tile: [i32; 2], lanes: Lanes, mma: GemmCoord) -> Partition {
     }
 }
 
-/// B is A, in the transposed product.
+/// B's map is A's map in the transposed GEMM.
 #[track_caller]
 const fn operand_b(tile: [i32; 2], lanes: Lanes, mma: GemmCoord) -> Partition {
     let lanes = Lanes { grid: [lanes.grid[1], lanes.grid[0]], digits: lanes.digits.transposed() };

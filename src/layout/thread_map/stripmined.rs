@@ -9,19 +9,42 @@ use crate::Sealed;
 use crate::layout::{CONTIGUOUS, Modes, Partition, STRIDED, gcd};
 use crate::shape::{Extent, PitchLinearCoord, PitchLinearShape, SharedBy};
 
-/// Threads take one access each along a line, then along the next, and the pattern repeats until the tile is covered.
+/// The thread map in which threads fill one line after another, so that their accesses coalesce.
 ///
-/// Four threads on a tile that is two accesses wide and four lines high:
+/// Each of `Threads` threads takes one access of `Access` elements, and the pattern repeats until `Tile`, a
+/// [`PitchLinearShape`] of `C` x `S`, is covered. Element `e` of thread `t` is at `(c, s)`:
 ///
 /// ```text
-/// 0 1
-/// 2 3
-/// 0 1
-/// 2 3
+/// X = gcd(C / Access, Threads)    the threads along a line
+/// I = C / (X * Access)            a thread's accesses along a line
+/// a = e / Access
+///
+/// c = (t % X + a % I * X) * Access + e % Access
+/// s = t / X + a / I * (Threads / X)
 /// ```
 ///
-/// Where neither of the threads and the accesses in a line divides the other, as on a tile 96 wide, the pattern is as
-/// wide as their greatest common divisor.
+/// The greatest common divisor matters where neither number divides the other, as on a tile 96 wide.
+///
+/// The picture is of 8 threads on a tile of 8 x 4, with accesses of 2. Each cell is `thread:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("thread-map"))]
+///
+/// ```
+/// # use warploom::layout::{Stripmined, ThreadMap};
+/// # use warploom::shape::{PitchLinearCoord, PitchLinearShape};
+/// # use warploom::typenum::{U2, U4, U8};
+/// type Map = Stripmined<PitchLinearShape<U8, U4>, U8, U2>;
+/// for (t, e) in (0..8).flat_map(|t| (0..4).map(move |e| (t, e))) {
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, PitchLinearCoord::new(t % 4 * 2 + e % 2, t / 4 + e / 2 * 2));
+/// }
+/// ```
+///
+/// Its `Length` is `C * S / Threads`.
+///
+/// # Compile-time rules
+///
+/// The tile is not empty. `Access` is a power of two that divides `C`, and `Threads` divides the tile's accesses.
 #[doc(alias = "PitchLinearStripminedThreadMap")]
 pub struct Stripmined<Tile, Threads, Access = U1>(PhantomData<(Tile, Threads, Access)>);
 
@@ -35,7 +58,38 @@ impl<C: Extent, S: Extent, Threads: Extent, Access: Extent> ThreadMap
     const PARTITION: Partition = stripmine([C::VALUE, S::VALUE], [Access::VALUE, 1], Threads::VALUE);
 }
 
-/// [`Stripmined`] with accesses of 4 x 4 elements: index `4 * y + x` of an access is element `x` of its line `y`.
+/// A [`Stripmined`] thread map whose accesses are squares of 4 x 4 elements.
+///
+/// Index `4 * y + x` of an access is element `x` of its line `y`. In a `Tile` of `C` x `S`, element `e` of thread `t`
+/// is at `(c, s)`:
+///
+/// ```text
+/// X = gcd(C / 4, Threads)        I = C / (X * 4)        a = e / 16
+///
+/// c = (t % X + a % I * X) * 4 + e % 4
+/// s = (t / X + a / I * (Threads / X)) * 4 + e / 4 % 4
+/// ```
+///
+/// The picture is of 4 threads on a tile of 8 x 16. Each cell is `thread:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("thread-tile-2d"))]
+///
+/// ```
+/// # use warploom::layout::{ThreadMap, ThreadTile2d};
+/// # use warploom::shape::{PitchLinearCoord, PitchLinearShape};
+/// # use warploom::typenum::{U4, U8, U16};
+/// type Map = ThreadTile2d<PitchLinearShape<U8, U16>, U4>;
+/// for (t, e) in (0..4).flat_map(|t| (0..32).map(move |e| (t, e))) {
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, PitchLinearCoord::new(t % 2 * 4 + e % 4, (t / 2 + e / 16 * 2) * 4 + e / 4 % 4));
+/// }
+/// ```
+///
+/// Its `Length` is `C * S / Threads`.
+///
+/// # Compile-time rules
+///
+/// `C` and `S` are positive multiples of 4, and `Threads` divides the number of squares.
 #[doc(alias = "PitchLinear2DThreadTileStripminedThreadMap")]
 pub struct ThreadTile2d<Tile, Threads>(PhantomData<(Tile, Threads)>);
 

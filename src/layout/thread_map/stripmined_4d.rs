@@ -10,29 +10,48 @@ use crate::layout::{CONTIGUOUS, Modes, Partition, STRIDED};
 use crate::rule::rule;
 use crate::shape::{Cube, Extent, Over, PitchLinearCoord};
 
-/// Threads in the [`Shape`](crate::shape::Shape) `Threads` take `Access` channels each, and that pattern repeats along
-/// all four axes of `Tile`.
+/// The thread map that lays a four-dimensional [`Shape`](crate::shape::Shape) of threads over an NHWC tile.
+///
+/// The threads in the shape `Threads` take `Access` channels each, and that pattern repeats along all four axes of
+/// `Tile`. Threads and a fragment's accesses are both numbered with `c` fastest, then `w`, `h` and `d`. So element `e`
+/// of thread `t` is at `[d, h, w, c]`:
+///
+/// ```text
+/// [td, th, tw, tc] = the digits of t, in the shape Threads
+/// [ad, ah, aw, ac] = the digits of e / Access, in the shape of the pattern's repeats
+///
+/// d = td + ad * Threads::D        h = th + ah * Threads::H        w = tw + aw * Threads::W
+/// c = (tc + ac * Threads::C) * Access + e % Access
+/// ```
 ///
 /// It is a pitch-linear map. The channels are the contiguous axis, and each pixel is a line: `(d, h, w)` is line
-/// `(d * H + h) * W + w` of the tile. Threads and a fragment's accesses are both numbered with `c` fastest, then `w`,
-/// `h` and `d`. [`delta`](ThreadMap::delta) gives the distance between lines along the first of those that repeats.
+/// `(d * H + h) * W + w` of the tile. [`delta`](ThreadMap::delta) gives the distance between lines along the first of
+/// `w`, `h` and `d` that repeats. Its `Length` is the count of `Tile` over the count of `Threads`.
+///
+/// The picture is of 1 x 2 x 2 x 2 threads on a tile of 1 x 4 x 4 x 8, with accesses of 2. Each row is a pixel, and
+/// each cell is `thread:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("stripmined-4d"))]
 ///
 /// ```
-/// use warploom::layout::{Stripmined4d, ThreadMap};
-/// use warploom::shape::{Cube, PitchLinearCoord, Shape, ShapeStrides};
-/// use warploom::typenum::{U1, U2, U4, U8, U32};
-///
-/// type Tile = Shape<U2, U4, U8, U32>;
-/// type Threads = Shape<U1, U2, U4, U4>;
-/// type Map = Stripmined4d<Tile, Threads, U8>;
-/// assert_eq!(Map::initial_coord(22), [0, 1, 1, 16]);
-/// assert_eq!(Map::initial_offset(22), PitchLinearCoord::new(16, 9));
-/// assert_eq!(Map::element_coord(25), [0, 2, 4, 1]);
-/// assert_eq!(Tile::offset(Map::initial_coord(22)), Threads::thread_offset::<ShapeStrides<Tile, U8>>(22));
+/// # use warploom::layout::{Stripmined4d, ThreadMap};
+/// # use warploom::shape::{PitchLinearCoord, Shape};
+/// # use warploom::typenum::{U1, U2, U4, U8};
+/// type Map = Stripmined4d<Shape<U1, U4, U4, U8>, Shape<U1, U2, U2, U2>, U2>;
+/// for t in 0..8 {
+///     assert_eq!(Map::initial_coord(t as u32), [0, t / 4, t / 2 % 2, t % 2 * 2]);
+/// }
+/// for e in 0..16 {
+///     assert_eq!(Map::element_coord(e as usize), [0, e / 8 * 2, e / 4 % 2 * 2, e / 2 % 2 * 4 + e % 2]);
+/// }
+/// // Thread 7 starts at channel 2 of the pixel (0, 1, 1), which is line 5.
+/// assert_eq!(Map::initial_offset(7), PitchLinearCoord::new(2, 5));
 /// ```
 ///
-/// It does not compile unless the pattern divides the tile along each axis.
-#[doc(alias = "TileTraits", alias = "NHWC")]
+/// # Compile-time rules
+///
+/// The tile is not empty, the pattern divides it along each axis, and `Access` is a power of two.
+#[doc(alias = "TileTraits", alias = "NHWC", alias = "ComputeThreadOffsetFromStrides")]
 pub struct Stripmined4d<Tile, Threads, Access = U1>(PhantomData<(Tile, Threads, Access)>);
 
 impl<Tile, Threads, Access> Sealed for Stripmined4d<Tile, Threads, Access> {}
@@ -47,7 +66,7 @@ impl<Tile: Cube, Threads: Cube, Access: Extent> Stripmined4d<Tile, Threads, Acce
 where
     Self: ThreadMap<Coord = PitchLinearCoord>,
 {
-    /// [`initial_offset`](ThreadMap::initial_offset) as `[d, h, w, c]`: where the first element of `thread` lies.
+    /// Where the first element of `thread` lies: [`initial_offset`](ThreadMap::initial_offset) as `[d, h, w, c]`.
     #[inline(always)]
     pub fn initial_coord(thread: u32) -> [i32; 4] {
         Self::split(Self::initial_offset(thread))

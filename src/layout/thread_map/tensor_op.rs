@@ -1,4 +1,4 @@
-//! How the lanes of a warp share a product that they compute with `mma.m16n8`, or with `wgmma`.
+//! How the lanes of a warp hold the operands and the accumulator of `mma.m16n8`, or of `wgmma`.
 //!
 //! Everything is made of matrices of 8 lines of 16 bytes. Lane `l` holds word `l % 4` of line `l / 4` of each.
 
@@ -15,29 +15,135 @@ use crate::shape::{Extent, MatrixCoord, MatrixShape, Over, SharedBy};
 const ROWS: usize = 0;
 const COLUMNS: usize = 1;
 
-/// Each lane's part of an `M` x `K` tile of A: four words for each instruction, which takes 16 rows.
+/// The thread map of the A operand of `mma.m16n8k16` or `mma.m16n8k32`, over a warp's `M` x `K` tile.
 ///
-/// `K` is the depth of one instruction: 16 elements of 16 bits, or 32 of 8 bits.
+/// `K` is the depth of one instruction: 16 elements of 16 bits, or 32 of 8 bits. A lane holds four 32-bit words for
+/// each instruction, which takes 16 rows, and so `M * K / 32` elements. Element `e` of lane `t` is at:
+///
+/// ```text
+/// W      = K / 8, the elements in a word
+/// row    = t / 4 + e / W % 2 * 8 + e / (4 * W) * 16
+/// column = t % 4 * W + e % W + e / (2 * W) % 2 * (K / 2)
+/// ```
+///
+/// The picture is of `TensorOpA<U16, U16>`: one instruction. Each cell is `lane:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("tensor-op-a"))]
+///
+/// ```
+/// # use warploom::layout::{TensorOpA, ThreadMap};
+/// # use warploom::{shape::MatrixCoord, typenum::U16};
+/// type Map = TensorOpA<U16, U16>;
+/// for (t, e) in (0..32).flat_map(|t| (0..8).map(move |e| (t, e))) {
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, MatrixCoord::new(t / 4 + e / 2 % 2 * 8, t % 4 * 2 + e % 2 + e / 4 * 8));
+/// }
+/// ```
+///
+/// The [instructions](crate::manual::tensor_cores#ampere) need sm_80 or later.
+///
+/// # Compile-time rules
+///
+/// `K` is 16 or 32, and `M` is a positive multiple of 16.
+#[doc(alias = "ALayout", alias = "partition_fragment_A", alias = "matrix_a")]
 pub struct TensorOpA<M, K>(PhantomData<(M, K)>);
 
-/// Each lane's part of a `K` x `N` tile of B: two words for each instruction, which takes 8 columns. See [`TensorOpA`].
+/// The thread map of the B operand of `mma.m16n8k16` or `mma.m16n8k32`, over a warp's `K` x `N` tile.
+///
+/// `K` is as in [`TensorOpA`]. A lane holds two 32-bit words for each instruction, which takes 8 columns, and so
+/// `K * N / 32` elements. Element `e` of lane `t` is at:
+///
+/// ```text
+/// W      = K / 8, the elements in a word
+/// row    = t % 4 * W + e % W + e / W % 2 * (K / 2)
+/// column = t / 4 + e / (2 * W) * 8
+/// ```
+///
+/// The picture is of `TensorOpB<U16, U16>`: two instructions. Each cell is `lane:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("tensor-op-b"))]
+///
+/// ```
+/// # use warploom::layout::{TensorOpB, ThreadMap};
+/// # use warploom::{shape::MatrixCoord, typenum::U16};
+/// type Map = TensorOpB<U16, U16>;
+/// for (t, e) in (0..32).flat_map(|t| (0..8).map(move |e| (t, e))) {
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, MatrixCoord::new(t % 4 * 2 + e % 2 + e / 2 % 2 * 8, t / 4 + e / 4 * 8));
+/// }
+/// ```
+///
+/// The [instructions](crate::manual::tensor_cores#ampere) need sm_80 or later.
+///
+/// # Compile-time rules
+///
+/// `K` is 16 or 32. `N` is a positive multiple of 16, since one `ldmatrix` loads B for two instructions.
+#[doc(alias = "BLayout", alias = "partition_fragment_B", alias = "matrix_b")]
 pub struct TensorOpB<K, N>(PhantomData<(K, N)>);
 
-/// Each lane's part of an `M` x `N` tile of the product: four sums for each instruction.
+/// The thread map of the accumulator of `mma.m16n8`, over a warp's `M` x `N` tile.
 ///
-/// The sums for part `i` of a [`TensorOpA`] fragment and part `j` of a [`TensorOpB`] one are part `i * N / 8 + j`. With
-/// 16 rows, this is also each warp's quarter of an [`Accumulator`](crate::backend::Accumulator).
+/// A lane holds four elements for each instruction, and so `M * N / 32`. Element `e` of lane `t` is at:
+///
+/// ```text
+/// row    = t / 4 + e / 2 % 2 * 8 + e / (N / 2) * 16
+/// column = t % 4 * 2 + e % 2 + e / 4 % (N / 8) * 8
+/// ```
+///
+/// The picture is of `TensorOpC<U16, U16>`: two instructions. Each cell is `lane:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("tensor-op-c"))]
+///
+/// ```
+/// # use warploom::layout::{TensorOpC, ThreadMap};
+/// # use warploom::{shape::MatrixCoord, typenum::U16};
+/// type Map = TensorOpC<U16, U16>;
+/// for (t, e) in (0..32).flat_map(|t| (0..8).map(move |e| (t, e))) {
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, MatrixCoord::new(t / 4 + e / 2 % 2 * 8, t % 4 * 2 + e % 2 + e / 4 * 8));
+/// }
+/// ```
+///
+/// Part `i` of a [`TensorOpA`] fragment and part `j` of a [`TensorOpB`] one accumulate into part `i * N / 8 + j`. With
+/// 16 rows, this is also each warp's quarter of an [`Accumulator`](crate::backend::Accumulator). The
+/// [instructions](crate::manual::tensor_cores#ampere) need sm_80 or later.
+///
+/// # Compile-time rules
+///
+/// `M` is a positive multiple of 16, and `N` of 8.
+#[doc(alias = "CLayout", alias = "partition_fragment_C", alias = "MmaTensorOpAccumulatorTileIterator")]
 pub struct TensorOpC<M, N>(PhantomData<(M, N)>);
 
-/// Each thread's part of a warpgroup's 64 x `N` accumulator, as `wgmma` has it: a [`TensorOpC`] for each warp's 16 rows.
+/// The thread map of a `wgmma` accumulator, over a warpgroup's 64 x `N` tile.
+///
+/// It is a [`TensorOpC`] for each warp's 16 rows, so each of 128 threads holds `N / 2` elements. Element `e` of thread
+/// `t` is at:
+///
+/// ```text
+/// row    = t / 32 * 16 + t % 32 / 4 + e / 2 % 2 * 8
+/// column = t % 4 * 2 + e % 2 + e / 4 * 8
+/// ```
+///
+/// The picture is of `WarpgroupC<U8>`. Each cell is `thread:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("warpgroup-c"))]
 ///
 /// ```
-/// use warploom::layout::{ThreadMap, WarpgroupC};
-/// use warploom::shape::MatrixCoord;
-/// use warploom::typenum::U128;
-///
-/// assert_eq!(WarpgroupC::<U128>::initial_offset(32 + 5), MatrixCoord::new(17, 2));
+/// # use warploom::layout::{ThreadMap, WarpgroupC};
+/// # use warploom::{shape::MatrixCoord, typenum::U8};
+/// type Map = WarpgroupC<U8>;
+/// for (t, e) in (0..128).flat_map(|t| (0..4).map(move |e| (t, e))) {
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, MatrixCoord::new(t / 32 * 16 + t % 32 / 4 + e / 2 * 8, t % 4 * 2 + e % 2));
+/// }
 /// ```
+///
+/// [`wgmma`](crate::manual::tensor_cores#hopper) needs sm_90a.
+///
+/// # Compile-time rules
+///
+/// `N` is a positive multiple of 8.
+#[doc(alias = "CLayout_64xN")]
 #[doc(alias = "wgmma")]
 pub struct WarpgroupC<N>(PhantomData<N>);
 
@@ -45,6 +151,7 @@ impl<N> Sealed for WarpgroupC<N> {}
 
 impl<N: Extent> ThreadMap for WarpgroupC<N> {
     type Coord = MatrixCoord;
+    #[doc(hidden)]
     type Length = Over<N, U2>;
     const PARTITION: Partition = {
         let warp = sums(16, N::VALUE as i32);
@@ -52,7 +159,20 @@ impl<N: Extent> ThreadMap for WarpgroupC<N> {
     };
 }
 
-/// A [`TensorOpA`] or a [`TensorOpB`], whose fragments are whole matrix loads.
+/// The thread map of an operand that `ldmatrix` can load: a [`TensorOpA`] or a [`TensorOpB`].
+///
+/// ```
+/// # use warploom::layout::{Analysis, LayoutValue, Pattern, RowMajor, TensorOpA, TensorOpB, TensorOpOperand};
+/// # use warploom::typenum::U16;
+/// /// The bank conflicts when `ldmatrix` loads the operand from a row-major tile of `f16`.
+/// fn conflicts<M: TensorOpOperand>(tile: &str) -> u64 {
+///     let loads = Pattern::matrix_loads::<RowMajor, M>();
+///     Analysis::new(&LayoutValue::of(tile), &loads, 2).unwrap().bank_conflicts()
+/// }
+///
+/// assert!(conflicts::<TensorOpA<U16, U16>>("(64,16):(1,64)") > 0);
+/// assert_eq!(conflicts::<TensorOpB<U16, U16>>("Sw<3,3,3> o (64,16):(1,64)"), 0);
+/// ```
 pub trait TensorOpOperand: MmaMap {}
 
 impl<M, K> TensorOpOperand for TensorOpA<M, K> where Self: MmaMap {}
@@ -64,6 +184,7 @@ macro_rules! maps {
 
         impl<$rows: Extent, $columns: Extent> ThreadMap for $map<$rows, $columns> {
             type Coord = MatrixCoord;
+            #[doc(hidden)]
             type Length = <MatrixShape<$rows, $columns> as SharedBy<U32>>::Share;
             const PARTITION: Partition = $partition;
         }
@@ -76,7 +197,7 @@ maps! {
     TensorOpC<M, N> = sums(M::VALUE as i32, N::VALUE as i32);
 }
 
-/// The line that each lane names in the matrix loads of the operand `M` from the layout `L`: one for each load.
+/// The line that each lane names in each `ldmatrix` of the operand `M` from the layout `L`.
 pub(crate) struct MatrixLines<M, L>(PhantomData<(M, L)>);
 
 impl<M, L> Sealed for MatrixLines<M, L> {}

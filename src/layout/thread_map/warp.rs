@@ -10,27 +10,74 @@ use crate::layout::{CONTIGUOUS, Modes, Partition, STRIDED, gcd};
 use crate::rule::rule;
 use crate::shape::{Extent, PitchLinearCoord, PitchLinearShape, SharedBy};
 
-/// Each warp *rakes* a block of the tile that is all its own, with its lanes arranged as the shape `Lanes`.
+/// The thread map in which each warp *rakes* a block of the tile that is all its own.
 ///
-/// Warps spread across lines first, and along them only when lines run out. Two warps, each making two accesses:
+/// `Tile` is a [`PitchLinearShape`] of `C` x `S`. A warp's lanes are arranged as `Lanes`, a shape of `LC` x `LS`, and
+/// each takes `Access` elements at a time. Warps spread across lines first, and along them only when lines run out.
+/// Element `e` of lane `l = t % 32` of warp `w = t / 32` is at `(c, s)`:
 ///
 /// ```text
-/// warp 0, first access
-/// warp 0, second access
-/// warp 1, first access
-/// warp 1, second access
+/// Y = gcd(Threads / 32, S / LS)    the warps across lines
+/// X = Threads / 32 / Y             the warps along a line
+/// I = C / (X * LC * Access)        a thread's accesses along a line
+/// a = e / Access
+///
+/// c = w % X * (C / X) + (l % LC + a % I * LC) * Access + e % Access
+/// s = w / X * (S / Y) + a / I * LS + l / LC
 /// ```
+///
+/// The picture is of two warps of 8 x 4 lanes on a tile of 8 x 16, with accesses of 1. Each cell is
+/// `thread:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("warp-raked"))]
+///
+/// ```
+/// # use warploom::layout::{ThreadMap, WarpRaked};
+/// # use warploom::shape::{PitchLinearCoord, PitchLinearShape};
+/// # use warploom::typenum::{U4, U8, U16, U64};
+/// type Map = WarpRaked<PitchLinearShape<U8, U16>, U64, PitchLinearShape<U8, U4>>;
+/// for (t, e) in (0..64).flat_map(|t| (0..2).map(move |e| (t, e))) {
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, PitchLinearCoord::new(t % 8, t / 32 * 8 + e * 4 + t % 32 / 8));
+/// }
+/// ```
+///
+/// Its `Length` is `C * S / Threads`.
+///
+/// # Compile-time rules
+///
+/// `Lanes` has 32 lanes, and `Threads` is whole warps. `Access` is a power of two. One access by a whole warp divides
+/// the tile along both axes, and `Threads` divides the tile's accesses.
 #[doc(alias = "PitchLinearWarpRakedThreadMap")]
 pub struct WarpRaked<Tile, Threads, Lanes, Access = U1>(PhantomData<(Tile, Threads, Lanes, Access)>);
 
-/// As [`WarpRaked`], but across lines the warps take turns:
+/// The thread map in which warps take turns across the lines of the tile.
+///
+/// It has the parameters, the `Length` and the contiguous coordinate of [`WarpRaked`]. In the terms of that formula:
 ///
 /// ```text
-/// warp 0, first access
-/// warp 1, first access
-/// warp 0, second access
-/// warp 1, second access
+/// s = (w / X + a / I * Y) * LS + l / LC
 /// ```
+///
+/// The picture is of two warps of 8 x 4 lanes on a tile of 8 x 16, with accesses of 1. Each cell is
+/// `thread:index in its fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("warp-striped"))]
+///
+/// ```
+/// # use warploom::layout::{ThreadMap, WarpStriped};
+/// # use warploom::shape::{PitchLinearCoord, PitchLinearShape};
+/// # use warploom::typenum::{U4, U8, U16, U64};
+/// type Map = WarpStriped<PitchLinearShape<U8, U16>, U64, PitchLinearShape<U8, U4>>;
+/// for (t, e) in (0..64).flat_map(|t| (0..2).map(move |e| (t, e))) {
+///     let held = Map::initial_offset(t as u32) + Map::element_offset(e as usize);
+///     assert_eq!(held, PitchLinearCoord::new(t % 8, (t / 32 + e * 2) * 4 + t % 32 / 8));
+/// }
+/// ```
+///
+/// # Compile-time rules
+///
+/// It has [the rules of `WarpRaked`](WarpRaked#compile-time-rules).
 #[doc(alias = "PitchLinearWarpStripedThreadMap")]
 pub struct WarpStriped<Tile, Threads, Lanes, Access = U1>(PhantomData<(Tile, Threads, Lanes, Access)>);
 

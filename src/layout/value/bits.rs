@@ -11,7 +11,7 @@ impl Tree {
         if distance.count_ones() != 1 || distance as u32 == 0 {
             return None;
         }
-        // All else must keep wholly above that bit, or below it with no carry into it.
+        // The origin and the other leaves must keep wholly above that bit, or below it with no carry into it.
         let mut below = (origin.rem_euclid(2 * distance) + distance - self.leaves[holder].stride) as i128;
         each!(index, 0..self.length, {
             let leaf = self.leaves[index];

@@ -6,7 +6,7 @@ use super::{Digits, LayoutValue, MAX_LEAVES};
 const MAX_TRIES: u32 = 1 << 16;
 
 impl LayoutValue {
-    /// How many elements to allocate: from 0, or the least offset if that is negative, up to the greatest.
+    /// How many elements to allocate: from offset 0, or the least offset if that is negative, up to the greatest.
     ///
     /// It counts where the swizzle sends each offset. Only if that would mean trying more than 65536 of them does it
     /// round up, to a whole block of the swizzle. It is `None` if the layout is open, or if the count overflows.

@@ -3,7 +3,7 @@
 use super::tree::{MAX_LEAVES, Tree};
 use crate::layout::each;
 
-/// The leaves of more than one place, by rising magnitude of stride.
+/// The leaves of size 2 or more, by rising magnitude of stride.
 pub struct Digits {
     pub list: [Digit; MAX_LEAVES],
     pub length: usize,

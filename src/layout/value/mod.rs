@@ -14,31 +14,48 @@ pub(super) use tree::{Leaf, MAX_DEPTH, MAX_LEAVES, REST, Tree, elements, lines};
 use super::error::{attempt, ensure, narrow};
 use super::{LayoutError, Swizzle, each, or_refuse};
 
-/// A layout as a plain value, on which every operation is a `const fn`. Each [`Layout`](super::Layout) type has one.
+/// A CuTe layout, `shape:stride`, as a plain value whose algebra is all `const fn`.
 ///
-/// It is written `shape:stride`, as in CuTe. Each entry of the shape is a *mode*, which may be made of further modes.
-/// An index is split into one digit for each, first mode fastest, and its offset is the sum of the digits times their
-/// strides. `swizzle o origin o shape:stride` adds `origin` to that sum, and then [swizzles](Swizzle) it.
+/// Each [`Layout`](super::Layout) type has one. Each entry of the shape is a *mode*, which may be made of further
+/// modes. An index is split into one digit for each, first mode fastest. `swizzle o origin o shape:stride` adds an
+/// origin and a [swizzle](Swizzle):
+///
+/// ```text
+/// at(index) = swizzle(origin + the sum of each digit times its stride)
+/// ```
+///
+/// The picture is of `(4,(2,4)):(2,(1,8))`, with mode 0 down the page. Each cell gives its element's offset.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("nested-layout"))]
 ///
 /// ```
 /// use warploom::layout::{LayoutValue, Tiler};
 ///
-/// const MATRIX: LayoutValue = LayoutValue::of("Sw<3,3,3> o (8,64):(64,1)");
-/// assert_eq!(MATRIX.at(1), Some(72));
+/// const NESTED: LayoutValue = LayoutValue::of("(4,(2,4)):(2,(1,8))");
+/// for index in 0..32 {
+///     assert_eq!(NESTED.at(index), Some(index % 4 * 2 + index / 4 % 2 + index / 8 * 8));
+/// }
 ///
-/// let row = MATRIX.slice(&[Some(1), None])?;
+/// // Take row 1 of a swizzled matrix, and cut it into vectors of 8.
+/// let row = LayoutValue::of("Sw<3,3,3> o (8,64):(64,1)").slice(&[Some(1), None])?;
 /// let vectors = row.logical_divide(&Tiler::whole(&LayoutValue::of("8:1"))?)?;
 /// assert_eq!(vectors.to_string(), "Sw<3,3,3> o 64 o (8,8):(1,8)");
 /// # Ok::<(), warploom::layout::LayoutError>(())
 /// ```
 ///
-/// Each operation states its law, and obeys it at every index or returns a [`LayoutError`]. A layout has at most 64
-/// modes, nested at most 16 deep. Each has at least one place, and sizes and offsets fit an `i64`.
+/// Each operation states its law, and obeys it at every index or returns a [`LayoutError`]. The manual has [an example
+/// of each](crate::manual::algebra#operations).
+///
+/// # Limits
+///
+/// A layout has at most 64 modes, nested at most 16 deep. Each has a size of at least 1, and sizes and offsets fit an
+/// `i64`. An operation returns an error if its result would break these limits.
 ///
 /// # Open layouts
 ///
 /// The values of the library's own types are *open*: they leave the extent and one stride to run time, as in
-/// `(?,?):(1,ld)`, and may swizzle the coordinate before all else. [`over`](Self::over) closes one for the algebra.
+/// `(?,?):(1,ld)`, and may swizzle the coordinate before all else. [`over`](Self::over) closes one for the algebra. The
+/// algebra returns an error for an operand that is open, or that still swizzles its coordinate.
 ///
 /// ```
 /// use warploom::layout::{Layout, VoltaCongruous};
@@ -49,6 +66,7 @@ use super::{LayoutError, Swizzle, each, or_refuse};
 /// assert_eq!(VoltaCongruous::VALUE.over(PitchLinearCoord::new(64, 8), 64)?.at(16), Some(72));
 /// # Ok::<(), warploom::layout::LayoutError>(())
 /// ```
+#[doc(alias = "ComposedLayout", alias = "make_composed_layout")]
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct LayoutValue {
     pub(super) xors: [Xor; 2],
@@ -74,7 +92,7 @@ pub(super) struct Xor {
 type Bit = (usize, u32);
 
 impl LayoutValue {
-    /// `1:0`.
+    /// The layout `1:0`, of one element.
     const POINT: Self = Self {
         xors: [Xor { from: (0, 0), into: (0, 0), bits: 0 }; 2],
         xor_count: 0,
@@ -86,6 +104,10 @@ impl LayoutValue {
     };
 
     /// The layout with one mode for each size. [`nest`](Self::nest) makes deeper ones.
+    ///
+    /// # Errors
+    ///
+    /// If `shape` and `stride` differ in length, or the layout would break the [limits](Self#limits).
     pub const fn new(shape: &[i64], stride: &[i64]) -> Result<Self, LayoutError> {
         ensure!(shape.len() == stride.len(), "a shape of {} modes has {} strides", shape.len(), stride.len());
         let mut list = Tree::EMPTY;
@@ -93,7 +115,11 @@ impl LayoutValue {
         Self::plain(Ok(list.into_mode()))
     }
 
-    /// The layout that has `modes` as its modes. None may have a swizzle or an origin.
+    /// The layout that has `modes` as its modes.
+    ///
+    /// # Errors
+    ///
+    /// If one of `modes` has a swizzle or an origin, or is [open](Self#open-layouts).
     #[doc(alias = "make_layout")]
     pub const fn nest(modes: &[Self]) -> Result<Self, LayoutError> {
         let mut list = Tree::EMPTY;
@@ -101,23 +127,30 @@ impl LayoutValue {
         Self::plain(list.enclosed())
     }
 
-    /// `swizzle o self`. **Law:** `result(i) == swizzle.apply(self(i))`.
+    /// The layout under a further swizzle: `swizzle o self`.
+    ///
+    /// **Law:** `result(i) == swizzle.apply(self(i))`.
+    ///
+    /// # Errors
+    ///
+    /// If the layout is [open](Self#open-layouts).
     pub const fn swizzled(&self, swizzle: &Swizzle) -> Result<Self, LayoutError> {
         attempt!(self.as_closed());
         Ok(Self { swizzle: swizzle.after(&self.swizzle), ..*self })
     }
 
-    /// How many modes it has, not counting those within others.
+    /// How many modes the layout has, not counting those within others.
     pub const fn rank(&self) -> usize {
         self.tree.rank()
     }
 
-    /// How many indices it has. `None` if it is open.
+    /// How many indices the layout has. `None` if it is open.
     pub const fn size(&self) -> Option<i64> {
         if self.is_open() { None } else { Some(self.tree.size()) }
     }
 
     /// The offset of `index`. `None` if that is not in `0..size`.
+    #[doc(alias = "crd2idx")]
     pub const fn at(&self, mut index: i64) -> Option<i64> {
         if !matches!(self.size(), Some(size) if 0 <= index && index < size) {
             return None;
@@ -134,7 +167,7 @@ impl LayoutValue {
         self.tree.leaves[self.tree.length - 1].size == REST
     }
 
-    /// What is under the swizzle.
+    /// The layout without its swizzle.
     pub(super) const fn unswizzled(&self) -> Self {
         Self { swizzle: Swizzle::IDENTITY, ..*self }
     }
@@ -171,7 +204,7 @@ impl LayoutValue {
         Ok(&self.tree)
     }
 
-    /// The tree, if there is no more to the layout.
+    /// The tree, if the layout is closed and has no swizzle or origin.
     pub(super) const fn as_plain(&self) -> Result<&Tree, LayoutError> {
         ensure!(self.swizzle.is_identity(), "this operand cannot have a swizzle: apply it to the result");
         ensure!(self.origin == 0, "this operand must start at offset 0, not {}", self.origin);

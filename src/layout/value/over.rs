@@ -6,13 +6,18 @@ use crate::layout::{LayoutError, Swizzle, each};
 use crate::shape::PitchLinearCoord;
 
 impl LayoutValue {
-    /// An open layout at one extent and stride, with the two modes (contiguous, strided).
+    /// Closes an open layout at one extent and stride, which gives the two modes (contiguous, strided).
     ///
     /// **Law:** `result(c + s * extent.contiguous) == self.offset((c, s), stride)`.
     ///
     /// The extent must be made of whole [atoms](Self::atom). A swizzle of the coordinate becomes one of the offset
     /// where the strides allow, as powers of two do. At other strides the result can be evaluated, analysed and drawn,
     /// but the algebra refuses it. A closed layout is returned as it is, if `extent` is its own.
+    ///
+    /// # Errors
+    ///
+    /// If `extent` is empty, is not whole atoms of an open layout, or is not a closed layout's own; or if an offset
+    /// overflows.
     pub const fn over(&self, extent: PitchLinearCoord, stride: i64) -> Result<Self, LayoutError> {
         let (width, height) = (extent.contiguous, extent.strided);
         ensure!(width > 0 && height > 0, "an extent of {} x {} is empty", width, height);
@@ -40,7 +45,7 @@ impl LayoutValue {
         })
     }
 
-    /// The swizzle of the offset that does what those of the coordinate do, if there is one.
+    /// The swizzle of the offset that does what the swizzles of the coordinate do, if there is one.
     const fn xors_on_the_offset(&self, extent: [i32; 2]) -> Option<Swizzle> {
         let mut swizzle = Swizzle::IDENTITY;
         each!(index, 0..self.xor_count, {

@@ -4,8 +4,8 @@ use core::fmt::{Debug, Display, Formatter, Result};
 
 use super::{LayoutValue, Leaf, REST, Tree, Xor};
 
-/// The text that [`parse`](LayoutValue::parse) reads, but for what only the library's own layouts have: `?` for a size
-/// and `ld` for the stride that run time gives, and a swizzle of the coordinate `(c, s)`.
+/// Prints the text that [`parse`](LayoutValue::parse) reads. An open layout adds what `parse` does not read: `?` for a
+/// size and `ld` for the stride that run time gives, and a swizzle of the coordinate `(c, s)`.
 impl Display for LayoutValue {
     fn fmt(&self, formatter: &mut Formatter<'_>) -> Result {
         if !self.swizzle.is_identity() {

@@ -1,4 +1,4 @@
-//! A layout as that of a tile: a function of (contiguous, strided) and a run-time stride.
+//! A layout as a tile uses it: a function of (contiguous, strided) and a run-time stride.
 
 use super::{Digits, LayoutValue, Tree, Xor};
 use crate::layout::error::{attempt, ensure};
@@ -9,9 +9,13 @@ use crate::shape::PitchLinearCoord;
 /// As the layout of a tile, mode 0 is the contiguous axis and all the others together are the strided one. A closed
 /// layout takes no notice of `stride`.
 ///
-/// These panic on a value that [`LayoutOf`](crate::layout::LayoutOf) would refuse.
+/// These methods panic on a value that [`LayoutOf`](crate::layout::LayoutOf) would refuse.
 impl LayoutValue {
     /// The offset of the element at `coord`. Along each axis, the last mode goes on past its size.
+    ///
+    /// # Panics
+    ///
+    /// If the value breaks [the rules of a layout type](crate::layout::LayoutOf#compile-time-rules).
     #[track_caller]
     pub const fn offset(&self, coord: PitchLinearCoord, stride: i64) -> i64 {
         self.formula().offset(coord, stride)
@@ -21,6 +25,10 @@ impl LayoutValue {
     ///
     /// It is `None` if there is none. A closed layout looks only within its extent. An open one needs a positive
     /// `stride`, and counts padding at the end of a line as part of it, since it does not know where its lines end.
+    ///
+    /// # Panics
+    ///
+    /// If the value breaks [the rules of a layout type](crate::layout::LayoutOf#compile-time-rules).
     #[track_caller]
     pub const fn inverse(&self, offset: i64, stride: i64) -> Option<PitchLinearCoord> {
         if self.is_open() {
@@ -38,6 +46,11 @@ impl LayoutValue {
     /// layout, and the [`cosize`](Self::cosize) of a closed one.
     ///
     /// With a negative stride it is as many, but they start before offset 0.
+    ///
+    /// # Panics
+    ///
+    /// If the value breaks [the rules of a layout type](crate::layout::LayoutOf#compile-time-rules), or if the count
+    /// overflows.
     #[track_caller]
     pub const fn capacity(&self, extent: PitchLinearCoord, stride: i64) -> i64 {
         if self.is_open() || extent.contiguous <= 0 || extent.strided <= 0 {
@@ -54,12 +67,20 @@ impl LayoutValue {
     }
 
     /// The smallest stride at which no two elements of `extent` share an offset. It is 0 for a closed layout.
+    ///
+    /// # Panics
+    ///
+    /// If the value breaks [the rules of a layout type](crate::layout::LayoutOf#compile-time-rules).
     #[track_caller]
     pub const fn packed_stride(&self, extent: PitchLinearCoord) -> i64 {
         self.formula().packed_stride(extent)
     }
 
     /// The smallest tile that an open layout stores with no gaps, or the whole extent of a closed one.
+    ///
+    /// # Panics
+    ///
+    /// If the value breaks [the rules of a layout type](crate::layout::LayoutOf#compile-time-rules).
     #[track_caller]
     pub const fn atom(&self) -> PitchLinearCoord {
         let [contiguous, strided] = if self.is_open() { self.formula().block } else { or_refuse(self.tile_extent()) };
@@ -77,7 +98,7 @@ impl LayoutValue {
         [width, self.tree.size() / width]
     }
 
-    /// The same, as far as coordinates reach.
+    /// The sizes of the two axes, if the layout is closed and they fit 32-bit coordinates.
     pub(in crate::layout) const fn tile_extent(&self) -> Result<[i32; 2], LayoutError> {
         attempt!(self.require_extent());
         let [width, height] = self.extent();
@@ -122,7 +143,7 @@ impl LayoutValue {
         or_refuse(self.fits_tile(tile))
     }
 
-    /// The width of a panel, for a bulk copy or a warpgroup's product on elements of `element_bytes`.
+    /// The width of a panel, for TMA or `wgmma` on elements of `element_bytes`.
     #[track_caller]
     pub(crate) const fn panel_bytes(&self, element_bytes: usize) -> usize {
         rule!(self.panel_bytes.is_some(), "bulk copies and a warpgroup's products need a `Swizzled` layout");
@@ -130,8 +151,8 @@ impl LayoutValue {
         self.panel_bytes.unwrap()
     }
 
-    /// What the address of a tile must be a multiple of: a panel's atom for the hardware's swizzles, and otherwise a row of
-    /// the banks, so that its conflicts are those that were analysed.
+    /// The alignment of a tile's address: a panel's atom for the hardware's swizzles, and otherwise a row of the banks,
+    /// so that its conflicts are the ones that were analysed.
     pub(crate) const fn alignment_bytes(&self) -> usize {
         if let Some(bytes) = self.panel_bytes { 8 * bytes } else { crate::layout::BANK_ROW_BYTES }
     }
@@ -154,7 +175,7 @@ impl LayoutValue {
         }
     }
 
-    /// Whether it numbers any packed extent from 0 with no gap and no swizzle.
+    /// Whether the layout numbers any packed extent from 0 with no gap and no swizzle.
     pub(crate) const fn is_plain_lines(&self) -> bool {
         self.is_open() && self.xor_count == 0
     }

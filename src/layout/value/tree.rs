@@ -42,7 +42,7 @@ pub const fn lines(size: i64, lines: i32) -> Leaf {
 impl Tree {
     pub const EMPTY: Self = Self { leaves: [elements(1, 0); MAX_LEAVES], length: 0 };
 
-    /// `1:0`.
+    /// The tree `1:0`, of one element.
     pub const POINT: Self = Self { length: 1, ..Self::EMPTY };
 
     pub const fn list(leaves: &[Leaf]) -> Self {
@@ -98,7 +98,7 @@ impl Tree {
         if self.length == 0 { Self::POINT } else { self }
     }
 
-    /// The same, within the brackets that are written around `leaf`.
+    /// A list of bare leaves as one mode, within the brackets that are written around `leaf`.
     pub const fn in_place_of(self, leaf: &Leaf) -> Self {
         let mut mode = self.into_mode();
         mode.leaves[0].opens += leaf.opens;

@@ -7,20 +7,21 @@ use crate::backend::{Cpu, Device};
 use crate::shape::Dims;
 use crate::tensor::{Element, Matrix, Order, Tensor};
 
-/// It leaves room for a coordinate to run a tile past the edge.
+/// The limit on every extent. It leaves an `i32` coordinate room to run a tile past the edge.
 const MAX_EXTENT: usize = 1 << 30;
 
-/// What the host passes for [`Matrices`](super::matrices::Matrices).
+/// The tensor that the host passes for a kernel's [`Matrices`](super::matrices::Matrices).
 pub type Placed<Buffer> = Tensor<Buffer, (i32, i32, i32)>;
 
-/// One pass over a matrix `x`, into another, `y`. Both lie within their buffers, and no two elements of `y` overlap.
+/// The input `x` and output `y` of a pass over a matrix. Both lie within their buffers, and no two elements of `y`
+/// overlap.
 pub struct Pass<'a, D: Device, T: Element> {
     pub(super) x: Placed<&'a D::Buffer<T>>,
     pub(super) y: Placed<&'a mut D::Buffer<T>>,
 }
 
 impl<'a, D: Device, T: Element> Pass<'a, D, T> {
-    /// `y` must have this `shape`, and both matrices this `order`.
+    /// Checks that `y` has this `shape`, and that both matrices have this `order`.
     pub(super) fn check(
         device: &D,
         x: Matrix<&'a D::Buffer<T>>,
@@ -39,7 +40,7 @@ impl<'a, D: Device, T: Element> Pass<'a, D, T> {
         is_aligned::<D, T>(device, &self.x) && is_aligned::<D, T>(device, &self.y)
     }
 
-    /// As many of `cpu`'s threads as are worth waking.
+    /// `cpu`, limited to as many threads as are worth waking.
     pub(super) fn share_of(&self, cpu: &Cpu) -> Cpu {
         const LEAST_ELEMENTS: usize = 1 << 15;
         match self.x.extents().size() as usize / LEAST_ELEMENTS {
@@ -49,7 +50,7 @@ impl<'a, D: Device, T: Element> Pass<'a, D, T> {
     }
 }
 
-/// The lines of `matrix`, if it has this `order` and lies within its buffer.
+/// Checks that `matrix` has this `order` and lies within its buffer, and returns it as a tensor of its lines.
 pub fn place<D: Device, T: Element, Buffer: Deref<Target = D::Buffer<T>>>(
     device: &D,
     name: &'static str,
@@ -71,7 +72,7 @@ pub fn place<D: Device, T: Element, Buffer: Deref<Target = D::Buffer<T>>>(
     by_rows.normalised().try_into().map_err(|error| KernelError::argument(name, error))
 }
 
-/// As `place`, for a matrix that is written. `needed` is its batches, rows and columns.
+/// Checks an output as `place` does, and also that it has the `needed` batches, rows and columns, and no overlap.
 pub fn place_result<'a, D: Device, T: Element>(
     device: &D,
     name: &'static str,
@@ -120,7 +121,8 @@ pub fn grid<E>(counts: &[u32]) -> Result<u32, KernelError<E>> {
     }
 }
 
-/// Within these bounds a scale keeps the order of what it multiplies, and takes no infinity to a NaN.
+/// Checks that `scale` is within the bounds where it keeps the order of what it multiplies, and turns no infinity into
+/// a NaN.
 pub fn require_scale<E>(scale: f32) -> Result<(), KernelError<E>> {
     if (1e-30..=1e30).contains(&scale) {
         return Ok(());

@@ -6,8 +6,26 @@ use super::{KernelError, transpose};
 use crate::backend::{Cpu, Device, Gpu};
 use crate::tensor::{Element, Float};
 
-/// A [`Device`] with [`Transpose`](super::Transpose), [`Softmax`](super::Softmax) and
-/// [`LayerNorm`](super::LayerNorm): a [`Cpu`], or any [`Gpu`]. Bound code by it that should run on them all.
+/// A [`Device`] that runs [`Transpose`](super::Transpose), [`Softmax`](super::Softmax) and
+/// [`LayerNorm`](super::LayerNorm): a [`Cpu`], or any [`Gpu`].
+///
+/// Use it as the bound of code that should run on every device. The bound for a GEMM is [`Multiply`](super::Multiply).
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::kernel::{KernelError, ReadyDevice, Softmax};
+/// use warploom::tensor::Matrix;
+///
+/// fn probabilities<D: ReadyDevice>(device: &D, logits: &[f32]) -> Result<Vec<f32>, KernelError<D::Error>> {
+///     let upload = || device.upload(logits).map_err(KernelError::Device);
+///     let (x, mut y, n) = (upload()?, upload()?, logits.len());
+///     Softmax::<D, f32>::new(device, Matrix::row_major(&*x, 1, n)).store(Matrix::row_major(&mut *y, 1, n))?;
+///     device.download(&y).map_err(KernelError::Device)
+/// }
+///
+/// assert_eq!(probabilities(&Cpu::new(), &[3.0, f32::NEG_INFINITY, 3.0])?, [0.5, 0.0, 0.5]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait ReadyDevice: Device {
     #[doc(hidden)]
     fn transpose<T: Element>(&self, pass: Pass<'_, Self, T>) -> Launched<Self>;

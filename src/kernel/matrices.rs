@@ -1,10 +1,11 @@
-//! The tensor that a ready kernel takes a batch of matrices as.
+//! The tensor type in which a ready kernel takes a batch of matrices.
 
 use typenum::U1;
 
 use crate::tensor::Tensor;
 
-/// Batch, lines and their length. The lines are the rows of a row-major matrix, or the columns of a column-major one.
+/// A tensor whose axes are the batch, the lines and the elements of a line. The lines are the rows of a row-major
+/// matrix, or the columns of a column-major one.
 pub type Matrices<P, Length = i32> = Tensor<P, (i32, i32, Length), (i64, i64, U1)>;
 
 /// The quotient and the remainder, with no path that panics.

@@ -1,4 +1,8 @@
-//! Ready kernels, behind safe wrappers. They are written on the same tiles and iterators that your own kernels use.
+//! Ready-made kernels behind safe calls: GEMM, fused attention, softmax, layer norm and transpose.
+//!
+//! Each is a builder: `new` takes the device and the inputs, further methods set options, and `store` takes the output
+//! and runs it. They are written on the same tiles and iterators that your own kernels use. The manual has a page on
+//! [GEMM](crate::manual::gemm) and one on [the others](crate::manual::kernels).
 
 #[cfg(feature = "std")]
 mod arguments;
@@ -23,7 +27,7 @@ pub use {
     transpose::Transpose,
 };
 
-/// What the entry points of the ready kernels are written with. None of it is stable.
+/// The types that the ready kernels' entry points name. None of them is stable.
 #[doc(hidden)]
 pub mod internal {
     pub use core::primitive::{f32, f64, i8, u8, u16, u32, u64};

@@ -1,4 +1,5 @@
-//! The kernel for Ampere and later. Four warps each take 16 queries, and copy one tile while they multiply by another.
+//! The attention kernel for Ampere and later. Four warps each take 16 queries, and copy one tile with `cp.async` while
+//! they multiply by another.
 
 use typenum::{U0, U1, U2, U8, U16, U64, U128};
 
@@ -13,14 +14,14 @@ use crate::shape::{Extent, PitchLinearShape, Rows};
 use crate::tensor::Tensor;
 use crate::tile::{ByCpAsync, Ring, SharedStorage, SharedTile, Tile, mma};
 
-/// The queries in a tile, and the keys.
+/// The number of queries in a tile, and of keys.
 pub const SIDE: i32 = 64;
 
-/// The queries pass through it first. Then keys and values take turns.
+/// The ring of two stages. The queries pass through it first, and then keys and values alternate.
 type Stages<B, T, H> = Ring<SharedTile<B, T, U64, H>, U2, ByCpAsync>;
 type Copies<H> = Stripmined<PitchLinearShape<H, U64>, U128, U8>;
 
-/// `H` is the size of a head.
+/// Computes one tile of queries in each block. `H` is the head dimension.
 #[warploom::kernel(threads = 128, shared_bytes = Stages::<B, T, H>::BYTES, blocks_per_sm = 2)]
 pub fn ampere_attention<B: Ampere, T: Half, H: Extent>(
     thread: B,

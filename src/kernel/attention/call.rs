@@ -1,4 +1,4 @@
-//! The safe way to ask for attention.
+//! The safe, checked call of the attention kernels.
 
 use std::borrow::{Borrow, BorrowMut};
 use std::f32::consts::LOG2_E;
@@ -14,15 +14,19 @@ use crate::kernel::device::Launched;
 use crate::shape::Extent;
 use crate::tensor::{Float, Matrix, Order, Tensor};
 
-/// Fused attention, forward: `O = softmax(scale * Q * Kᵀ) * V`, for `f16` or `bf16`, on a GPU of sm_80 or later.
+/// Fused scaled dot-product attention (FlashAttention), forward only: `O = softmax(scale * Q * Kᵀ) * V`.
 ///
-/// Each matrix is row-major, with a row for each token and 64 or 128 columns, and is [batched](Matrix::batched) over
-/// the heads of all the sequences. Every row must start at a multiple of 16 bytes. There may be any number of queries
-/// and of keys. K and V may have fewer heads than Q, and then each serves as many neighbouring heads of Q.
+/// It takes `f16` or `bf16`, and needs a GPU of sm_80 or later, or the simulator. [The
+/// manual](crate::manual::kernels#attention) shows how to describe the usual tensors.
 ///
-/// The scores are never stored, and no memory is allocated. Sums are in `f32`, and the weights are rounded to the
-/// element type before they meet V. A query that sees no key, or whose scores are all -∞, gives zeros. A score that is
-/// NaN, or +∞ in `f32`, gives NaNs.
+/// Each matrix is row-major, with a row for each token and 64 or 128 columns (the head dimension), and is
+/// [batched](Matrix::batched) over the heads of all the sequences. Every row must start at a multiple of 16 bytes.
+/// There may be any number of queries and of keys. K and V may have fewer heads than Q, as in grouped-query attention
+/// (GQA): each of their heads then serves an equal group of neighbouring heads of Q.
+///
+/// An online softmax keeps the scores in registers, and no memory is allocated. The accumulators are `f32`, and the
+/// softmax weights are rounded to the element type before they multiply V. A query that sees no key, or whose scores
+/// are all -∞, gives zeros. A score that is NaN, or +∞ in `f32`, gives NaNs.
 ///
 /// ```
 /// use warploom::backend::Simulator;
@@ -40,6 +44,7 @@ use crate::tensor::{Float, Matrix, Order, Tensor};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[doc(alias = "FlashAttention", alias = "sdpa", alias = "fmha")]
+#[doc(alias = "scaled_dot_product_attention", alias = "flash_attn_func", alias = "GQA", alias = "MQA")]
 #[must_use = "nothing is computed until `store`"]
 pub struct Attention<'a, D: Gpu, T: Float> {
     device: &'a D,
@@ -52,7 +57,7 @@ pub struct Attention<'a, D: Gpu, T: Float> {
 }
 
 impl<'a, D: Gpu, T: Float + TensorCoreElement<Sum = f32>> Attention<'a, D, T> {
-    /// The attention of the queries `q` to the keys `k`, whose values are `v`.
+    /// Describes the attention of the queries `q` to the keys `k`, whose values are `v`.
     pub fn new(
         device: &'a D,
         q: Matrix<&'a (impl Borrow<D::Buffer<T>> + ?Sized)>,
@@ -63,23 +68,38 @@ impl<'a, D: Gpu, T: Float + TensorCoreElement<Sum = f32>> Attention<'a, D, T> {
         Self { device, q, k, v, scale: None, causal: false, kernel: None }
     }
 
-    /// Hides later keys from each query. The queries are the last tokens, as when the earlier keys come from a cache,
-    /// so if there are more of them than of keys, the first see none.
+    /// Applies a causal mask, which hides later keys from each query.
+    ///
+    /// The queries are the *last* tokens, as when the earlier keys come from a KV cache. So if there are more queries
+    /// than keys, the first queries see no key. PyTorch's `is_causal` takes them to be the first tokens, and agrees
+    /// when there are as many queries as keys.
+    #[doc(alias = "is_causal", alias = "causal_lower_right")]
     pub fn causal(self) -> Self {
         Self { causal: true, ..self }
     }
 
-    /// Sets the scale, which must be positive. The default is 1 over the square root of the head's size.
+    /// Sets the scale of the scores, from 1e-30 to 1e30. The default is 1 over the square root of the head dimension.
+    #[doc(alias = "softmax_scale")]
     pub fn scale(self, scale: f32) -> Self {
         Self { scale: Some(scale), ..self }
     }
 
-    /// Insists on a kernel: `hopper`, which needs sm_90, or `ampere`.
+    /// Forces the choice of kernel: `hopper`, which needs sm_90, or `ampere`, which needs sm_80 or later.
     pub fn with_kernel(self, name: &'a str) -> Self {
         Self { kernel: Some(name), ..self }
     }
 
-    /// Writes the result to `o`, which has the shape of `q`. On a card it returns once that is queued.
+    /// Computes the attention into `o`, which has the shape of `q`. On a card it returns once the launch is queued.
+    ///
+    /// # Errors
+    ///
+    /// - [`KernelError::Argument`] if a matrix is not row-major, does not fit its buffer, has an extent over 2³⁰, or
+    ///   has a row that does not start at a multiple of 16 bytes; if the shapes disagree, or the heads of K do not
+    ///   divide those of Q; if the head dimension is not 64 or 128; if elements of `o` overlap; if the scale is out of
+    ///   range; or if no kernel has the name that was given.
+    /// - [`KernelError::Unsupported`] if the GPU is older than sm_80, if `hopper` was forced on any but sm_90, or if
+    ///   there are 2³¹ tiles of queries or more.
+    /// - [`KernelError::Device`] if the device fails, or the simulator finds a fault.
     pub fn store(
         self,
         o: Matrix<&mut (impl BorrowMut<D::Buffer<T>> + ?Sized)>,
@@ -131,7 +151,7 @@ impl<'a, D: Gpu, T: Float + TensorCoreElement<Sum = f32>> Attention<'a, D, T> {
     ) -> Launched<D> {
         let (&Self { device, causal, .. }, (heads, queries, _), (kv_heads, keys, _)) =
             (&self, q.extents(), k.extents());
-        // A tensor map cannot be empty, so with no keys it is the other kernel that writes the zeros.
+        // A tensor map cannot be empty, so with no keys the kernel `ampere` writes the zeros.
         let on_hopper = self.runs_on_hopper()? && keys > 0;
         let query_tiles = (queries as u32).div_ceil(if on_hopper { hopper::SIDE } else { ampere::SIDE } as u32);
         let tiles = grid(&[query_tiles, heads as u32])?;
@@ -139,7 +159,7 @@ impl<'a, D: Gpu, T: Float + TensorCoreElement<Sum = f32>> Attention<'a, D, T> {
             return Ok(D::Report::default());
         }
         let (group_size, first_unmasked) = ((heads / kv_heads) as u32, if causal { queries - 1 } else { 0 });
-        let problem = Problem { query_tiles, group_size, keys, first_unmasked, rate: scale * LOG2_E };
+        let problem = Problem { query_tiles, group_size, keys, first_unmasked, scale_log2: scale * LOG2_E };
         let multiprocessors = device.multiprocessors().map_err(KernelError::Device)?;
         let blocks =
             if causal { causal_blocks(tiles, query_tiles, multiprocessors) } else { tiles.min(multiprocessors) };
@@ -156,8 +176,9 @@ impl<'a, D: Gpu, T: Float + TensorCoreElement<Sum = f32>> Attention<'a, D, T> {
     }
 }
 
-/// Causal tiles differ in their work, and the hardware shares them out better than a fixed order. But a block's start costs
-/// much beside a short head's tile. So for many such heads, blocks are persistent, and each takes every size in turn.
+/// The grid for causal attention. Its tiles differ in their work, and the hardware balances them better than a fixed
+/// order does. But starting a block costs much beside a tile of a short head. So for many short heads the blocks are
+/// persistent, and a count coprime to `query_tiles` gives each block every size of tile in turn.
 fn causal_blocks(tiles: u32, query_tiles: u32, multiprocessors: u32) -> u32 {
     let is_coprime = |blocks: &u32| (2..=query_tiles).all(|factor| blocks % factor + query_tiles % factor > 0);
     let is_persistent = query_tiles <= 8 && tiles / query_tiles >= multiprocessors;

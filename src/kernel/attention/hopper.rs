@@ -1,13 +1,14 @@
-//! The kernel for Hopper, with warp specialisation: one thread keeps rings full, and two warpgroups each take 64 queries.
+//! The attention kernel for Hopper, with warp specialisation: one producer thread keeps the rings full by TMA, and two
+//! consumer warpgroups each take 64 queries.
 //!
-//! A warpgroup weighs one tile of scores while the tensor cores multiply the weights of the last by its values. A
-//! test for huge scores in that loop would cost up to 5%. So a block first takes its tiles with no test, and then takes
-//! those again that turn out to need it.
+//! A warpgroup computes the softmax of one tile of scores while the tensor cores multiply the previous tile's weights
+//! by its values. A test for huge scores in that loop would slow it. So a block first computes its tiles with no test,
+//! and then repeats the tiles that turn out to need it.
 
 use typenum::{U0, U1, U2, U64, U128};
 
 use super::Half;
-use super::retry::{Retries, Turns};
+use super::retry::{Retries, TileMask};
 use super::softmax::OnlineSoftmax;
 use super::work::{Problem, Work};
 use crate::backend::{GlobalMut, Hopper, Pointer};
@@ -17,7 +18,7 @@ use crate::layout::WarpgroupC;
 use crate::shape::Extent;
 use crate::tile::{ByTma, Ring, Roles, Schedule, SharedStorage, SharedTile, Tile, TmaInput, mma};
 
-/// The queries in a tile, and the keys.
+/// The number of queries in a tile, and of keys.
 pub const SIDE: i32 = 128;
 
 type Scores = WarpgroupC<U128>;
@@ -32,7 +33,7 @@ struct Memory<B: Hopper, T: Half, H: Extent> {
     retries: Retries<B>,
 }
 
-/// Blocks are persistent, so that the next tile's loads overlap the end of the last. `H` is the size of a head.
+/// Blocks are persistent, so that the next tile's loads overlap the end of the previous one. `H` is the head dimension.
 #[warploom::kernel(threads = Roles::<U2>::THREADS, shared_bytes = Memory::<B, T, H>::BYTES)]
 pub fn hopper_attention<B: Hopper, T: Half, H: Extent>(
     thread: B,
@@ -48,32 +49,34 @@ pub fn hopper_attention<B: Hopper, T: Half, H: Extent>(
         thread,
         #[inline(always)]
         move || {
-            in_turns(tiles(), Turns::MAX, |tile, _| memory.produce(problem.work(tile, SIDE), [q, k, v]));
-            in_turns(tiles(), memory.retries.wait(), |tile, _| memory.produce(problem.work(tile, SIDE), [q, k, v]));
+            for_each_tile(tiles(), TileMask::MAX, |tile, _| memory.produce(problem.work(tile, SIDE), [q, k, v]));
+            for_each_tile(tiles(), memory.retries.wait(), |tile, _| {
+                memory.produce(problem.work(tile, SIDE), [q, k, v])
+            });
         },
         #[inline(always)]
         move |consumer| {
             let mut huge = 0;
-            in_turns(tiles(), Turns::MAX, |tile, turn| {
-                huge |= if memory.consume::<false>(problem, tile, consumer, o) { turn } else { 0 };
+            for_each_tile(tiles(), TileMask::MAX, |tile, bit| {
+                huge |= if memory.consume::<false>(problem, tile, consumer, o) { bit } else { 0 };
             });
             memory.retries.request(thread, huge);
-            in_turns(tiles(), thread.shuffle(memory.retries.wait(), 0), |tile, _| {
+            for_each_tile(tiles(), thread.shuffle(memory.retries.wait(), 0), |tile, _| {
                 memory.consume::<true>(problem, tile, consumer, o);
             });
         },
     );
 }
 
-/// Visits the block's tile in each of these `turns`, with the turn's bit.
+/// Visits each of the block's tiles that is in `mask`, and passes the tile's bit too.
 #[inline(always)]
-fn in_turns(tiles: Schedule, turns: Turns, mut visit: impl FnMut(u32, Turns)) {
-    let mut turn: Turns = 1;
-    for tile in tiles.take_while(|_| turns != 0) {
-        if turns == Turns::MAX || turns & turn != 0 {
-            visit(tile, turn);
+fn for_each_tile(tiles: Schedule, mask: TileMask, mut visit: impl FnMut(u32, TileMask)) {
+    let mut bit: TileMask = 1;
+    for tile in tiles.take_while(|_| mask != 0) {
+        if mask == TileMask::MAX || mask & bit != 0 {
+            visit(tile, bit);
         }
-        turn = turn.rotate_left(1);
+        bit = bit.rotate_left(1);
     }
 }
 
@@ -91,7 +94,8 @@ impl<B: Hopper, T: Half, H: Extent> Memory<B, T, H> {
         }
     }
 
-    /// Returns whether any of the thread's rows needs `ANY_SIZE`.
+    /// Computes and stores this consumer's queries of a tile. Returns whether any of the thread's rows needs
+    /// `ANY_SIZE`.
     #[inline(always)]
     fn consume<const ANY_SIZE: bool>(
         &mut self,
@@ -108,7 +112,7 @@ impl<B: Hopper, T: Half, H: Extent> Memory<B, T, H> {
         self.keys.release_relaxed();
         let (mut latest, mut output) =
             (softmax.weigh(0, scores).cast::<T>(), Tile::<B, f32, WarpgroupC<H>>::zero(thread));
-        // The maximum only rises, so if it is ever huge, it is so now or at the end.
+        // The maximum only rises, so if its magnitude is ever huge, it is huge now or at the end.
         let began_huge = softmax.is_huge();
         let (mut tile, mut next_keys) = (1, (work.key_tiles > 1).then(|| self.keys.wait()));
         while let Some(k) = next_keys {
@@ -118,7 +122,7 @@ impl<B: Hopper, T: Half, H: Extent> Memory<B, T, H> {
             self.keys.release_relaxed();
             let weights = softmax.weigh(tile * SIDE, scores);
             tile += 1;
-            // With no branch here, ptxas would wait for the output before it weighs the scores.
+            // With no branch here, ptxas would wait for the output's `wgmma` before it starts on the softmax.
             next_keys = (tile < work.key_tiles).then(|| self.keys.wait());
             output = sums.wait();
             self.values.release_relaxed();

@@ -1,8 +1,8 @@
 //! Fused attention, forward.
 //!
-//! A block takes a tile of queries through the keys, one tile at a time. The scores of each stay in registers: they are
-//! weighed against the greatest so far, rounded, and multiplied by the values. The two kernels differ in how they
-//! multiply, and share the [work] and the [online softmax](softmax).
+//! A block takes a tile of queries through the keys, one tile of keys at a time. The scores stay in registers: they
+//! become softmax weights relative to the running maximum, are rounded, and are multiplied by the values. The two
+//! kernels differ in their MMA instructions, and share the division of [work] and the [online softmax](softmax).
 
 mod ampere;
 #[cfg(feature = "std")]
@@ -20,7 +20,7 @@ pub use hopper::HopperAttention;
 use crate::backend::TensorCoreElement;
 use crate::tensor::Float;
 
-/// `f16` or `bf16`.
+/// An element type of attention: `f16` or `bf16`.
 pub trait Half: Float + TensorCoreElement<Sum = f32> {}
 
 impl<T: Float + TensorCoreElement<Sum = f32>> Half for T {}

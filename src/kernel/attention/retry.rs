@@ -1,4 +1,4 @@
-//! Tells a whole block which of its tiles of queries to take again.
+//! Tells a whole block which of its tiles of queries to compute again.
 
 use typenum::{U1, U8};
 
@@ -6,32 +6,32 @@ use crate::backend::{Hopper, Pointer, PointerMut};
 use crate::layout::{RowMajor, WARP_SIZE};
 use crate::tile::{Mbarrier, SharedStorage, SharedTile};
 
-/// The warps of the consumers.
+/// The number of consumer warps.
 type Warps = U8;
 
-/// A set of a block's turns, with a bit for each. After 32 they share the bits.
-pub type Turns = u32;
+/// A set of a block's tiles, with a bit for each in the order that the block takes them. After 32 the bits repeat.
+pub type TileMask = u32;
 
 #[derive(SharedStorage)]
 pub struct Retries<B: Hopper> {
-    sets: SharedTile<B, Turns, U1, Warps, RowMajor>,
+    sets: SharedTile<B, TileMask, U1, Warps, RowMajor>,
     requested: Mbarrier<B, Warps>,
 }
 
 impl<B: Hopper> Retries<B> {
-    /// Each consumer thread calls this once, with the turns that it needs.
+    /// Requests a retry of the tiles in `mask`. Each consumer thread calls this once.
     #[inline(always)]
-    pub fn request(self, thread: B, turns: Turns) {
-        let turns = thread.reduce_lanes(WARP_SIZE, turns, |a, b| a | b);
+    pub fn request(self, thread: B, mask: TileMask) {
+        let mask = thread.reduce_lanes(WARP_SIZE, mask, |a, b| a | b);
         if thread.thread_index().is_multiple_of(WARP_SIZE) {
-            self.sets.view().0.pointer.offset((thread.thread_index() / WARP_SIZE % 8).into()).write(turns);
+            self.sets.view().0.pointer.offset((thread.thread_index() / WARP_SIZE % 8).into()).write(mask);
             self.requested.arrive();
         }
     }
 
-    /// The turns that any thread has requested.
+    /// Waits for every consumer's request, and returns the tiles that any thread has asked for.
     #[inline(always)]
-    pub fn wait(self) -> Turns {
+    pub fn wait(self) -> TileMask {
         self.requested.wait(0);
         self.sets.view().0.pointer.load::<Warps>().reduce(|a, b| a | b)
     }

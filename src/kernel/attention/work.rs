@@ -4,19 +4,19 @@ use bytemuck::{Pod, Zeroable};
 
 use crate::kernel::matrices::divide;
 
-/// What a kernel needs besides its tensors.
+/// The parameters of an attention kernel, besides its tensors.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Problem {
     /// The tiles of queries in each head.
     pub query_tiles: u32,
-    /// The heads of Q that share one of K and V, as in GQA.
+    /// The number of heads of Q that share one head of K and V, as in GQA.
     pub group_size: u32,
     pub keys: i32,
     /// The first query that sees every key. Each one before it sees a key fewer.
     pub first_unmasked: i32,
-    /// The scale, for powers of two.
-    pub rate: f32,
+    /// The scale times log₂ e, so that `exp2` serves for `exp`.
+    pub scale_log2: f32,
 }
 
 /// One tile of queries.
@@ -30,7 +30,8 @@ pub struct Work {
 }
 
 impl Problem {
-    /// The tiles of a head are neighbours, and so share its keys in the cache. Those with most keys come first.
+    /// The tile with this index. A head's tiles are neighbours, and so share its keys in the cache. The tiles with most
+    /// keys come first.
     #[inline(always)]
     pub fn work(&self, index: u32, side: i32) -> Work {
         let (head, from_last) = divide(index, self.query_tiles);
@@ -39,7 +40,7 @@ impl Problem {
         Work { head: head as i32, kv_head: divide(head, self.group_size).0 as i32, first_query, key_tiles }
     }
 
-    /// It is 0 or less for a query that comes before every key.
+    /// The number of keys that `query` sees. It is 0 or less for a query that comes before every key.
     #[inline(always)]
     pub fn keys_seen(&self, query: i32) -> i32 {
         self.keys - (self.first_unmasked - query).max(0)

@@ -10,6 +10,8 @@ use crate::tensor::{Element, Matrix};
 impl<T> Sealed for ArrayView2<'_, T> {}
 impl<T> Sealed for ArrayViewMut2<'_, T> {}
 
+/// Lets a CPU read an ndarray view, with any strides, as an operand.
+///
 /// ```
 /// use ndarray::{Array2, array, s};
 /// use warploom::backend::Cpu;
@@ -32,7 +34,7 @@ impl<'a, 'view: 'a, T: Element> GemmOutput<'a, Cpu, T> for ArrayViewMut2<'view, 
     }
 }
 
-/// ndarray sees to it that the distance between a view's furthest elements fits an `isize`.
+/// The matrix of an ndarray view. ndarray guarantees that the distance between its furthest elements fits an `isize`.
 fn describe<T, Buffer>(first: *const T, (rows, columns): (usize, usize), strides: &[isize]) -> Matrix<Memory<Buffer>> {
     let reaches = [rows.saturating_sub(1) as isize * strides[0], columns.saturating_sub(1) as isize * strides[1]];
     let before: usize = reaches.iter().map(|&reach| reach.min(0).unsigned_abs()).sum();

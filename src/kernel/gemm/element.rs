@@ -1,4 +1,4 @@
-//! The types that a product takes, sums in and gives.
+//! The element types of a GEMM: those of its inputs, its accumulator and its output.
 
 use core::marker::PhantomData;
 
@@ -9,20 +9,36 @@ use crate::shape::{Count, Extent};
 use crate::tensor::{Element, Fragment, Scalar};
 use crate::unroll;
 
-/// A type that the A and B of a [`Gemm`](super::Gemm) can have.
+/// An element type for the inputs A and B of a [`Gemm`](super::Gemm), which fixes its accumulator and output types.
 ///
-/// | A and B | sums, alpha and beta | C and D |
+/// | A and B | accumulator, alpha and beta | C and D |
 /// |---|---|---|
 /// | `f32` | `f32` | `f32` |
 /// | `f64`, on a CPU | `f64` | `f64` |
 /// | `f16` | `f32` | `f16`, rounded once |
 /// | `bf16` | `f32` | `bf16`, rounded once |
 /// | `i8` | `i32`, wrapping | `i32` |
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::kernel::{Gemm, GemmElement};
+/// use warploom::tensor::Matrix;
+///
+/// // Bytes accumulate in `i32`, so a result far outside their range is exact.
+/// let x = Matrix::row_major(&[100i8, -128], 1, 2);
+/// let mut d: [<i8 as GemmElement>::Destination; 1] = [0];
+/// Gemm::new(&Cpu::new(), x, x.transposed()).store(Matrix::row_major(&mut d, 1, 1))?;
+/// assert_eq!(d, [26_384i32]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "ElementA", alias = "ElementB")]
 pub trait GemmElement: Element {
-    /// The type of the sums, of alpha and of beta.
+    /// The type of the accumulator, of alpha and of beta.
+    #[doc(alias = "ElementAccumulator", alias = "ElementCompute")]
     type Scalar: Sum;
 
     /// The type of C and D.
+    #[doc(alias = "ElementC", alias = "ElementD")]
     type Destination: Element;
 
     #[doc(hidden)]
@@ -32,12 +48,12 @@ pub trait GemmElement: Element {
     fn narrow<B: Backend, N: Extent>(thread: B, sums: Fragment<Self::Scalar, N>) -> Fragment<Self::Destination, N>;
 }
 
-/// A type that products are summed in.
+/// The element type of a GEMM's accumulator.
 pub trait Sum: Scalar {
-    /// Adding it changes nothing, not even the sign of a zero.
+    /// The additive identity: adding it changes nothing, not even the sign of a zero.
     const NEUTRAL: Self;
 
-    /// The activation. Only a product that sums in `f32` asks for it.
+    /// The GELU activation. Only a GEMM that accumulates in `f32` can ask for it, so other types keep this stub.
     #[inline(always)]
     fn gelu(self, _multiply_add: impl Fn(f32, f32, f32) -> f32) -> Self {
         self
@@ -69,7 +85,7 @@ impl Sum for i32 {
     const NEUTRAL: i32 = 0;
 }
 
-macro_rules! gives_its_sums {
+macro_rules! outputs_accumulator {
     ($($element:ty => $sum:ty),*) => {$(
         impl GemmElement for $element {
             type Scalar = $sum;
@@ -88,9 +104,9 @@ macro_rules! gives_its_sums {
     )*};
 }
 
-gives_its_sums!(f32 => f32, f64 => f64, i8 => i32);
+outputs_accumulator!(f32 => f32, f64 => f64, i8 => i32);
 
-macro_rules! rounds_its_sums {
+macro_rules! rounds_accumulator {
     ($($element:ty),*) => {$(
         impl GemmElement for $element {
             type Scalar = f32;
@@ -109,7 +125,7 @@ macro_rules! rounds_its_sums {
     )*};
 }
 
-rounds_its_sums!(f16, bf16);
+rounds_accumulator!(f16, bf16);
 
 /// How many times `Part` goes into `Whole`.
 pub struct Parts<Whole, Part>(PhantomData<(Whole, Part)>);

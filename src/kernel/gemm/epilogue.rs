@@ -1,4 +1,4 @@
-//! What becomes of each element of a product before it is stored.
+//! Epilogues: what a GEMM does to each element of its result before storing it.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -8,18 +8,45 @@ use crate::shape::Extent;
 use crate::tensor::{Element, Fragment};
 use crate::{Token, unroll};
 
-/// A function that a [`Gemm`](super::Gemm) applies to each element of its result, before rounding it.
+/// A custom GEMM epilogue: a function that a [`Gemm`](super::Gemm) applies to each element of its result, before
+/// rounding it.
 ///
-/// `Sum` is the product's [`Scalar`](GemmElement::Scalar). The value holds the function's parameters, and crosses to the
-/// device. [`fuse!`](crate::fuse) builds it into the kernels.
+/// `Sum` is the accumulator's type, [`GemmElement::Scalar`]. The value holds the function's parameters, and is copied
+/// to the device. [`fuse!`](crate::fuse) builds it into the kernels.
+///
+/// ```
+/// # use warploom::bytemuck::{Pod, Zeroable};
+/// # use warploom::{backend::Cpu, kernel::{Epilogue, Gemm, Position}, tensor::Matrix};
+/// #[derive(Clone, Copy, Pod, Zeroable)]
+/// #[bytemuck(crate = "warploom::bytemuck")]
+/// #[repr(C)]
+/// struct LeakyRelu(f32);
+///
+/// impl Epilogue<f32> for LeakyRelu {
+///     #[inline(always)]
+///     fn apply(self, value: f32, _: Position) -> f32 {
+///         if value < 0.0 { self.0 * value } else { value }
+///     }
+/// }
+/// warploom::fuse!(leaky_relu = LeakyRelu for f32: simd);
+///
+/// let (a, b, mut d) = (Matrix::row_major(&[2.0f32], 1, 1), Matrix::row_major(&[3.0, -4.0], 1, 2), [0.0; 2]);
+/// Gemm::new(&Cpu::new(), a, b).epilogue(LeakyRelu(0.25)).store(Matrix::row_major(&mut d, 1, 2))?;
+/// assert_eq!(d, [6.0, -2.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "EpilogueOutputOp", alias = "LinearCombinationGeneric")]
 pub trait Epilogue<Sum: Element>: Pod + Send + Sync {
-    /// The element to store at `at`, where `alpha * A * B + beta * C + bias` is `value`. It sees whole sums, even if K
-    /// is split. A GPU also calls it for places past the edge of D, and drops those results.
+    /// Returns the element to store at `at`, where `alpha * A * B + beta * C + bias` is `value`.
+    ///
+    /// It sees the sum over all of K, even if K is split. A GPU also calls it for positions past the edge of D, and
+    /// drops those results.
     ///
     /// Mark it `#[inline(always)]`. For a GPU it must not be able to panic.
     fn apply(self, value: Sum, at: Position) -> Sum;
 
-    /// The token keeps other crates from overriding this, which would give safe code a back end, and so raw memory.
+    /// Applies the epilogue to a fragment. The token keeps other crates from overriding this, which would give safe
+    /// code a back end, and so raw memory.
     #[doc(hidden)]
     #[inline(always)]
     fn apply_all<B: Backend, N: Extent>(
@@ -38,7 +65,7 @@ pub trait Epilogue<Sum: Element>: Pod + Send + Sync {
         false
     }
 
-    /// Calls `run` with this value, as a constant where that picks between functions.
+    /// Calls `run` with this value. An epilogue that picks between functions passes each choice as a constant.
     #[doc(hidden)]
     #[inline(always)]
     fn specialise(self, _: Token, run: impl Fn(Self)) {
@@ -46,29 +73,78 @@ pub trait Epilogue<Sum: Element>: Pod + Send + Sync {
     }
 }
 
-/// Where an element of D is.
+/// The coordinates of an element of D, as a GEMM gives them to an [`Epilogue`].
+///
+/// They are those of the D that the caller described, whatever its order.
+///
+/// ```
+/// # use warploom::bytemuck::{Pod, Zeroable};
+/// # use warploom::{backend::Cpu, kernel::{Epilogue, Gemm, Position}, tensor::Matrix};
+/// # #[derive(Clone, Copy, Pod, Zeroable)]
+/// # #[bytemuck(crate = "warploom::bytemuck")]
+/// # #[repr(C)]
+/// /// Adds a constant to the diagonal.
+/// struct Ridge(f32);
+///
+/// impl Epilogue<f32> for Ridge {
+///     #[inline(always)]
+///     fn apply(self, value: f32, at: Position) -> f32 {
+///         if at.row == at.column { value + self.0 } else { value }
+///     }
+/// }
+/// warploom::fuse!(ridge = Ridge for f32: simd);
+///
+/// let (x, mut d) = (Matrix::row_major(&[1.0f32, 2.0], 1, 2), [0.0; 4]);
+/// Gemm::new(&Cpu::new(), x.transposed(), x).epilogue(Ridge(0.5)).store(Matrix::row_major(&mut d, 2, 2))?;
+/// assert_eq!(d, [1.5, 2.0, 2.0, 4.5]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Position {
-    /// Its matrix, in a batch.
+    /// The index of the element's matrix in the batch.
     pub batch: u32,
-    /// Its row.
+    /// The element's row.
     pub row: i32,
-    /// Its column.
+    /// The element's column.
     pub column: i32,
 }
 
-/// An [`Epilogue`] that has been built into kernels for operands of type `T`.
+/// An [`Epilogue`] that [`fuse!`](crate::fuse) has built into the GEMM kernels for operands of type `T`.
+///
+/// Use it as the bound of code that takes any epilogue.
+///
+/// ```
+/// # use warploom::bytemuck::{Pod, Zeroable};
+/// # use warploom::{backend::Cpu, kernel::{Epilogue, Fused, Gemm, Position}, tensor::Matrix};
+/// # #[derive(Clone, Copy, Pod, Zeroable)]
+/// # #[bytemuck(crate = "warploom::bytemuck")]
+/// # #[repr(C)]
+/// # struct AtMost(f32);
+/// # impl Epilogue<f32> for AtMost {
+/// #     fn apply(self, value: f32, _: Position) -> f32 { value.min(self.0) }
+/// # }
+/// fn square(a: &[f32; 4], epilogue: impl Fused<f32>) -> [f32; 4] {
+///     let (a, mut d) = (Matrix::row_major(a, 2, 2), [0.0; 4]);
+///     Gemm::new(&Cpu::new(), a, a).epilogue(epilogue).store(Matrix::row_major(&mut d, 2, 2)).unwrap();
+///     d
+/// }
+///
+/// // `AtMost` is an `Epilogue<f32>`, and this makes it `Fused<f32>`.
+/// warploom::fuse!(at_most = AtMost for f32: simd);
+/// assert_eq!(square(&[1.0, 2.0, 3.0, 4.0], AtMost(12.0)), [7.0, 10.0, 12.0, 12.0]);
+/// ```
 ///
 /// # Safety
 ///
-/// Only [`fuse!`](crate::fuse) implements it, and so sees to it that the kernels of this name take this type.
+/// Do not implement it by hand. A launch finds its entry point by name, and only [`fuse!`](crate::fuse) makes sure that
+/// the entry points with this epilogue's name take this type.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has not been fused into the kernels for `{T}`",
     note = "implement `Epilogue` for it, and name it in `warploom::fuse!`"
 )]
 pub unsafe trait Fused<T: GemmElement>: Epilogue<T::Scalar> {
-    /// How the names of the entry points begin.
+    /// The prefix of the entry points' names.
     #[doc(hidden)]
     const PREFIX: &'static str;
 
@@ -76,7 +152,25 @@ pub unsafe trait Fused<T: GemmElement>: Epilogue<T::Scalar> {
     const KERNELS: &'static [&'static str];
 }
 
-/// The epilogue of the ready kernels: nothing, [ReLU](super::Gemm::relu) or [GELU](super::Gemm::gelu).
+/// The default epilogue of a [`Gemm`](super::Gemm): no activation, [ReLU](super::Gemm::relu) or
+/// [GELU](super::Gemm::gelu).
+///
+/// The choice is made at run time, so all three share one type and one set of kernels.
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::kernel::{Activation, Gemm};
+/// use warploom::tensor::Matrix;
+///
+/// let (cpu, x, w) = (Cpu::new(), Matrix::row_major(&[2.0f32], 1, 1), Matrix::row_major(&[3.0, -4.0], 1, 2));
+/// for (is_hidden, expected) in [(false, [7.0, -7.0]), (true, [7.0, 0.0])] {
+///     let (layer, mut y) = (Gemm::new(&cpu, x, w).bias(&[1.0, 1.0]), [0.0; 2]);
+///     let layer: Gemm<Cpu, f32, Activation> = if is_hidden { layer.relu() } else { layer };
+///     layer.store(Matrix::row_major(&mut y, 1, 2))?;
+///     assert_eq!(y, expected);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 #[repr(transparent)]
 pub struct Activation(u32);
@@ -104,7 +198,7 @@ impl<S: super::element::Sum> Epilogue<S> for Activation {
         }
     }
 
-    /// Chooses once, for all the elements.
+    /// Branches on the activation once, for all the elements.
     #[inline(always)]
     fn apply_all<B: Backend, N: Extent>(
         self,
@@ -126,7 +220,7 @@ impl<S: super::element::Sum> Epilogue<S> for Activation {
         !matches!(self, Self::RELU | Self::GELU)
     }
 
-    /// Within one loop, a CPU would compute both activations and then pick.
+    /// Gives each activation its own loop. With one loop, a CPU would compute both activations and then select.
     #[inline(always)]
     fn specialise(self, _: Token, run: impl Fn(Self)) {
         match self {

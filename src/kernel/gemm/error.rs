@@ -1,4 +1,4 @@
-//! Why a product was refused.
+//! The errors of a GEMM.
 
 use std::error::Error;
 use std::fmt;
@@ -9,7 +9,18 @@ use crate::tensor::MatrixError;
 /// The most rows or columns that a matrix may have. Coordinates are `i32`, and a tile may reach past the edge.
 pub(super) const MAX_EXTENT: usize = (1 << 31) - (1 << 16);
 
-/// One of the matrices of `D = alpha * A * B + beta * C`.
+/// The name of an operand of `D = alpha * A * B + beta * C`, by which a [`GemmError`] says which is at fault.
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::kernel::{Gemm, GemmError, Operand};
+/// use warploom::tensor::Matrix;
+///
+/// // D needs four elements, and its buffer has three.
+/// let (a, mut d) = (Matrix::row_major(&[1.0f32; 4], 2, 2), [0.0; 3]);
+/// let result = Gemm::new(&Cpu::new(), a, a).store(Matrix::row_major(&mut d, 2, 2));
+/// assert!(matches!(result, Err(GemmError::Matrix(Operand::D, _))));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Operand {
@@ -25,17 +36,31 @@ pub enum Operand {
     D,
 }
 
-/// Why a [`Gemm`](super::Gemm) failed, on a device whose own errors are `E`. Only after one of those may D have
-/// changed.
+/// The error of a [`Gemm`](super::Gemm), on a device whose own errors are `E`.
+///
+/// D is unchanged after any error but [`Device`](Self::Device). It converts to a [`KernelError`].
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::kernel::{Gemm, GemmError, Operand};
+/// use warploom::tensor::Matrix;
+///
+/// let (a, mut d) = (Matrix::row_major(&[1.0f32; 6], 2, 3), [7.0; 6]);
+/// let error = Gemm::new(&Cpu::new(), a, a).store(Matrix::row_major(&mut d, 2, 3)).unwrap_err();
+/// assert!(matches!(error, GemmError::Shape { operand: Operand::B, given: (2, 3), needed: (3, 3), .. }));
+/// assert_eq!(error.to_string(), "B is 2 x 3, but needs 3 rows to match A's columns");
+/// assert_eq!(d, [7.0; 6]);
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(alias = "cublasStatus_t")]
 #[non_exhaustive]
 pub enum GemmError<E> {
     /// An operand does not describe a matrix in its buffer.
     Matrix(Operand, MatrixError),
-    /// An operand's size does not fit those before it.
+    /// An operand's shape does not agree with the operands before it, in the order A, B, C, D, bias.
     #[non_exhaustive]
     Shape {
-        /// The one at fault.
+        /// The operand at fault.
         operand: Operand,
         /// Its rows and columns.
         given: (usize, usize),
@@ -45,11 +70,11 @@ pub enum GemmError<E> {
     /// An operand is neither one matrix, nor a batch of as many as D.
     #[non_exhaustive]
     Batches {
-        /// The one at fault.
+        /// The operand at fault.
         operand: Operand,
-        /// Its matrices.
+        /// The number of matrices in its batch.
         given: usize,
-        /// D's.
+        /// The number of matrices in D's batch.
         needed: usize,
     },
     /// With these strides, two elements of D may have one address.
@@ -60,18 +85,18 @@ pub enum GemmError<E> {
         /// The distance from a column to the next.
         column_stride: isize,
     },
-    /// With this stride, the matrices of D's batch neither follow one another nor have their lines side by side.
+    /// With this batch stride, the matrices of D neither follow one another nor have their lines side by side.
     OverlappingBatch(usize),
-    /// K was to be split into no slices.
+    /// K was to be split into 0 slices.
     NoSlices,
     /// A launch would need this many blocks, which is 2^31 or more.
     TooManyTiles(u64),
-    /// The kernel that was asked for, or else the last that there is, cannot do this product.
+    /// The kernel that was forced cannot do this GEMM, or none was forced and no kernel can.
     #[non_exhaustive]
     Unsuitable {
-        /// Its name.
+        /// The name of the forced kernel, or else of the last that was tried.
         kernel: &'static str,
-        /// Why not, in words that may change.
+        /// Why it cannot, in words that may change.
         reason: String,
     },
     /// An operand has this many rows, columns or matrices, which is more than 2^31 - 2^16.
@@ -83,7 +108,7 @@ pub enum GemmError<E> {
         name: String,
         /// The type of A and B.
         element: &'static str,
-        /// The names that there are.
+        /// The names of the kernels that the device has.
         available: &'static [&'static str],
     },
     /// The launch failed, or the simulator found a fault.
@@ -145,7 +170,7 @@ impl<E: fmt::Display> fmt::Display for GemmError<E> {
 
 impl<E: Error> Error for GemmError<E> {}
 
-/// So one `?` serves for every ready kernel.
+/// Converts to the error of the other ready kernels, so that one `?` serves for them all.
 ///
 /// ```
 /// use warploom::backend::Cpu;

@@ -1,11 +1,12 @@
-//! A user's epilogue, built into the kernels.
+//! The macro that builds a user's epilogue into the GEMM kernels.
 
-/// Builds an [`Epilogue`](crate::kernel::Epilogue) into some of the [GEMM](crate::kernel::Gemm) kernels, for one type
-/// of operand: `fuse!(name = Type for f16: hopper, ampere)`.
+/// Fuses a custom [`Epilogue`](crate::kernel::Epilogue) into some of the [GEMM](crate::kernel::Gemm) kernels, for one
+/// type of operand: `fuse!(name = Type for f16: hopper, ampere)`.
 ///
-/// A product with that epilogue chooses among those kernels. The simulator needs nothing more. Any list serves a CPU,
-/// and `simd` serves only that. For a card, put the type and this call in a module that `warploom-build` compiles, for `sm_90a` if it lists `hopper`, or else
-/// for `sm_80` if it lists `ampere`, and give the PTX to `Cuda::with_epilogues`. `name` must be unique in the program.
+/// A GEMM with that epilogue chooses among the listed kernels. The simulator needs nothing more. A CPU works with any
+/// list, and `simd` is the list for a CPU alone. For a card, put the type and this call in a module that
+/// [`warploom-build`](crate::manual::building_kernels) compiles, for `sm_90a` if it lists `hopper`, or else for `sm_80`
+/// if it lists `ampere`, and give the PTX to `Cuda::with_epilogues`. `name` must be unique in the program.
 ///
 /// ```
 /// use warploom::backend::Simulator;
@@ -34,12 +35,19 @@
 /// assert_eq!(d.map(f16::to_f32), [2.0, -1.0, 2.0, 2.0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # Compile-time rules
+///
+/// - Each listed kernel must exist for the operand type: `hopper` and `ampere` for `f16`, `bf16` and `i8`; `volta` for
+///   `f16`; `dp4a` for `i8`; `simt` for `f32`; and `simd` for all of those and `f64`.
+/// - The epilogue is named by a path with no generic arguments, and is fused at most once for each operand type.
+#[doc(alias = "EpilogueOutputOp")]
 #[macro_export]
 macro_rules! fuse {
     ($name:ident = $($epilogue:ident)::+ for $element:ident: $($kernel:ident),+ $(,)?) => {
         $crate::fuse!(@ $name, $($epilogue)::+, $element, $($kernel),+);
     };
-    // No arm takes a whole prefix: with that of the ready kernels, safe code could launch one with other arguments.
+    // No arm takes a whole prefix: given the ready kernels' prefix, safe code could launch one with other arguments.
     (@ $name:ident, $epilogue:ty, $element:ident, $($kernel:ident),+) => {
         // SAFETY: the entry points that follow have this prefix, and take this type.
         unsafe impl $crate::kernel::Fused<$crate::kernel::internal::$element> for $epilogue {

@@ -1,4 +1,4 @@
-//! The devices that can run a product.
+//! The devices that can run a GEMM.
 
 use std::num::NonZero;
 
@@ -10,13 +10,34 @@ use super::operands::Request;
 use super::workspace::Workspace;
 use crate::backend::Device;
 
-/// A [`Device`] with a [`Gemm`](super::Gemm) kernel for elements of type `T`.
+/// A [`Device`] that has a [`Gemm`](super::Gemm) kernel for elements of type `T`.
+///
+/// Use it as the bound of code that should multiply on every device. All devices multiply `f32`, `f16`, `bf16` and
+/// `i8`, and a CPU also `f64`.
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::kernel::{Gemm, GemmError, Multiply};
+/// use warploom::tensor::Matrix;
+///
+/// fn square<D: Multiply<f32>>(device: &D, a: &[f32], n: usize) -> Result<Vec<f32>, GemmError<D::Error>> {
+///     let upload = || device.upload(a).map_err(GemmError::Device);
+///     let (a, mut d) = (upload()?, upload()?);
+///     let a = Matrix::row_major(&*a, n, n);
+///     Gemm::<D, f32>::new(device, a, a).store(Matrix::row_major(&mut *d, n, n))?;
+///     device.download(&d).map_err(GemmError::Device)
+/// }
+///
+/// assert_eq!(square(&Cpu::new(), &[1.0, 2.0, 3.0, 4.0], 2)?, [7.0, 10.0, 15.0, 22.0]);
+/// assert_eq!(<Cpu as Multiply<f32>>::KERNELS, ["simd"]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has no kernel that multiplies matrices of `{T}`",
     note = "every device multiplies `f32`, `f16`, `bf16` and `i8`, and a CPU also `f64`"
 )]
 pub trait Multiply<T: GemmElement>: Device {
-    /// The names that [`Gemm::with_kernel`](super::Gemm::with_kernel) takes, fastest first.
+    /// The kernel names that [`Gemm::with_kernel`](super::Gemm::with_kernel) takes, fastest first.
     const KERNELS: &'static [&'static str];
 
     #[doc(hidden)]
@@ -27,9 +48,9 @@ pub trait Multiply<T: GemmElement>: Device {
     ) -> Result<Outcome<Self::Report>, GemmError<Self::Error>>;
 }
 
-/// How the caller wants a product done.
+/// The caller's choices of how to run a GEMM.
 pub struct GemmOptions<'a, D: Device, T: GemmElement> {
-    /// One of the device's.
+    /// The forced kernel, which is one of the device's `KERNELS`.
     pub(super) kernel: Option<&'static str>,
     pub(super) slices: Option<NonZero<u32>>,
     pub(super) workspace: &'a mut Workspace<D, T>,

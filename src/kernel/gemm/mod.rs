@@ -1,4 +1,4 @@
-//! The matrix product: a checked call, and a kernel for each kind of device.
+//! GEMM: a checked call, and a kernel for each kind of device.
 
 #[cfg(feature = "ndarray")]
 mod array_views;

@@ -1,4 +1,4 @@
-//! Checks that the matrices of a product fit their buffers and each other.
+//! Checks that the matrices of a GEMM fit their buffers and each other.
 
 use std::ops::Deref;
 
@@ -16,15 +16,15 @@ pub struct Operands<'a, D: Device, T: GemmElement> {
     pub(super) device: &'a D,
     pub(super) a: Input<'a, D, T>,
     pub(super) b: Input<'a, D, T>,
-    /// If there is none, C is D.
+    /// The matrix C, or `None` if C is D.
     pub(super) c: Option<Input<'a, D, T::Destination>>,
     pub(super) bias: Option<&'a D::Buffer<T::Destination>>,
     pub(super) alpha: T::Scalar,
     pub(super) beta: T::Scalar,
 }
 
-/// A product whose matrices lie within their memory and agree in size, and whose D does not overlap itself. They may
-/// have any strides, and D may be empty.
+/// A checked GEMM: its matrices lie within their memory and agree in size, and its D does not overlap itself. The
+/// matrices may have any strides, and D may be empty.
 pub struct Request<'a, D: Device, T: GemmElement, E> {
     pub(super) operands: &'a Operands<'a, D, T>,
     pub(super) d: Matrix<Memory<&'a mut D::Buffer<T::Destination>>>,
@@ -32,7 +32,7 @@ pub struct Request<'a, D: Device, T: GemmElement, E> {
 }
 
 impl<D: Device, T: GemmElement> Operands<'_, D, T> {
-    /// What makes them and `d` a [`Request`].
+    /// Checks all that a [`Request`] promises of these operands and `d`.
     pub(super) fn check(&self, d: &Matrix<Memory<&mut D::Buffer<T::Destination>>>) -> Result<(), GemmError<D::Error>> {
         let (m, n, k, batches) = (self.a.rows(), self.b.columns(), self.a.columns(), d.batches());
         self.fit::<T>(Operand::A, &self.a, (m, k), batches)?;

@@ -1,4 +1,4 @@
-//! What a product takes its matrices from.
+//! The types that a GEMM takes its matrices as.
 
 use std::borrow::{Borrow, BorrowMut};
 
@@ -6,29 +6,60 @@ use crate::Sealed;
 use crate::backend::{Device, SimdLevel};
 use crate::tensor::{Element, Matrix};
 
-/// A matrix of `T` that a [`Gemm`](super::Gemm) can read on the device `D`.
+/// An input matrix (A, B or C) of `T` that a [`Gemm`](super::Gemm) can read on the device `D`.
 ///
-/// It is a [`Matrix`] over a borrowed buffer of the device's. With the feature `ndarray`, on a CPU, it may also be an
-/// `ArrayView2`, with any strides.
+/// A [`Matrix`] over a borrowed buffer of the device's implements it. With the feature `ndarray`, on a CPU, so does an
+/// `ArrayView2` with any strides.
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::kernel::{Gemm, GemmInput};
+/// use warploom::tensor::Matrix;
+///
+/// fn row_sums<'a>(cpu: &'a Cpu, a: impl GemmInput<'a, Cpu, f32>) -> [f32; 2] {
+///     let (ones, mut sums) = (Matrix::row_major(&[1.0; 2], 2, 1), [0.0; 2]);
+///     Gemm::new(cpu, a, ones).store(Matrix::row_major(&mut sums, 2, 1)).unwrap();
+///     sums
+/// }
+///
+/// let (cpu, elements) = (Cpu::new(), vec![1.0, 2.0, 3.0, 4.0]);
+/// assert_eq!(row_sums(&cpu, Matrix::row_major(&elements, 2, 2)), [3.0, 7.0]);
+/// assert_eq!(row_sums(&cpu, Matrix::column_major(&elements[..], 2, 2)), [4.0, 6.0]);
+/// ```
 pub trait GemmInput<'a, D: Device, T: Element>: Sealed {
     #[doc(hidden)]
     fn into_matrix(self) -> Matrix<Memory<&'a D::Buffer<T>>>;
 }
 
-/// A matrix of `T` that a [`Gemm`](super::Gemm) can write on the device `D`.
+/// An output matrix (D) of `T` that a [`Gemm`](super::Gemm) can write on the device `D`.
 ///
-/// It is a [`Matrix`] over a mutably borrowed buffer of the device's. With the feature `ndarray`, on a CPU, it may also
-/// be an `ArrayViewMut2`.
+/// A [`Matrix`] over a mutably borrowed buffer of the device's implements it. With the feature `ndarray`, on a CPU, so
+/// does an `ArrayViewMut2`.
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::kernel::{Gemm, GemmOutput};
+/// use warploom::tensor::Matrix;
+///
+/// fn outer_product<'d>(x: [f32; 2], y: [f32; 2], d: impl GemmOutput<'d, Cpu, f32>) {
+///     Gemm::new(&Cpu::new(), Matrix::row_major(&x, 2, 1), Matrix::row_major(&y, 1, 2)).store(d).unwrap();
+/// }
+///
+/// // The elements between the rows are left alone.
+/// let mut d = [-1.0; 6];
+/// outer_product([1.0, 2.0], [3.0, 4.0], Matrix::row_major(&mut d, 2, 2).with_leading_dimension(3));
+/// assert_eq!(d, [3.0, 4.0, -1.0, 6.0, 8.0, -1.0]);
+/// ```
 pub trait GemmOutput<'a, D: Device, T: Element>: Sealed {
     #[doc(hidden)]
     fn into_matrix(self) -> Matrix<Memory<&'a mut D::Buffer<T>>>;
 }
 
-/// Where a matrix's elements are. Only a CPU ever gets any but a buffer.
+/// Where a matrix's elements are. A GPU only ever gets a `Buffer`.
 #[derive(Clone, Copy)]
 pub enum Memory<Buffer> {
     Buffer(Buffer),
-    /// `length` elements, of which only the matrix's own are borrowed, so that they cannot be a slice.
+    /// A span of `length` elements. Only the matrix's own are borrowed, so the span cannot be a slice.
     #[cfg(feature = "ndarray")]
     Interspersed {
         address: u64,

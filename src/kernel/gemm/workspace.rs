@@ -1,4 +1,4 @@
-//! Device memory that a product may borrow.
+//! Temporary device memory that a GEMM may borrow.
 
 use std::fmt;
 
@@ -6,26 +6,44 @@ use super::element::GemmElement;
 use crate::backend::{Device, Gpu};
 use crate::tensor::Element;
 
-/// Memory on a GPU for aligned copies of A and B, and for the partial sums of a split K.
+/// A reusable GEMM workspace: GPU memory for aligned copies of A and B, and for the partial sums of split-K.
 ///
-/// It starts empty and grows, in stream order, to what its products need. A product that it has served once never
-/// allocates again. Use it with one device.
+/// It starts empty and grows, in stream order, to [what its GEMMs need](crate::manual::gemm#split-k-and-the-workspace).
+/// A GEMM that it has served once never allocates again. Use it with one device. On a CPU it stays empty.
 ///
-/// A CUDA graph that was captured with it uses its memory, so it must outlive the graph's replays. It keeps that
-/// memory even if it grows later. It does not grow during a capture: the graph then allocates what it needs.
+/// A CUDA graph that was captured with it uses its memory, so it must outlive the graph's replays. It keeps that memory
+/// even if it grows later. It does not grow during a capture: the graph then allocates what it needs.
+///
+/// ```
+/// use warploom::backend::Simulator;
+/// use warploom::kernel::{Gemm, Workspace};
+/// use warploom::tensor::Matrix;
+///
+/// let (gpu, mut workspace) = (Simulator::new(), Workspace::new());
+/// let (x, mut d) = (Matrix::row_major(&[1.0f32; 16], 1, 16), [0.0]);
+/// for _ in 0..2 {
+///     let gemm = Gemm::new(&gpu, x, x.transposed()).with_split_k(2).with_workspace(&mut workspace);
+///     gemm.store(Matrix::row_major(&mut d, 1, 1))?;
+///     // Each slice has one row of partial sums, padded to four `f32`. The second run reuses them.
+///     assert_eq!((d, workspace.bytes()), ([16.0], 2 * 4 * 4));
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "cublasSetWorkspace")]
 pub struct Workspace<D: Device, T: GemmElement> {
-    pub(super) a: Room<D, T>,
-    pub(super) b: Room<D, T>,
-    pub(super) sums: Room<D, T::Scalar>,
+    pub(super) a: GrowingBuffer<D, T>,
+    pub(super) b: GrowingBuffer<D, T>,
+    pub(super) sums: GrowingBuffer<D, T::Scalar>,
 }
 
 impl<D: Device, T: GemmElement> Workspace<D, T> {
-    /// An empty one.
+    /// An empty workspace, which allocates nothing until a GEMM needs it to.
     pub fn new() -> Self {
-        Self { a: Room::EMPTY, b: Room::EMPTY, sums: Room::EMPTY }
+        Self { a: GrowingBuffer::EMPTY, b: GrowingBuffer::EMPTY, sums: GrowingBuffer::EMPTY }
     }
 
-    /// The memory that it holds.
+    /// The bytes of device memory that the workspace holds.
+    #[doc(alias = "get_workspace_size")]
     pub fn bytes(&self) -> usize {
         self.a.bytes() + self.b.bytes() + self.sums.bytes()
     }
@@ -48,27 +66,27 @@ impl<D: Device, T: GemmElement> fmt::Debug for Workspace<D, T> {
     }
 }
 
-/// A buffer that grows.
-pub(super) struct Room<D: Device, T: Element> {
-    /// The last is the largest, and is the one in use. The others are kept for the graphs that use them.
-    kept: Vec<Kept<D, T>>,
+/// A device buffer that grows on demand.
+pub(super) struct GrowingBuffer<D: Device, T: Element> {
+    /// The last allocation is the largest, and is in use. The others are kept for the CUDA graphs that use them.
+    kept: Vec<Allocation<D, T>>,
     temporary: Option<Box<D::Buffer<T>>>,
 }
 
-struct Kept<D: Device, T: Element> {
+struct Allocation<D: Device, T: Element> {
     buffer: Box<D::Buffer<T>>,
     length: usize,
     in_graph: bool,
 }
 
-impl<D: Device, T: Element> Room<D, T> {
+impl<D: Device, T: Element> GrowingBuffer<D, T> {
     const EMPTY: Self = Self { kept: Vec::new(), temporary: None };
 
     fn bytes(&self) -> usize {
         self.kept.iter().map(|kept| kept.length * size_of::<T>()).sum()
     }
 
-    /// At least `length` elements, which are arbitrary and start at a multiple of 16 bytes.
+    /// Returns at least `length` elements, which have arbitrary values and start at a multiple of 16 bytes.
     pub fn reserve(&mut self, device: &D, length: usize) -> Result<&mut D::Buffer<T>, D::Error>
     where
         D: Gpu,
@@ -80,7 +98,7 @@ impl<D: Device, T: Element> Room<D, T> {
                 return Ok(self.temporary.insert(device.allocate::<T>(length)?));
             }
             self.kept.retain(|kept| kept.in_graph);
-            self.kept.push(Kept { buffer: device.allocate::<T>(length)?, length, in_graph: false });
+            self.kept.push(Allocation { buffer: device.allocate::<T>(length)?, length, in_graph: false });
         }
         let kept = self.kept.last_mut().expect("one is long enough");
         kept.in_graph |= capturing;

@@ -1,12 +1,13 @@
 //! The one list of the ready kernels' variants.
 //!
-//! For a GPU each line of it becomes an entry point. On the host it becomes a check, at compile time, that a launch of
-//! that variant asks for that entry point. `warploom-cuda` and [`fuse!`](crate::fuse) expand it for both.
+//! For a GPU, each variant becomes an entry point. On the host it becomes a check, at compile time, that a launch of
+//! that variant asks for that entry point. `warploom-cuda` and [`fuse!`](crate::fuse) expand the list for both.
 
 #[cfg(feature = "std")]
 mod symbols;
 
-/// The variants of one kernel. Those of a GEMM have the type of operand, and in brackets their prefix and epilogue.
+/// Lists the variants of one kernel. A GEMM kernel also takes its operand type, and in brackets its prefix and
+/// epilogue.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __variants {
@@ -16,7 +17,7 @@ macro_rules! __variants {
     (attention hopper) => { $crate::__variants!(@attention "hopper" HopperAttention f16 bf16); };
     ($kernel:ident $T:ident) => { $crate::__variants!(["warploom", $crate::kernel::Activation] $kernel $T); };
 
-    // A pair that there is no kernel for matches nothing, and so does not compile.
+    // A pair of kernel and type that does not exist matches no arm, and so does not compile.
     ($with:tt simd $T:ident) => {};
     ($with:tt reduce f64) => {};
     ($with:tt reduce $T:ident) => { $crate::__variants!(@gemm $with pass $T "reduce" = Reduce [$T]); };

@@ -1,4 +1,4 @@
-//! The symbol that a launch asks for. Generic code cannot look its variant up, so this follows from the types.
+//! The symbol that a launch asks for. Generic code cannot look its variant up, so the symbol is built from the types.
 
 use crate::backend::Entry;
 use crate::iterator::Alignment;

@@ -1,4 +1,4 @@
-//! The safe ways to ask for a softmax or a layer norm.
+//! The safe, checked calls of softmax and layer norm.
 
 use std::borrow::{Borrow, BorrowMut};
 
@@ -9,10 +9,11 @@ use crate::kernel::arguments::{Pass, require_scale};
 use crate::kernel::{KernelError, ReadyDevice};
 use crate::tensor::{Float, Matrix, Order};
 
-/// Turns each row `x` of a row-major matrix, or a batch of them, into `exp(x) / Σ exp(x)`, on any device.
+/// Softmax along each row of a row-major matrix, or of a batch of them: `exp(x) / Σ exp(x)`.
 ///
-/// It computes in `f32`, and rounds once. An element of -∞ gives 0. A row that has a NaN or +∞, or nothing but -∞, gives
-/// NaNs. A GPU is fastest if every row starts and ends at a multiple of 16 bytes.
+/// It runs on any device, computes in `f32`, and rounds once. An element of -∞ gives 0. A row that has a NaN or +∞, or
+/// nothing but -∞, gives NaNs. On a GPU, `bf16` needs sm_80, and it is fastest if every row starts and ends at a
+/// multiple of 16 bytes. The manual gives [its precision](crate::manual::kernels#precision).
 ///
 /// ```
 /// use warploom::backend::Cpu;
@@ -32,17 +33,25 @@ pub struct Softmax<'a, D: Device, T: Float> {
 }
 
 impl<'a, D: ReadyDevice, T: Float> Softmax<'a, D, T> {
-    /// The softmax of each row of `x`.
+    /// Describes the softmax of each row of `x`.
     pub fn new(device: &'a D, x: Matrix<&'a (impl Borrow<D::Buffer<T>> + ?Sized)>) -> Self {
         Self { device, x: x.map(Borrow::borrow), scale: 1.0 }
     }
 
-    /// Multiplies `x` by `scale` first, which must be positive: it is 1 over the temperature.
+    /// Multiplies `x` by `scale` first. The scale is 1 over the temperature, and must be from 1e-30 to 1e30.
+    #[doc(alias = "temperature")]
     pub fn scale(self, scale: f32) -> Self {
         Self { scale, ..self }
     }
 
-    /// Writes the result to `y`. On a card it returns once that is queued.
+    /// Computes the softmax into `y`, which has the shape of `x`. On a card it returns once the launch is queued.
+    ///
+    /// # Errors
+    ///
+    /// - [`KernelError::Argument`] if `x` or `y` is not row-major, does not fit its buffer or has an extent over 2³⁰;
+    ///   if their shapes differ; if elements of `y` overlap; or if the scale is out of range.
+    /// - [`KernelError::Unsupported`] for `bf16` on a GPU older than sm_80, or for 2³¹ rows or more in all.
+    /// - [`KernelError::Device`] if the device fails, or the simulator finds a fault.
     pub fn store(
         self,
         y: Matrix<&mut (impl BorrowMut<D::Buffer<T>> + ?Sized)>,
@@ -53,11 +62,13 @@ impl<'a, D: ReadyDevice, T: Float> Softmax<'a, D, T> {
     }
 }
 
-/// Turns each row `x` of a row-major matrix, or a batch of them, into `(x - mean) / √(variance + epsilon)`, times a
-/// weight and plus a bias, on any device.
+/// Layer normalisation of each row of a row-major matrix, or of a batch of them: `(x - mean) / √(variance + epsilon) *
+/// weight + bias`.
 ///
-/// It computes in `f32`, and rounds once. The variance is the mean of the squares, as in PyTorch. A row may have any
-/// length and any finite elements. A GPU is fastest if every row starts and ends at a multiple of 16 bytes.
+/// It runs on any device, computes in `f32`, and rounds once. The variance is the biased one, divided by the row's
+/// length, as in PyTorch. A row may have any length and any finite elements. On a GPU, `bf16` needs sm_80, and it is
+/// fastest if every row starts and ends at a multiple of 16 bytes. The manual gives [its
+/// precision](crate::manual::kernels#precision).
 ///
 /// ```
 /// use warploom::backend::Cpu;
@@ -69,6 +80,7 @@ impl<'a, D: ReadyDevice, T: Float> Softmax<'a, D, T> {
 /// assert_eq!(y, [9.0, 21.0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias = "layer_norm")]
 #[must_use = "nothing is computed until `store`"]
 pub struct LayerNorm<'a, D: Device, T: Float> {
     device: &'a D,
@@ -79,27 +91,37 @@ pub struct LayerNorm<'a, D: Device, T: Float> {
 }
 
 impl<'a, D: ReadyDevice, T: Float> LayerNorm<'a, D, T> {
-    /// The norm of each row of `x`.
+    /// Describes the layer norm of each row of `x`, with a weight of 1 and a bias of 0.
     pub fn new(device: &'a D, x: Matrix<&'a (impl Borrow<D::Buffer<T>> + ?Sized)>) -> Self {
         Self { device, x: x.map(Borrow::borrow), weight: None, bias: None, epsilon: 1e-5 }
     }
 
-    /// Multiplies each row by `weight`, which has one element for each column.
+    /// Multiplies each normalised row by `weight` (gamma), which has one element for each column.
+    #[doc(alias = "gamma")]
     pub fn weight(self, weight: &'a (impl Borrow<D::Buffer<T>> + ?Sized)) -> Self {
         Self { weight: Some(weight.borrow()), ..self }
     }
 
-    /// Then adds `bias`, which has one element for each column.
+    /// Adds `bias` (beta), which has one element for each column, after the weight is applied.
     pub fn bias(self, bias: &'a (impl Borrow<D::Buffer<T>> + ?Sized)) -> Self {
         Self { bias: Some(bias.borrow()), ..self }
     }
 
-    /// Sets epsilon, which must not be negative. The default is 1e-5.
+    /// Sets the epsilon that is added to the variance. It must be finite and not negative. The default is 1e-5.
+    #[doc(alias = "eps")]
     pub fn epsilon(self, epsilon: f32) -> Self {
         Self { epsilon, ..self }
     }
 
-    /// Writes the result to `y`. On a card it returns once that is queued.
+    /// Computes the layer norm into `y`, which has the shape of `x`. On a card it returns once the launch is queued.
+    ///
+    /// # Errors
+    ///
+    /// - [`KernelError::Argument`] if `x` or `y` is not row-major, does not fit its buffer or has an extent over 2³⁰;
+    ///   if their shapes differ; if elements of `y` overlap; if the weight or the bias is not exactly as long as a row;
+    ///   or if epsilon is negative or not finite.
+    /// - [`KernelError::Unsupported`] for `bf16` on a GPU older than sm_80, or for 2³¹ rows or more in all.
+    /// - [`KernelError::Device`] if the device fails, or the simulator finds a fault.
     pub fn store(
         self,
         y: Matrix<&mut (impl BorrowMut<D::Buffer<T>> + ?Sized)>,

@@ -7,11 +7,13 @@ use crate::layout::{Layout, TensorLayout};
 use crate::shape::{Extent, MatrixCoord, Times};
 use crate::tensor::Float;
 
-/// The accesses of a group's threads take turns.
-type Turns<T, C> = TensorLayout<(U1, (<C as Config<T>>::Access, U32)), (U0, (U1, Turn<T, C>))>;
-pub type Turn<T, C> = Times<<C as Config<T>>::Group, <C as Config<T>>::Access>;
+/// The layout of a thread's elements in a tile, where the accesses of a group's threads are interleaved.
+type Interleaved<T, C> = TensorLayout<(U1, (<C as Config<T>>::Access, U32)), (U0, (U1, AccessStride<T, C>))>;
+/// The elements from one of a thread's accesses to its next.
+pub type AccessStride<T, C> = Times<<C as Config<T>>::Group, <C as Config<T>>::Access>;
 
-/// A row is cut into tiles. Each goes to one *group* of threads, and a *team* of groups takes the row.
+/// A configuration of the kernel. A row is cut into tiles. Each tile goes to one *group* of threads, and a *team* of
+/// groups takes the row.
 pub trait Config<T>: 'static {
     const NAME: &'static str;
     const THREADS: u32;
@@ -29,7 +31,7 @@ pub trait Config<T>: 'static {
     /// The elements that a thread works on together: whole accesses.
     type Batch: Extent;
 
-    /// The first elements of a row, which each thread reads whole.
+    /// The number of elements at the start of a row that every thread reads, to estimate the mean.
     type Sample: Extent;
 
     /// Where a thread's elements of a tile lie.
@@ -38,19 +40,19 @@ pub trait Config<T>: 'static {
     type Alignment: Alignment;
 }
 
-/// For a GPU, where every row is aligned. A group of eight threads accesses whole cache lines, and 128 elements.
+/// Tiles of 128 elements, for a GPU where every row is aligned. A group of eight threads accesses whole cache lines.
 pub struct Rows128;
 
-/// The same, with 192.
+/// Tiles of 192 elements, and otherwise as [`Rows128`].
 pub struct Rows192;
 
-/// The same, with 256.
+/// Tiles of 256 elements, and otherwise as [`Rows128`].
 pub struct Rows256;
 
-/// For a GPU, with any rows.
+/// The configuration for a GPU with rows of any alignment.
 pub struct AnyRows;
 
-/// For a CPU.
+/// The configuration for a CPU.
 #[cfg(feature = "std")]
 pub struct OneThread;
 
@@ -72,10 +74,10 @@ macro_rules! configs {
 }
 
 configs! {
-    Rows128 = "128": 512 threads, long rows true, U128, U8, T::PerVector, U8, U8, Turns<T, Self>, Aligned;
-    Rows192 = "192": 512 threads, long rows false, U192, U8, T::PerVector, U8, U8, Turns<T, Self>, Aligned;
-    Rows256 = "256": 512 threads, long rows false, U256, U8, T::PerVector, U8, U8, Turns<T, Self>, Aligned;
-    AnyRows = "any": 512 threads, long rows true, U512, U32, U1, U16, U8, Turns<T, Self>, AnyAlignment;
+    Rows128 = "128": 512 threads, long rows true, U128, U8, T::PerVector, U8, U8, Interleaved<T, Self>, Aligned;
+    Rows192 = "192": 512 threads, long rows false, U192, U8, T::PerVector, U8, U8, Interleaved<T, Self>, Aligned;
+    Rows256 = "256": 512 threads, long rows false, U256, U8, T::PerVector, U8, U8, Interleaved<T, Self>, Aligned;
+    AnyRows = "any": 512 threads, long rows true, U512, U32, U1, U16, U8, Interleaved<T, Self>, AnyAlignment;
 }
 
 #[cfg(feature = "std")]

@@ -1,4 +1,4 @@
-//! Softmax's statistic.
+//! The statistic of an online softmax.
 
 use core::f32::consts::LOG2_E;
 
@@ -8,14 +8,14 @@ use crate::layout::ThreadMap;
 use crate::shape::Extent;
 use crate::tile::Tile;
 
-/// An element's measure is its weight, `exp(scale * (x - peak))`.
+/// A running maximum and sum of exponentials. An element's measure is its weight, `exp(scale * (x - peak))`.
 #[derive(Clone, Copy)]
 pub struct Exponentials {
-    /// An element so great that none so far weighs more than 2.
+    /// An approximate maximum: an element so great that no weight so far is more than 2.
     peak: f32,
     sum: Sum,
-    /// The scale, for powers of two.
-    rate: f32,
+    /// The scale times log₂ e, so that `exp2` serves for `exp`.
+    scale_log2: f32,
 }
 
 impl Statistic for Exponentials {
@@ -25,7 +25,7 @@ impl Statistic for Exponentials {
     /// The peak is finite, so that an element of -∞ weighs 0 and is not a NaN.
     #[inline(always)]
     fn new(_: impl FnOnce() -> f32, scale: f32) -> Self {
-        Self { peak: f32::MIN, sum: Sum::EMPTY, rate: scale * LOG2_E }
+        Self { peak: f32::MIN, sum: Sum::EMPTY, scale_log2: scale * LOG2_E }
     }
 
     #[inline(always)]
@@ -33,7 +33,7 @@ impl Statistic for Exponentials {
         // Subtracting first is exact near the peak, however large that is.
         values.map(
             #[inline(always)]
-            |value| thread.exp2((value - self.peak) * self.rate),
+            |value| thread.exp2((value - self.peak) * self.scale_log2),
         )
     }
 
@@ -46,8 +46,8 @@ impl Statistic for Exponentials {
     ) -> Tile<B, f32, M> {
         let values = padded(values, count, f32::NEG_INFINITY);
         let greatest = values.into_fragment().reduce(f32::max);
-        // Each move of the peak rounds the sum. Were it to follow a row that rises slowly, those errors would add up.
-        let power = (self.peak - greatest) * self.rate;
+        // Each move of the peak rounds the sum. If it followed a row that rises slowly, those errors would add up.
+        let power = (self.peak - greatest) * self.scale_log2;
         if power < -1.0 {
             self.sum.scale(thread.exp2(power));
             self.peak = greatest;
@@ -59,7 +59,7 @@ impl Statistic for Exponentials {
 
     #[inline(always)]
     fn merge<B: Backend>(self, team: Team<B>, _: i32) -> Result<[f32; 2], Self> {
-        let own = team.thread.exp2((self.peak - team.reduce(self.peak, f32::max)) * self.rate);
+        let own = team.thread.exp2((self.peak - team.reduce(self.peak, f32::max)) * self.scale_log2);
         let factor = own * team.thread.reciprocal(team.reduce(own * self.sum.value, |a, b| a + b));
         Ok([factor, 0.0])
     }

@@ -1,4 +1,4 @@
-//! The kernel: one source for GPUs, CPUs and the simulator.
+//! The kernel of softmax and layer norm: one source for GPUs, CPUs and the simulator.
 
 use core::marker::PhantomData;
 
@@ -19,7 +19,7 @@ use crate::unroll;
 type Scratch<B> = SharedTile<B, u64, U1, U16, RowMajor>;
 
 /// A team of `2^team_bits` threads takes each row. The tiles that it reads last stay in its registers, so a row that
-/// fits them is read only once. It goes back through a longer one, whose latest part is still in the cache.
+/// fits them is read only once. A longer row is read again backwards, since its end is still in the cache.
 ///
 /// The weight and the bias are each as long as a row, or else empty, and then they are 1 and 0.
 #[warploom::kernel(threads = C::THREADS, shared_bytes = Scratch::<B>::BYTES, blocks_per_sm = 2)]
@@ -70,7 +70,7 @@ pub fn normalise<B: Backend, T: Float, S: Statistic, C: Config<T>>(
 
     let (first, missing_weight) = (pinned(first), f32::from(vector_lengths[0] == 0));
     loop {
-        // A batch at a time, since there are no registers for a whole tile of weights.
+        // This goes a batch at a time, since there are no registers for a whole tile of weights.
         unroll!(B, Over<Over<C::Width, C::Group>, C::Batch>, |batch| {
             let (column, skipped) = (first + passed, (batch * C::Batch::VALUE) as i32);
             let mut results = values.part::<Line<C::Batch, C::Access>>(0, batch);

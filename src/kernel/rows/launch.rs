@@ -31,10 +31,10 @@ pub fn on_gpu<D: Gpu, T: Float, S: Statistic>(gpu: &D, job: Job<'_, D, T>) -> La
     if !(job.pass.is_aligned(gpu) && vectors.all(|vector| gpu.misalignment::<T>(vector) == 0)) {
         return launch::<D, T, S, AnyRows>(gpu, job);
     }
-    // The tile that leaves the least of a team idle, and then the widest.
+    // Choose the tile that leaves the least of a team idle, and among equals the widest.
     let length = job.pass.x.extents().2 as u32;
-    let reaches = [reach::<T, Rows256>(length), reach::<T, Rows192>(length), reach::<T, Rows128>(length)];
-    match (0..3).filter(|&index| reaches[index] >= length).min_by_key(|&index| reaches[index]) {
+    let capacities = [capacity::<T, Rows256>(length), capacity::<T, Rows192>(length), capacity::<T, Rows128>(length)];
+    match (0..3).filter(|&index| capacities[index] >= length).min_by_key(|&index| capacities[index]) {
         Some(0) => launch::<D, T, S, Rows256>(gpu, job),
         Some(1) => launch::<D, T, S, Rows192>(gpu, job),
         _ => launch::<D, T, S, Rows128>(gpu, job),
@@ -46,12 +46,12 @@ fn groups<T, C: Config<T>>(length: u32) -> u32 {
     length.div_ceil(C::Width::VALUE as u32).next_power_of_two().min(C::THREADS / C::Group::VALUE as u32)
 }
 
-/// The elements that such a team holds.
-fn reach<T, C: Config<T>>(length: u32) -> u32 {
+/// The elements that a team holds at once, for rows of this length.
+fn capacity<T, C: Config<T>>(length: u32) -> u32 {
     groups::<T, C>(length) * C::Width::VALUE as u32
 }
 
-/// The team must reach to the end of a row, unless `C` takes long rows.
+/// Launches the variant `C`. Its team must hold a whole row, unless `C` takes long rows.
 fn launch<D: Launch<Normalise<T, S, C>>, T: Float, S: Statistic, C: Config<T>>(
     device: &D,
     Job { pass: Pass { x, y }, weight, bias, parameter }: Job<'_, D, T>,

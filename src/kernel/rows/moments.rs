@@ -1,8 +1,8 @@
-//! Layer norm's statistic.
+//! The statistic of layer norm: the mean and the variance.
 //!
 //! One pass sums the elements' distances from a centre, and their squares. That is precise if the centre is near the
 //! mean and the squares are within the range of `f32`. The sums themselves show whether that was so, and if not, which
-//! centre or scale to take the row again with.
+//! centre or scale to use for another pass over the row.
 
 use bytemuck::cast;
 
@@ -20,10 +20,11 @@ const STEP: f32 = power_of_two(56);
 /// A mean square under this may have lost terms to underflow.
 const TINY: f32 = power_of_two(-100);
 
-/// From this size on, elements are too far apart for a tiny variance, unless they are all equal.
+/// From this magnitude on, neighbouring floats are too far apart for a tiny variance, unless the elements are all
+/// equal.
 const COARSE: f32 = power_of_two(-10);
 
-/// An element's measure is its distance from the centre, `scale * x - centre`.
+/// The sums for a mean and a variance. An element's measure is its distance from the centre, `scale * x - centre`.
 #[derive(Clone, Copy)]
 pub struct Moments {
     /// A power of two, so that it rounds nothing.
@@ -35,7 +36,7 @@ pub struct Moments {
 }
 
 impl Moments {
-    /// It stays positive if it was, so that a constant row still gives zeros.
+    /// Epsilon at the scale of the squares. It stays positive if it was, so that a constant row still gives zeros.
     #[inline(always)]
     fn scaled_epsilon(self) -> f32 {
         if self.epsilon > 0.0 { (self.epsilon * self.scale * self.scale).max(f32::MIN_POSITIVE) } else { 0.0 }
@@ -84,10 +85,11 @@ impl Statistic for Moments {
         let (Self { scale, centre, .. }, epsilon) = (self, self.scaled_epsilon());
 
         let overflows = !(mean_square + epsilon).is_finite() & (scale >= 1.0 / STEP);
-        // About the float that is nearest to the mean the ratio is at most a half, so the centre stops moving.
+        // With the centre at the float nearest the mean, `mean² / mean_square` is at most a half, so the centre stops
+        // moving.
         let cancels = mean * mean > thread.fma(0.6, mean_square, TINY / 16.0);
         let underflows = (mean_square + epsilon < TINY) & (centre.abs() < COARSE) & (scale <= STEP);
-        if team.any_wishes(overflows | cancels | underflows) {
+        if team.vote_any(overflows | cancels | underflows) {
             let (scale, centre) = match (overflows, cancels, underflows) {
                 (true, ..) => (scale / STEP, 0.0),
                 (_, true, _) => (scale, centre + mean),
@@ -101,7 +103,7 @@ impl Statistic for Moments {
     }
 }
 
-/// A few running sums take fewer registers than a tree.
+/// Sums `values` in `Lanes` running sums, which take fewer registers than a tree.
 #[inline(always)]
 fn sum_by<B: Backend, N: Extent, Lanes: Extent>(values: Fragment<f32, N>, add: impl Fn(f32, f32) -> f32) -> f32 {
     let mut sums = Fragment::<f32, Lanes>::from_fn(|_| -0.0);
@@ -109,7 +111,7 @@ fn sum_by<B: Backend, N: Extent, Lanes: Extent>(values: Fragment<f32, N>, add: i
     sums.reduce(|a, b| a + b)
 }
 
-/// Two sums in one element share the barriers of one reduction.
+/// Adds two pairs of `f32`. Packed into one element, two sums share the barriers of one reduction.
 #[inline(always)]
 fn add_pairs(a: u64, b: u64) -> u64 {
     let [a, b]: [[f32; 2]; 2] = [cast(a), cast(b)];

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use typenum::U1;
 
-use super::config::{Config, Turn};
+use super::config::{AccessStride, Config};
 use super::statistics::Statistic;
 use crate::backend::{Backend, Global, Pointer};
 use crate::iterator::Alignment;
@@ -13,7 +13,7 @@ use crate::shape::{Extent, MatrixCoord, Over, PitchLinearShape};
 use crate::tensor::{Float, View};
 use crate::tile::Tile;
 
-/// The map of a tile that is one row high, and all of it one thread's.
+/// The thread map of a tile that is one row high, and belongs wholly to one thread.
 pub type Line<Length, Access> = Stripmined<PitchLinearShape<Length, U1>, U1, Access>;
 
 type Held<T, C> = Line<Over<<C as Config<T>>::Width, <C as Config<T>>::Group>, <C as Config<T>>::Access>;
@@ -22,14 +22,14 @@ pub struct Row<T, C> {
     pub length: i32,
     /// The elements that the team holds at once.
     pub step: i32,
-    /// The length of the matrix's rows. A team with no row goes as far, to keep in step with the others.
+    /// The length of the matrix's rows. A team with no row loops as far, to keep in step with the others.
     pub end: i32,
     pub types: PhantomData<(T, C)>,
 }
 
 impl<T: Float, C: Config<T>> Row<T, C> {
     /// Adds the thread's elements to `statistic`, from the column `first` on. It returns the measures of the last tile,
-    /// and how far that is from the first.
+    /// and that tile's distance from the first.
     #[inline(always)]
     pub fn take<B: Backend>(
         &self,
@@ -59,7 +59,7 @@ impl<T: Float, C: Config<T>> Row<T, C> {
             * x.thread().reciprocal(self.length.clamp(1, C::Sample::VALUE as i32) as f32)
     }
 
-    /// `N` of the thread's [own](Self::own) elements, after `skipped` others.
+    /// Loads `N` of the thread's [own](Self::own) elements, after `skipped` others.
     #[inline(always)]
     pub fn load<B: Backend, N: Extent>(
         &self,
@@ -80,7 +80,8 @@ impl<T: Float, C: Config<T>> Row<T, C> {
     /// How many elements the thread has from `column` on. Only a group of one can have part of an access.
     #[inline(always)]
     fn count(&self, column: i32) -> i32 {
-        let (rest, access, turn) = (self.length - column, C::Access::VALUE as i32, Turn::<T, C>::VALUE as i32);
-        if C::Group::VALUE == 1 { rest } else { ((rest + turn - 1) >> turn.ilog2()) * access }
+        let (rest, access, stride) =
+            (self.length - column, C::Access::VALUE as i32, AccessStride::<T, C>::VALUE as i32);
+        if C::Group::VALUE == 1 { rest } else { ((rest + stride - 1) >> stride.ilog2()) * access }
     }
 }

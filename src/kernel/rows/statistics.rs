@@ -1,4 +1,4 @@
-//! What softmax and layer norm need to know of a row.
+//! The statistics of a row that softmax and layer norm need.
 
 use crate::backend::{Backend, Shared};
 use crate::layout::{ThreadMap, WARP_SIZE};
@@ -6,18 +6,18 @@ use crate::shape::Extent;
 use crate::tensor::Element;
 use crate::tile::Tile;
 
-/// What one thread knows of a row. It takes in its own elements, and then its team merges what they all know.
+/// One thread's running statistic of a row. The thread adds its own elements, and then its team merges the statistics.
 pub trait Statistic: Copy + 'static {
     const NAME: &'static str;
 
     /// Whether the kernel takes a weight and a bias.
     const AFFINE: bool;
 
-    /// The statistic of no elements. `sample` gives the mean of the row's first few. `parameter` is softmax's scale, or layer
-    /// norm's epsilon.
+    /// The empty statistic. `sample` gives the mean of the row's first few elements. `parameter` is softmax's scale, or
+    /// layer norm's epsilon.
     fn new(sample: impl FnOnce() -> f32, parameter: f32) -> Self;
 
-    /// As much of the work on these elements as needs nothing from other threads.
+    /// The *measures* of these elements: as much of their results as needs nothing from other threads.
     fn measure<B: Backend, M: ThreadMap>(self, thread: B, values: Tile<B, f32, M>) -> Tile<B, f32, M>;
 
     /// Adds the first `count` values, and returns their measures. It may keep `Lanes` running sums.
@@ -28,8 +28,8 @@ pub trait Statistic: Copy + 'static {
         count: i32,
     ) -> Tile<B, f32, M>;
 
-    /// The factor and the offset that take this thread's measures to the results, in a row of `length` elements. If that would not be
-    /// precise, the error is a statistic of no elements, with which to take the row again.
+    /// Merges the team's statistics of a row of `length` elements. Returns the factor and the offset that turn this
+    /// thread's measures into results. If those would not be precise, the error is an empty statistic for another pass.
     fn merge<B: Backend>(self, team: Team<B>, length: i32) -> Result<[f32; 2], Self>;
 }
 
@@ -54,12 +54,13 @@ impl<B: Backend> Team<B> {
         self.thread.reduce(self.size, value, self.scratch.cast(), combine)
     }
 
-    /// Whether this team has the `wish`, or any other that meets it at the shuffles and barriers of a reduction.
+    /// Whether `predicate` holds for this team, or for any other team that shares the shuffles and barriers of its
+    /// reductions.
     #[inline(always)]
-    pub fn any_wishes(self, wish: bool) -> bool {
-        let poll = |size| Self { size, ..self }.reduce(u32::from(wish), |a, b| a | b) != 0;
+    pub fn vote_any(self, predicate: bool) -> bool {
+        let poll = |size| Self { size, ..self }.reduce(u32::from(predicate), |a, b| a | b) != 0;
         match self.size {
-            size if size == self.block_size || size == WARP_SIZE => wish,
+            size if size == self.block_size || size == WARP_SIZE => predicate,
             ..WARP_SIZE => poll(WARP_SIZE),
             _ => poll(self.block_size),
         }

@@ -1,4 +1,4 @@
-//! The safe way to ask for a transpose.
+//! The safe, checked call of the transpose.
 
 use std::borrow::{Borrow, BorrowMut};
 use std::marker::PhantomData;
@@ -14,9 +14,10 @@ use crate::kernel::{KernelError, ReadyDevice};
 use crate::shape::Extent;
 use crate::tensor::{Element, Matrix};
 
-/// Copies a matrix, or a batch of them, to its transpose, on any device and for any element.
+/// An out-of-place transpose of a matrix, or of a batch of them, on any device and for any element type.
 ///
-/// A GPU is fastest if every line of both matrices starts and ends at a multiple of 16 bytes.
+/// It moves the elements, where [`Matrix::transposed`] only describes them anew. A GPU is fastest if every line of both
+/// matrices starts and ends at a multiple of 16 bytes.
 ///
 /// ```
 /// use warploom::backend::Cpu;
@@ -28,6 +29,7 @@ use crate::tensor::{Element, Matrix};
 /// assert_eq!(y, [1, 4, 2, 5, 3, 6]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias = "cublasSgeam")]
 #[must_use = "nothing is computed until `store`"]
 pub struct Transpose<'a, D: Device, T: Element> {
     device: &'a D,
@@ -35,12 +37,21 @@ pub struct Transpose<'a, D: Device, T: Element> {
 }
 
 impl<'a, D: ReadyDevice, T: Element> Transpose<'a, D, T> {
-    /// The transpose of `x`.
+    /// Describes the transpose of `x`.
     pub fn new(device: &'a D, x: Matrix<&'a (impl Borrow<D::Buffer<T>> + ?Sized)>) -> Self {
         Self { device, x: x.map(Borrow::borrow) }
     }
 
-    /// Writes it to `y`, which has the same [order](Matrix::order) as `x`. On a card it returns once that is queued.
+    /// Writes the transpose to `y`, which has the same [order](Matrix::order) as `x`. On a card it returns once the
+    /// launch is queued.
+    ///
+    /// # Errors
+    ///
+    /// - [`KernelError::Argument`] if `x` or `y` does not fit its buffer, has an extent over 2³⁰, or has strides other
+    ///   than an order and a leading dimension; if `y` has not the order of `x`, its batch count and its transposed
+    ///   shape; or if elements of `y` overlap.
+    /// - [`KernelError::Unsupported`] if the launch would need 2³¹ blocks or more.
+    /// - [`KernelError::Device`] if the device fails, or the simulator finds a fault.
     pub fn store(
         self,
         y: Matrix<&mut (impl BorrowMut<D::Buffer<T>> + ?Sized)>,
@@ -68,7 +79,7 @@ pub fn on_gpu<D: Gpu, T: Element>(gpu: &D, pass: Pass<'_, D, T>) -> Launched<D> 
 }
 
 fn by_alignment<D: Gpu, T: Element, Vector: Extent, Word: Extent>(gpu: &D, pass: Pass<'_, D, T>) -> Launched<D> {
-    // A tile of vectors of bytes takes 68 KiB of shared memory, and sm_75 has only 64.
+    // For one-byte elements the vectorised tile takes 68 KiB of shared memory, and sm_75 has only 64.
     let fits = size_of::<T>() > 1 || gpu.capability().map_err(KernelError::Device)? != 75;
     if fits && pass.is_aligned(gpu) {
         launch(gpu, pass, PhantomData::<ByVector<T, Vector>>)

@@ -1,4 +1,4 @@
-//! The kernel: one source for GPUs, CPUs and the simulator.
+//! The transpose kernel: one source for GPUs, CPUs and the simulator.
 
 use typenum::{U0, U1, U16, U64, U256};
 
@@ -11,20 +11,21 @@ use crate::shape::{Extent, PitchLinearShape, Plus, Times};
 use crate::tensor::Element;
 use crate::tile::{SharedStorage, SharedTile, Tile};
 
-/// For a GPU, where every line is aligned. `Side` elements are 16 bytes.
+/// The variant for a GPU where every line is aligned. `Side` elements are 16 bytes.
 pub type ByVector<T, Side> = TransposeTile<T, Side, U16, U1, U256, Aligned>;
 
-/// For a GPU, with any lines. `Word` elements fill a bank of shared memory.
+/// The variant for a GPU with lines of any alignment. `Word` elements fill a bank of shared memory.
 pub type ByElement<T, Word> = TransposeTile<T, U1, U64, Word, U256, AnyAlignment>;
 
-/// All the patches lie side by side, so that neighbouring threads make neighbouring accesses.
+/// The tile in shared memory. All the patches lie side by side, so that neighbouring threads make neighbouring
+/// accesses.
 type Staging<B, T, Side, Width, Gap> = SharedTile<B, T, Side, Times<Times<Width, Plus<Width, Gap>>, Side>, RowMajor>;
 type Square<Side, Threads, Access> = Stripmined<PitchLinearShape<Side, Side>, Threads, Access>;
 
 /// A block takes `Width` x `Width` patches, each `Side` x `Side` elements that one thread transposes in its registers.
 ///
-/// Patches change places through shared memory, so that a warp both reads and writes along lines. There `Gap` patches
-/// after each row of them spread a column over the banks.
+/// Patches change places through shared memory, so that a warp both reads and writes along lines. There, each row of
+/// patches is padded by `Gap` more, which spreads a column over the banks.
 #[warploom::kernel(
     threads = Threads::VALUE as u32,
     shared_bytes = Staging::<B, T, Side, Width, Gap>::BYTES,
@@ -67,7 +68,7 @@ pub fn transpose_tile<
     }
 }
 
-/// The tiles across the lines, and along them.
+/// The number of tiles across the lines, and along them.
 #[inline(always)]
 pub fn tile_counts<Side: Extent, Width: Extent>((_, lines, length): (i32, i32, i32)) -> [u32; 2] {
     [lines, length].map(|extent| (extent as u32).div_ceil((Width::VALUE * Side::VALUE) as u32))

@@ -9,7 +9,7 @@ use crate::shape::{Count, Extent};
 use crate::tensor::{Element, Fragment};
 use crate::unroll;
 
-/// `patch` is a square of `N` elements, line after line.
+/// Transposes `patch`, a square of `N` elements stored line after line.
 #[inline(always)]
 pub fn transpose_patch<B: Backend, T: Element, N: Extent>(thread: B, patch: Fragment<T, N>) -> Fragment<T, N> {
     if const { size_of::<T>() < 4 && N::VALUE > 16 } {
@@ -20,7 +20,7 @@ pub fn transpose_patch<B: Backend, T: Element, N: Extent>(thread: B, patch: Frag
     }
 }
 
-/// For elements that share registers.
+/// Transposes a patch of elements that share registers, by permuting the bytes of 32-bit words.
 #[inline(always)]
 fn by_words<B: Backend, T: Element, N: Extent>(thread: B, patch: Fragment<T, N>) -> Fragment<T, N> {
     let (per_word, width) = const { (4usize.div_ceil(size_of::<T>()), N::VALUE.isqrt() * size_of::<T>() / 4) };

@@ -1,4 +1,4 @@
-//! Lends this kernel to the `mma` of block programs.
+//! Provides this GEMM as the `mma` of block programs on a CPU.
 
 use super::loops;
 use super::matrices::matrix_at;
@@ -9,7 +9,7 @@ use crate::block::{GlobalMatrix, MicroKernel};
 impl MicroKernel for Cpu {
     unsafe fn multiply(&self, matrices: [GlobalMatrix<f32>; 3], adds: bool) {
         let [a, b, d] = matrices.map(|GlobalMatrix { address, start, strides, extents, .. }| {
-            // Vectors follow a stride of 1, and any stride serves an axis with one place.
+            // Vector loads need a stride of 1, and an axis of extent 1 may be given any stride.
             let strides = [0, 1].map(|axis| if extents[axis] > 1 { strides[axis].into() } else { 1 });
             Batch { first: matrix_at::<f32>(address, strides, extents).after(start), stride: 0 }
         });

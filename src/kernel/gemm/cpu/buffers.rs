@@ -1,22 +1,23 @@
 //! How a thread divides its scratch memory.
 
-use super::matrices::{HostMatrix, Room, Strips, round_up};
+use super::matrices::{HostMatrix, Scratch, Strips, round_up};
 use super::pack::words;
 use super::panel::{PANEL, PANEL_STRIDE};
 use super::plan::{Method, Plan, Registers};
 use super::tiles::CACHE_LINE;
 use super::word::{Packable, Word};
 
-/// A cache line or more, and whole vectors. It keeps the rows of a buffer out of each other's cache sets.
+/// The padding of a buffer's rows, which keeps them out of each other's cache sets. It is a cache line or more, and
+/// whole vectors.
 const SKEW: i32 = 16;
 
 #[derive(Clone, Copy)]
 pub struct PackBuffers {
-    a: Room,
-    b: Room,
-    sums: Room,
-    /// Packing takes the first, and finishing a panel takes both.
-    pub stagings: [Room; 2],
+    a: Scratch,
+    b: Scratch,
+    sums: Scratch,
+    /// Two staging buffers. Packing uses the first, and finishing a panel uses both.
+    pub stagings: [Scratch; 2],
     registers: Registers,
 }
 
@@ -30,7 +31,7 @@ impl PackBuffers {
         let mut take = |rows: i32, columns: i32| {
             let start = end;
             end += (rows as usize * columns as usize * size_of::<T::Scalar>()).next_multiple_of(CACHE_LINE);
-            Room(start as u64)
+            Scratch(start as u64)
         };
         let buffers = Self {
             a: take(group, panel_stride(depth)),
@@ -44,22 +45,22 @@ impl PackBuffers {
 
     #[inline]
     pub fn starting_at(self, address: u64) -> Self {
-        let moved = |room: Room| Room(room.0 + address);
+        let moved = |buffer: Scratch| Scratch(buffer.0 + address);
         Self { a: moved(self.a), b: moved(self.b), stagings: self.stagings.map(moved), sums: moved(self.sums), ..self }
     }
 
-    /// For a group of rows of A.
+    /// The buffer for a packed group of rows of A.
     pub fn a<W: Word>(&self, [rows, depth]: [i32; 2]) -> HostMatrix<W> {
         self.a.matrix(panel_stride(depth), [rows, depth])
     }
 
-    /// For a block of B.
+    /// The buffer for a packed block of B.
     pub fn b<W: Word>(&self, [depth, columns]: [i32; 2]) -> Strips<W> {
         let Registers { lanes, width } = self.registers;
         Strips { whole: self.b.matrix(width, [depth, columns]), stride: ((round_up(depth, lanes) + 1) * width).into() }
     }
 
-    /// For the sums of a panel, `row` rows into the room.
+    /// The buffer for a panel's accumulator, which starts `row` rows into the space for sums.
     pub fn sums<W: Word>(&self, row: i32, [rows, columns]: [i32; 2]) -> HostMatrix<W> {
         let stride = round_up(columns, self.registers.width) + SKEW;
         self.sums.matrix(stride, [rows, columns]).after(i64::from(row) * i64::from(stride))

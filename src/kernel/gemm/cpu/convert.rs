@@ -1,7 +1,7 @@
 //! The routine that turns rows of elements into rows of words.
 
 use super::matrices::{HostMatrix, Strips, starts};
-use super::tiles::{Bounded, Core, Whole};
+use super::tiles::{Core, Predicated, Regular};
 use super::word::{Conversion, SourceLength, Word};
 use crate::backend::{Routine, repeat};
 use crate::shape::Extent;
@@ -20,10 +20,10 @@ impl<B: Core, C: Conversion> Routine<B> for Convert<C> {
         let width = lanes * B::Octets::VALUE as i32;
         for row in 0..to.whole.rows() {
             let output = |strip: i32, column: i32| {
-                Whole::<_, <C::Word as Word>::Lanes<B>>::new(to.strip(strip).view(thread), row, column)
+                Regular::<_, <C::Word as Word>::Lanes<B>>::new(to.strip(strip).view(thread), row, column)
             };
             let whole_strips = if (row + 1) * C::ROWS <= from.rows() { from.columns() / (width * run) } else { 0 };
-            let mut input = Whole::<_, SourceLength<B, C>>::new(from.view(thread), row * C::ROWS, 0);
+            let mut input = Regular::<_, SourceLength<B, C>>::new(from.view(thread), row * C::ROWS, 0);
             for strip in 0..whole_strips {
                 let mut output = output(strip, 0);
                 repeat!(thread, B::Octets, |_| {
@@ -37,7 +37,7 @@ impl<B: Core, C: Conversion> Routine<B> for Convert<C> {
             }
 
             let done = whole_strips * width;
-            let mut input = Bounded::<_, SourceLength<B, C>>::new(from.view(thread), row * C::ROWS, done * run);
+            let mut input = Predicated::<_, SourceLength<B, C>>::new(from.view(thread), row * C::ROWS, done * run);
             for column in starts(to.whole.columns() - done, lanes) {
                 output(whole_strips + column / width, column % width).put(C::words(
                     thread,

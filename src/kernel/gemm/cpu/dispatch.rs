@@ -1,4 +1,4 @@
-//! Turns a checked request into a product of addresses.
+//! Turns a checked request into a `Product`, which has only addresses and strides.
 
 use half::{bf16, f16};
 use num_traits::Zero;
@@ -28,7 +28,8 @@ macro_rules! multiply {
                 request: Request<'_, Self, $element, E>,
                 options: GemmOptions<'_, Self, $element>,
             ) -> Result<Outcome<()>, GemmError<CpuError>> {
-                /// It is not generic, so that the kernel is compiled once, and with this crate's optimisation.
+                /// This function is not generic, so that the kernel is compiled once, and with this crate's
+                /// optimisation.
                 #[inline(never)]
                 unsafe fn multiply(cpu: &Cpu, product: &mut Product<'_, $element>) {
                     // SAFETY: the caller makes the same promise.
@@ -42,7 +43,7 @@ macro_rules! multiply {
 
 multiply!(f32, f64, f16, bf16, i8);
 
-/// `multiply` is [`loops::multiply`].
+/// Runs a request through `multiply`, which is [`loops::multiply`] for this element type.
 fn run<T: Packable, E: Fused<T>>(
     Request { operands, mut d, epilogue }: Request<'_, Cpu, T, E>,
     options: GemmOptions<'_, Cpu, T>,
@@ -91,7 +92,7 @@ fn run<T: Packable, E: Fused<T>>(
     outcome
 }
 
-/// `matrix` must have passed its check.
+/// The addresses of `matrix`, which must have passed its check.
 #[inline]
 pub fn batch_of<T: Element>(matrix: &Matrix<Memory<&[T]>>) -> Batch<T> {
     let mut memory = matrix.buffer;
@@ -101,7 +102,7 @@ pub fn batch_of<T: Element>(matrix: &Matrix<Memory<&[T]>>) -> Batch<T> {
 #[inline]
 fn place<T: Element, Buffer>(matrix: &Matrix<Buffer>, address: u64) -> Batch<T> {
     let extent = [matrix.rows() as i32, matrix.columns() as i32];
-    // The check bounds a stride only if some element depends on it. Any other may as well be 1, which vectors follow.
+    // The check bounds a stride only if some element depends on it. Any other stride becomes 1, which suits vectors.
     let strides =
         [0, 1].map(|axis| if extent[axis] > 1 && !matrix.is_empty() { matrix.strides()[axis] as i64 } else { 1 });
     let stride = if matrix.batches() > 1 && !matrix.is_empty() { matrix.batch_stride() as i64 } else { 0 };

@@ -7,7 +7,7 @@ use typenum::U4;
 
 use super::matrices::{HostMatrix, pointer, starts};
 use super::sums::Sums;
-use super::tiles::{Bounded, Core, Whole};
+use super::tiles::{Core, Predicated, Regular};
 use super::word::{Packable, SourceLength, Vector, Word};
 use crate::backend::{Pointer, PointerMut, Routine, repeat};
 use crate::shape::Extent;
@@ -16,7 +16,7 @@ use crate::tensor::Fragment;
 /// The columns of B that are read side by side.
 type Streams = U4;
 
-/// Each sum is a dot product, with a part of K in each lane.
+/// Computes each sum as a dot product, with a part of K in each lane.
 pub struct Dots<T: Packable> {
     pub a: HostMatrix<T::Scalar>,
     /// The transpose of B.
@@ -44,7 +44,7 @@ impl<B: Core, T: Packable> Routine<B> for Dots<T> {
     }
 }
 
-/// Unlike `+`, it wraps.
+/// Adds two sums. Unlike `+`, it wraps on integer overflow.
 #[inline(always)]
 fn add<B: Core, W: Word>(thread: B, a: W, b: W) -> W {
     thread.fma(W::one(), a, b)
@@ -75,10 +75,10 @@ impl<T: Packable> Dots<T> {
             };
         }
         for vector in 0..whole / length {
-            step!(Whole, vector * length);
+            step!(Regular, vector * length);
         }
         if whole < self.columns.columns() {
-            step!(Bounded, whole);
+            step!(Predicated, whole);
         }
         sums
     }

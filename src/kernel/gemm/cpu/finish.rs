@@ -1,12 +1,12 @@
-//! What becomes of a panel's whole sums, while they are still in the L1 cache.
+//! The epilogue on a CPU, which finishes a panel's accumulator while it is still in the L1 cache.
 
 use num_traits::One;
 use typenum::{U1, U2, U16};
 
 use super::gather::gather;
-use super::matrices::{HostMatrix, Room, starts};
+use super::matrices::{HostMatrix, Scratch, starts};
 use super::product::Product;
-use super::tiles::{Bounded, Core, Whole};
+use super::tiles::{Core, Predicated, Regular};
 use super::word::{Packable, Word};
 use crate::backend::{Backend, Routine, Worker};
 use crate::kernel::gemm::element::Sum;
@@ -15,28 +15,28 @@ use crate::shape::Extent;
 use crate::tensor::{Element, Fragment};
 use crate::{Token, unroll};
 
-/// Where a panel's first element is, in the product that the loops compute.
+/// The position of a panel's first element, in the GEMM that the loops compute.
 #[derive(Clone, Copy)]
 pub struct Corner {
     pub at: Position,
-    /// Whether that is the transpose of the caller's product.
+    /// Whether that GEMM is the transpose of the caller's.
     pub transposed: bool,
 }
 
-/// Scales `sums`, adds C and the bias, applies the epilogue and stores D. Each staging takes one panel.
+/// Scales `sums`, adds C and the bias, applies the epilogue and stores D. Each staging buffer has room for one panel.
 pub fn finish<T: Packable>(
     worker: &Worker,
     product: &Product<'_, T>,
     at: Position,
     sums: HostMatrix<T::Scalar>,
-    stagings: [Room; 2],
+    stagings: [Scratch; 2],
 ) {
     let own = |whole: HostMatrix<T::Destination>| {
         whole.rows_from(at.row, sums.rows()).columns_from(at.column, sums.columns())
     };
-    let staged = |staging: Room| staging.matrix(sums.columns(), [sums.rows(), sums.columns()]);
-    let in_rows = |addend: HostMatrix<T::Destination>, staging: Room| {
-        if addend.has_rows() {
+    let staged = |staging: Scratch| staging.matrix(sums.columns(), [sums.rows(), sums.columns()]);
+    let in_rows = |addend: HostMatrix<T::Destination>, staging: Scratch| {
+        if addend.is_row_major() {
             return addend;
         }
         gather(worker, addend, staged(staging));
@@ -54,19 +54,19 @@ pub fn finish<T: Packable>(
     }
 
     let d = own(product.d.matrix(at.batch));
-    worker.run(Pass { d: Some(if d.has_rows() { d } else { staged(stagings[0]) }), ..pass });
-    if !d.has_rows() {
+    worker.run(Pass { d: Some(if d.is_row_major() { d } else { staged(stagings[0]) }), ..pass });
+    if !d.is_row_major() {
         gather(worker, staged(stagings[0]), d);
     }
 }
 
-/// Rounds `alpha * sums + addends` into `d`, or with none puts it back in `sums`.
+/// Rounds `alpha * sums + addends` into `d`. If there is no `d`, the result goes back into `sums`.
 #[derive(Clone, Copy)]
 struct Pass<T: Packable> {
-    /// Its rows are padded to whole vectors.
+    /// The accumulator, whose rows are padded to whole vectors.
     sums: HostMatrix<T::Scalar>,
     alpha: T::Scalar,
-    /// Each with its factor.
+    /// C and the bias, each with its factor.
     addends: [Option<Addend<T>>; 2],
     d: Option<HostMatrix<T::Destination>>,
 }
@@ -79,15 +79,15 @@ impl<B: Core, T: Packable> Routine<B> for Pass<T> {
         type Lanes<B, T> = <<T as GemmElement>::Scalar as Word>::Lanes<B>;
         for row in 0..self.sums.rows() {
             for column in starts(self.sums.columns(), Lanes::<B, T>::VALUE as i32) {
-                let mut sums = Whole::<_, Lanes<B, T>>::new(self.sums.view(thread), row, column);
+                let mut sums = Regular::<_, Lanes<B, T>>::new(self.sums.view(thread), row, column);
                 let mut values = Sum::multiply(thread, self.alpha, sums.below::<Lanes<B, T>>(0));
                 unroll!(B, U2, |index| if let Some((factor, addend)) = self.addends[index] {
-                    let addend = Bounded::<_, Lanes<B, T>>::new(addend.view(thread), row, column).take();
+                    let addend = Predicated::<_, Lanes<B, T>>::new(addend.view(thread), row, column).take();
                     values = thread.multiply_add(factor, T::widen(thread, addend), values);
                 });
                 match self.d {
                     Some(d) => {
-                        Bounded::<_, Lanes<B, T>>::new(d.view(thread), row, column).put(T::narrow(thread, values))
+                        Predicated::<_, Lanes<B, T>>::new(d.view(thread), row, column).put(T::narrow(thread, values))
                     }
                     None => sums.put(values),
                 }
@@ -96,7 +96,7 @@ impl<B: Core, T: Packable> Routine<B> for Pass<T> {
     }
 }
 
-/// Passes each of the sums through an epilogue. It is the only routine that is compiled for each of those.
+/// Passes each of the sums through an epilogue. It is the only routine that is compiled again for each epilogue.
 pub struct Apply<S, E> {
     pub epilogue: E,
     pub sums: HostMatrix<S>,
@@ -130,7 +130,7 @@ impl<S: Element, E: Epilogue<S>> Apply<S, E> {
 
     #[inline(always)]
     fn apply<B: Backend, N: Extent>(&self, thread: B, row: i32, column: i32) {
-        let mut sums = Whole::<_, N>::new(self.sums.view(thread), row, column);
+        let mut sums = Regular::<_, N>::new(self.sums.view(thread), row, column);
         let mut values: Fragment<S, N> = sums.below(0);
         let Corner { at, transposed } = self.corner;
         self.epilogue.apply_all(

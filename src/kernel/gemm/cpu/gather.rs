@@ -1,4 +1,4 @@
-//! The routine for strides that no vector can follow.
+//! The routine that copies matrices whose strides rule out vector accesses.
 
 use super::matrices::{HostMatrix, pointer};
 use crate::backend::{Backend, Pointer, PointerMut, Routine, Worker};

@@ -4,7 +4,7 @@ use super::buffers::PackBuffers;
 use super::dots::Dots;
 use super::finish::finish;
 use super::matrices::{HostMatrix, Strips, pieces, starts};
-use super::pack::{Depthwise, Packer, words};
+use super::pack::{DirectionOfK, Packer, words};
 use super::panel::{Lookahead, Panel};
 use super::plan::{Method, Plan};
 use super::prepacked;
@@ -16,6 +16,8 @@ use super::word::Packable;
 use crate::backend::{Cpu, Worker};
 use crate::kernel::{GemmElement, Position};
 
+/// Runs a GEMM, on as many of the CPU's threads as are worth using.
+///
 /// # Safety
 ///
 /// The matrices must lie in memory that the caller has borrowed. D must not be empty, nor overlap itself.
@@ -29,16 +31,16 @@ pub unsafe fn multiply<T: Packable>(cpu: &Cpu, product: &mut Product<'_, T>) {
         Share { worker, product, plan, buffers, corner: shares.corner(number) }.compute(shares.extent);
     };
     // SAFETY: each routine gets parts of the matrices, or of the buffers that were sized for it, and no two shares of D
-    // overlap. `for_elements` has seen to `dot2`.
+    // overlap. `for_elements` has chosen a level that has `dot2`, if `T` needs it.
     unsafe { cpu.share_out(shares.count(), bytes, &compute) }
 }
 
-/// `cpu`, at the level that multiplies elements of `T`.
+/// `cpu`, at the SIMD level that multiplies elements of `T`.
 pub fn for_elements<T: GemmElement>(cpu: &Cpu) -> Cpu {
     if size_of::<T>() == 1 { cpu.with_dot2() } else { *cpu }
 }
 
-/// One thread's work for the moment.
+/// The share of D that one thread is computing.
 struct Share<'a, T: Packable> {
     worker: &'a Worker,
     product: &'a Product<'a, T>,
@@ -75,7 +77,7 @@ impl<T: Packable> Share<'_, T> {
 
     fn multiply(&self, a: HostMatrix<T>, b: HostMatrix<T>) {
         let Plan { depth, group, .. } = self.plan;
-        // An empty K still takes one pass, for what is added.
+        // An empty K still takes one pass, to add C and the bias.
         for k in starts(a.columns().max(1), depth) {
             let (is_last, block) = (k + depth >= a.columns(), self.block(b.rows_from(k, depth), k));
             for first in starts(a.rows(), group) {
@@ -124,21 +126,21 @@ impl<T: Packable> Share<'_, T> {
             Method::Prepacked => {
                 for index in 0..pieces(b.columns(), width) {
                     let to = Strips::side_by_side(packed.strip(index).columns_from(0, width), width);
-                    self.packer().pack(stored().strip(index).columns_from(0, width), Depthwise::DownColumns, to);
+                    self.packer().pack(stored().strip(index).columns_from(0, width), DirectionOfK::DownColumns, to);
                 }
             }
-            Method::Packed => self.packer().pack(b, Depthwise::DownColumns, packed),
+            Method::Packed => self.packer().pack(b, DirectionOfK::DownColumns, packed),
         }
         Block::Strips(packed)
     }
 
-    /// A group of rows of A, as words.
+    /// A group of rows of A as words, packed if the plan says so.
     fn panels(&self, a: HostMatrix<T>) -> HostMatrix<T::Scalar> {
         if !self.plan.packs_a {
             return a.cast();
         }
         let packed = self.buffers.a([a.rows(), words::<T>(a.columns())]);
-        self.packer().pack(a, Depthwise::AlongRows, Strips::side_by_side(packed, self.plan.registers.width));
+        self.packer().pack(a, DirectionOfK::AlongRows, Strips::side_by_side(packed, self.plan.registers.width));
         packed
     }
 

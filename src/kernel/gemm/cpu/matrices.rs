@@ -9,7 +9,7 @@ use crate::layout::{Layout, RowMajor, TensorLayout};
 use crate::shape::MatrixCoord;
 use crate::tensor::{Element, Tensor, View};
 
-/// All of the host's memory, as one buffer of `T`. It takes no room.
+/// All of the host's memory, as one buffer of `T`. The type has no size.
 #[derive(Clone, Copy)]
 pub struct AddressSpace<T>(PhantomData<T>);
 
@@ -35,18 +35,18 @@ impl<T: Element> HostMatrix<T> {
         self.extents().1
     }
 
-    /// From a row to the next, and from a column to the next.
+    /// The strides from a row to the next, and from a column to the next.
     #[inline(always)]
     pub(super) fn strides(self) -> [i64; 2] {
         self.layout().strides().into()
     }
 
     /// Whether the elements of a row are adjacent, as most routines need.
-    pub(super) fn has_rows(self) -> bool {
+    pub(super) fn is_row_major(self) -> bool {
         self.strides()[1] == 1
     }
 
-    pub(super) fn has_columns(self) -> bool {
+    pub(super) fn is_column_major(self) -> bool {
         self.strides()[0] == 1
     }
 
@@ -91,7 +91,7 @@ impl<T: Element> HostMatrix<T> {
         self.starting_at(0, first).with_extent(self.rows(), count.min(self.columns() - first))
     }
 
-    /// The same memory under another name for its type, which has the same size.
+    /// The same memory as elements of `U`, which must have the size of `T`.
     pub(super) fn cast<U: Element>(self) -> HostMatrix<U> {
         Tensor::new(AddressSpace(PhantomData), self.layout())
     }
@@ -109,7 +109,7 @@ impl<T: Element> HostMatrix<T> {
         )
     }
 
-    /// It must [have rows](Self::has_rows).
+    /// The view of a matrix, which must be [row-major](Self::is_row_major).
     #[inline(always)]
     pub(super) fn view<B: Backend>(self, thread: B) -> View<GlobalMut<B, T>, RowMajor> {
         View::new(
@@ -130,12 +130,12 @@ pub fn pointer<B: Backend, T: Element>(thread: B, address: u64) -> GlobalMut<B, 
 pub struct Strips<T> {
     /// The first strip, but with the extent of them all.
     pub whole: HostMatrix<T>,
-    /// From a strip to the next.
+    /// The elements from a strip to the next.
     pub stride: i64,
 }
 
 impl<T: Element> Strips<T> {
-    /// A matrix that has rows, whose strips of `width` lie side by side.
+    /// The strips, `width` wide, of a plain row-major matrix.
     pub fn side_by_side(whole: HostMatrix<T>, width: i32) -> Self {
         Self { whole, stride: width.into() }
     }
@@ -150,30 +150,31 @@ impl<T: Element> Strips<T> {
     }
 }
 
-/// Part of a thread's scratch memory, or of any other that its holder has to itself.
+/// The address of part of a thread's scratch memory, or of any other memory that its holder has to itself.
 #[derive(Clone, Copy)]
-pub struct Room(pub u64);
+pub struct Scratch(pub u64);
 
-impl Room {
-    /// A matrix here, whose rows are `stride` apart.
+impl Scratch {
+    /// A matrix in this memory, whose rows are `stride` apart.
     pub fn matrix<T: Element>(self, stride: i32, extent: [i32; 2]) -> HostMatrix<T> {
         matrix_at(self.0, [stride.into(), 1], extent)
     }
 }
 
+/// The number of pieces that cover `length`.
 #[inline(always)]
 pub fn pieces(length: i32, piece: i32) -> i32 {
-    // A small product would notice the divisions.
+    // A division would be a noticeable cost in a small GEMM.
     if length <= piece { length.min(1) } else { length.cast_unsigned().div_ceil(piece.cast_unsigned()).cast_signed() }
 }
 
-/// `unit` is a power of two.
+/// Rounds `length` up to a multiple of `unit`, which is a power of two.
 #[inline(always)]
 pub fn round_up(length: i32, unit: i32) -> i32 {
     (length + unit - 1) & -unit
 }
 
-/// `0`, `step` and so on, up to `length`. `step_by` would divide.
+/// Counts `0`, `step` and so on, below `length`. `step_by` would divide.
 #[inline(always)]
 pub fn starts(length: i32, step: i32) -> impl Iterator<Item = i32> {
     std::iter::successors(Some(0), move |start: &i32| Some(start.wrapping_add(step)))

@@ -1,4 +1,4 @@
-//! The product of a panel and a strip, in registers.
+//! The micro-kernel, which multiplies a panel of A by a strip of B in registers.
 
 use super::matrices::{HostMatrix, pointer};
 use super::tiles::{Core, Side};
@@ -9,14 +9,14 @@ use crate::layout::{Layout, RowMajor, RowMajorInterleaved};
 use crate::shape::{Extent, MatrixCoord, Times};
 use crate::tensor::{Fragment, View};
 
-/// `Rows` by `Vectors` registers.
+/// An accumulator of `Rows` by `Vectors` registers.
 pub type Registers<B, W, Rows, Vectors> = Fragment<W, Times<Times<Rows, Vectors>, <W as Word>::Lanes<B>>>;
 
 type Factors<B, W> = GlobalMut<B, <W as Word>::Factor>;
 type FeedA<B, W, Rows, K> = MmaTileIterator<Factors<B, W>, RowMajor, <Rows as Side>::FeedA<K>>;
 type FeedB<B, W, Lanes, K> = MmaTileIterator<Factors<B, W>, RowMajorInterleaved<K>, <Lanes as Side>::FeedB<K>>;
 
-/// A tile of sums, part of the way along K.
+/// An accumulator tile and its operands' iterators, part of the way along K.
 pub struct Tile<B: Core, W: Word, Rows: Side, Vectors: Extent> {
     thread: B,
     a: FeedA<B, W, Rows, W::Depth>,

@@ -1,8 +1,8 @@
-//! The kernel `simd`: every element type, on a CPU.
+//! The kernel `simd`: a GEMM of every element type, on a CPU.
 //!
-//! D is cut into *shares*, which threads take in turn. For each block of K, a share packs its columns of B in *strips*,
-//! a few vectors wide, that together stay in the L2 cache. Each *panel*, a few rows of A, then meets every strip in the
-//! micro-kernel, whose sums stay in registers.
+//! D is cut into *shares*, the tasks that threads take in turn. For each block of K, a share packs its columns of B in
+//! *strips* (micro-panels of B), a few vectors wide, that together stay in the L2 cache. The micro-kernel then
+//! multiplies each *panel* (a micro-panel of A, a few rows) by every strip, with its accumulator in registers.
 //!
 //! The loops only work out addresses, and so are compiled once. Memory is touched by *routines*, which are compiled for
 //! each instruction set. The micro-kernel sees only *words*: an `f32`, an `f64`, or two `i16` along K.

@@ -13,30 +13,31 @@ use crate::backend::{Pointer, Routine, Worker};
 use crate::shape::{Count, Extent};
 use crate::unroll;
 
-/// The rows of a whole panel. Their sums take six of every eight registers, and a row of B takes another.
+/// The rows of a whole panel (MR). Their accumulator takes six of every eight registers, and a row of B takes another.
 pub const PANEL: i32 = 6;
 
-/// The usual depth of a block, in words. At this the sums' trips to memory cost little.
+/// The usual depth of a block (KC), in words. At this depth, loading and storing the accumulator costs little.
 pub const DEPTH: i32 = 512;
 
 /// The distance between the rows of a packed panel, which puts them in different cache sets.
 pub const PANEL_STRIDE: i32 = DEPTH + 16;
 
-/// The words along K in one turn of the loop.
-type Turn = U4;
+/// The words along K in one iteration of the unrolled loop.
+type Unroll = U4;
 
-/// Memory to prefetch, a little in each turn of the loop, so that the requests never queue up. All is in bytes.
+/// Memory to prefetch, a little in each iteration, so that the requests never queue up. Distances are in bytes.
 #[derive(Clone, Copy)]
 pub struct Lookahead {
     address: u64,
-    per_turn: i64,
+    per_iteration: i64,
     /// How far the start moves on from one strip to the next.
     per_strip: i64,
-    /// How often it does so.
+    /// The number of times that the start moves.
     moves: i32,
 }
 
-/// A product of words. `a` has 1, 2 or 4 rows, or is whole panels. The rows of `b` are padded to whole vectors.
+/// The operands of a panel's GEMM, as words. `a` has 1, 2 or 4 rows, or is whole panels. The rows of `b` are padded to
+/// whole vectors.
 pub struct Panel<W> {
     pub a: HostMatrix<W>,
     pub b: Strips<W>,
@@ -45,20 +46,25 @@ pub struct Panel<W> {
 }
 
 impl Lookahead {
-    /// The part of the rows of A after `group` that falls to the panel at `row` of it.
+    /// What the panel at `row` of `group` prefetches: its part of the next rows of A.
     pub fn after<T: Packable>(group: HostMatrix<T>, row: i32) -> Self {
         let [down, along] = group.strides().map(|stride| stride.wrapping_mul(size_of::<T>() as i64));
-        let turn = Turn::VALUE as i32 * T::DEPTH;
-        let per_turn = along.wrapping_mul(turn.into());
-        if group.has_rows() {
-            // A little faster than the loop goes, since a row may reach into one more cache line.
-            Self { address: group.address_of(PANEL, 0), per_turn: per_turn + 1, per_strip: down, moves: PANEL - 1 }
+        let elements = Unroll::VALUE as i32 * T::DEPTH;
+        let per_iteration = along.wrapping_mul(elements.into());
+        if group.is_row_major() {
+            // Prefetch a little faster than the loop goes, since a row may reach into one more cache line.
+            Self {
+                address: group.address_of(PANEL, 0),
+                per_iteration: per_iteration + 1,
+                per_strip: down,
+                moves: PANEL - 1,
+            }
         } else {
-            // Each panel takes one column of every turn, and each strip one cache line of that.
+            // Each panel prefetches one column in every iteration, and each strip one cache line of that column.
             let moves = group.rows() / (CACHE_LINE / size_of::<T>()) as i32;
             Self {
-                address: group.address_of(group.rows(), row / PANEL % turn),
-                per_turn,
+                address: group.address_of(group.rows(), row / PANEL % elements),
+                per_iteration,
                 per_strip: CACHE_LINE as i64,
                 moves,
             }
@@ -67,7 +73,7 @@ impl Lookahead {
 }
 
 impl<W: Word> Panel<W> {
-    /// A strip is `width` words wide.
+    /// Multiplies the panel by every strip. A strip is `width` words wide.
     pub fn multiply(mut self, worker: &Worker, width: i32) {
         let strides = [self.a.strides()[0], self.b.whole.strides()[0]];
         if self.a.rows() == PANEL && strides == [PANEL_STRIDE.into(), width.into()] {
@@ -88,7 +94,7 @@ impl<W: Word> Panel<W> {
     }
 }
 
-/// Does the whole strips, for a whole panel. Both are packed, so every offset is a constant. Large products spend
+/// Multiplies a whole panel by the whole strips. Both are packed, so every offset is a constant. Large GEMMs spend
 /// nearly all their time here.
 struct Unrolled<'a, W>(&'a Panel<W>);
 
@@ -105,7 +111,7 @@ impl<B: Core, W: Word> Routine<B> for Unrolled<'_, W> {
             let mut tile = Tile::<B, W, U6, B::Octets>::new(thread, a, b.strip(strip));
             for _ in 0..a.columns() as usize / steps {
                 ahead.prefetch();
-                ahead = ahead.offset(lookahead.per_turn / (Turn::VALUE / steps) as i64);
+                ahead = ahead.offset(lookahead.per_iteration / (Unroll::VALUE / steps) as i64);
                 unroll!(B, Steps<B, W>, |_| tile.step());
             }
             tile.steps(a.columns() % steps as i32);
@@ -114,15 +120,15 @@ impl<B: Core, W: Word> Routine<B> for Unrolled<'_, W> {
     }
 }
 
-/// The steps that are unrolled: a whole turn, unless products of pairs need the last of 16 registers. The compiler
-/// would then regroup the additions, and spill sums.
+/// The number of steps that are unrolled. It is `Unroll`, unless products of `i16` pairs need the last of 16 registers.
+/// The compiler would then regroup the additions, and spill the accumulator.
 struct Steps<B, W>(PhantomData<(B, W)>);
 
 impl<B: Core, W: Word> Count for Steps<B, W> {
-    const COUNT: usize = if W::Depth::VALUE > 1 && B::Octets::VALUE == 2 { 1 } else { Turn::VALUE };
+    const COUNT: usize = if W::Depth::VALUE > 1 && B::Octets::VALUE == 2 { 1 } else { Unroll::VALUE };
 }
 
-/// Does the whole strips, and then the rest a vector at a time.
+/// Multiplies operands with any row strides: the whole strips first, and then the rest a vector at a time.
 struct AnyStrides<'a, W, Rows>(&'a Panel<W>, PhantomData<Rows>);
 
 impl<B: Core, W: Word, Rows: Side> Routine<B> for AnyStrides<'_, W, Rows> {

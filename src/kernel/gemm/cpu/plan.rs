@@ -1,4 +1,4 @@
-//! How a product is done. A plan takes no account of threads, so neither does the order of any sum.
+//! The method and cache blocking of a GEMM. A plan ignores the number of threads, so the order of additions does too.
 
 use super::matrices::{pieces, round_up};
 use super::panel::{DEPTH, PANEL};
@@ -6,11 +6,11 @@ use super::product::Product;
 use super::word::Packable;
 use crate::backend::{Cpu, Worker};
 
-/// The most rows, or columns, of a *skinny* product, which must not spend a pass on packing its long operand.
+/// The most rows, or columns, of a *skinny* GEMM, which must not spend a pass on packing its long operand.
 const SKINNY: i32 = 16;
 
 /// The most rows for which dot products beat the micro-kernel.
-const DOTTED: i32 = 4;
+const MOST_DOT_ROWS: i32 = 4;
 
 /// The depth of a block is a multiple of this: whole vectors of words, at any level.
 const DEPTH_UNIT: i32 = 32;
@@ -31,10 +31,11 @@ const WIDEST: i32 = 4096;
 /// The most sums that a thread keeps in scratch memory from one block of K to the next.
 const MOST_SUMS: i32 = 1 << 20;
 
-/// The columns of B from which it pays to copy rows of words of A, since they may all fall in a few cache sets.
-const REUSED: i32 = 192;
+/// With this many columns of B or more, it pays to pack an A that is already words, since its rows may all fall in a
+/// few cache sets.
+const PACK_A_COLUMNS: i32 = 192;
 
-/// A B of this size stays in the L1 cache where it is.
+/// A B of up to this size stays in the L1 cache without being packed.
 const SMALL_BYTES: u64 = 32 << 10;
 
 /// The shape of the micro-kernel's tile, in words.
@@ -57,12 +58,12 @@ impl Registers {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Method {
     Packed,
-    /// As it is, since it is small.
+    /// B is read where it is, since it is small.
     InPlace,
     Prepacked,
-    /// By [dot products](super::dots).
+    /// B's columns are read once, for [dot products](super::dots).
     Dots,
-    /// A [tile at a time](super::stream).
+    /// B's rows are read once, a [tile at a time](super::stream).
     Streamed,
 }
 
@@ -74,21 +75,21 @@ pub struct Plan {
     pub depth: i32,
     /// The most columns in a block: whole strips.
     pub width: i32,
-    /// The same among several threads, which may share a cache.
+    /// The most columns in a block when several threads run, since they may share a cache.
     pub threaded_width: i32,
     /// The most rows in a share.
     pub height: i32,
     /// The rows of A that are packed together.
     pub group: i32,
     pub packs_a: bool,
-    /// Whether the sums go straight to D.
+    /// Whether the micro-kernel stores its accumulator straight to D.
     pub is_direct: bool,
     /// Whether scratch memory holds a whole share's sums from one block of K to the next.
     pub keeps_sums: bool,
 }
 
 impl Plan {
-    /// Transposes the product, if that suits it better.
+    /// Plans `product`, and first transposes it if that is faster.
     pub fn new<T: Packable>(cpu: &Cpu, product: &mut Product<'_, T>) -> Self {
         if !product.prepacked && is_better_transposed(product) {
             product.transpose();
@@ -98,16 +99,16 @@ impl Plan {
         let block = block_bytes() / word;
         let b_bytes = b.strides()[0].unsigned_abs().max(n as u64).saturating_mul(k as u64 * word as u64);
         let (method, depth, width) = if product.prepacked {
-            let streams = m <= if T::IS_WORD { DOTTED } else { SKINNY };
+            let streams = m <= if T::IS_WORD { MOST_DOT_ROWS } else { SKINNY };
             (if streams { Method::Streamed } else { Method::Prepacked }, usual_depth::<T>(k), None)
-        } else if m <= DOTTED && b.has_columns() && k >= SKINNY * m {
+        } else if m <= MOST_DOT_ROWS && b.is_column_major() && k >= SKINNY * m {
             (Method::Dots, split_evenly(k, DEEPEST * T::DEPTH), Some(WIDEST))
-        } else if b.has_rows() && b_bytes <= SMALL_BYTES {
+        } else if b.is_row_major() && b_bytes <= SMALL_BYTES {
             (if T::IS_WORD { Method::InPlace } else { Method::Packed }, usual_depth::<T>(k), None)
-        } else if m <= SKINNY && b.has_rows() && n > SKINNY {
+        } else if m <= SKINNY && b.is_row_major() && n > SKINNY {
             (Method::Streamed, STREAMED_DEPTH, Some((STREAMED_SUMS_BYTES / word / m).min(WIDEST)))
-        } else if a.has_rows() && n <= 4 * SKINNY {
-            // Long rows of A are what the hardware can prefetch, and a narrow B leaves room for them.
+        } else if a.is_row_major() && n <= 4 * SKINNY {
+            // The hardware prefetches long rows of A well, and a narrow B leaves room in the cache for them.
             let room = Worker::l2_bytes().clamp(256 << 10, 2 << 20) as i32 / 2 / word;
             let deepest = (room / round_up(n, registers.width)).min(DEEPEST) & -DEPTH_UNIT;
             (Method::Packed, split_evenly(k, deepest * T::DEPTH), Some(n + registers.width))
@@ -123,13 +124,13 @@ impl Plan {
             .map(|block| (width.unwrap_or_else(|| usual(block)) & -registers.width).max(registers.width));
         let height = if keeps_sums { (MOST_SUMS / width).min(TALLEST) } else { TALLEST };
 
-        let reuses_a = n >= REUSED && m > DOTTED;
-        let packs_a = !T::IS_WORD || !a.has_rows() || reuses_a;
+        let reuses_a = n >= PACK_A_COLUMNS && m > MOST_DOT_ROWS;
+        let packs_a = !T::IS_WORD || !a.is_row_major() || reuses_a;
         let group = match method {
             Method::Streamed => SKINNY,
             _ if !packs_a => TALLEST,
-            _ if a.has_rows() => PANEL,
-            // Whole cache lines of each column, and whole panels.
+            _ if a.is_row_major() => PANEL,
+            // This is whole cache lines of each column, and whole panels.
             _ => 8 * PANEL,
         };
         Self { method, registers, depth, width, threaded_width, height, group, packs_a, is_direct, keeps_sums }
@@ -148,7 +149,7 @@ impl Plan {
     }
 }
 
-/// The size of a block of B. A is packed again for each.
+/// The size of a block of B. A is packed again for each block.
 fn block_bytes() -> i32 {
     match Worker::l2_bytes() {
         // A CPU with a small L2 cache has a fast L3, which can feed the micro-kernel.
@@ -158,7 +159,7 @@ fn block_bytes() -> i32 {
     }
 }
 
-/// The depth of the blocks of `k`, where nothing calls for another.
+/// The depth of the blocks of `k`, where the method needs no special depth.
 pub fn usual_depth<T>(k: i32) -> i32 {
     split_evenly(k, DEPTH * if size_of::<T>() == 1 { 2 } else { 1 })
 }
@@ -173,9 +174,9 @@ fn is_better_transposed<T: Packable>(product: &Product<'_, T>) -> bool {
     // With a long K, how the long operand is read matters more than how D is written.
     let few = m.min(n);
     if few <= SKINNY && m.max(n) > SKINNY && k >= SKINNY * few {
-        let runs_along_k = if m < n { product.b.first.has_columns() } else { product.a.first.has_rows() };
-        let should_be_a = runs_along_k && few > DOTTED;
+        let runs_along_k = if m < n { product.b.first.is_column_major() } else { product.a.first.is_row_major() };
+        let should_be_a = runs_along_k && few > MOST_DOT_ROWS;
         return should_be_a == (m < n);
     }
-    d.has_columns() && (!d.has_rows() || m > n)
+    d.is_column_major() && (!d.is_row_major() || m > n)
 }

@@ -1,4 +1,4 @@
-//! A matrix B that is laid out once, for many products.
+//! A matrix B that is packed once, for many GEMMs.
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -14,10 +14,11 @@ use crate::kernel::gemm::storage::{GemmInput, Memory};
 use crate::kernel::{GemmElement, GemmError, Operand};
 use crate::tensor::{Element, Matrix};
 
-/// A copy of a matrix B, such as a layer's weights, in the order that a [`Cpu`] reads fastest.
+/// A prepacked B operand for CPU GEMMs: a copy of a matrix, such as a layer's weights, in the order that a [`Cpu`]
+/// reads fastest.
 ///
-/// It keeps B's own type, and so takes about as much memory as B. Any number of products, on any threads, can use it
-/// through [`Gemm::prepacked`](crate::kernel::Gemm::prepacked), at the [level](SimdLevel) that it was made for.
+/// It keeps B's own type, and so takes about as much memory as B. Any number of GEMMs, on any threads, can use it
+/// through [`Gemm::prepacked`](crate::kernel::Gemm::prepacked), at the [SIMD level](SimdLevel) that it was made for.
 ///
 /// ```
 /// use warploom::backend::Cpu;
@@ -34,8 +35,9 @@ use crate::tensor::{Element, Matrix};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
+#[doc(alias = "cblas_sgemm_pack")]
 pub struct Prepacked<T> {
-    /// One block of K after another, each as its strips.
+    /// The blocks of K, one after another, each stored strip by strip.
     lines: Vec<CacheLine>,
     rows: usize,
     columns: usize,
@@ -48,7 +50,13 @@ pub struct Prepacked<T> {
 struct CacheLine([u8; 64]);
 
 impl<T: GemmElement> Prepacked<T> {
-    /// Packs `b`, which may have any strides, but must be one matrix and not a batch.
+    /// Packs `b`, which may have any strides, for the SIMD level of `cpu`.
+    ///
+    /// # Errors
+    ///
+    /// - [`GemmError::Matrix`] if `b` does not fit its buffer.
+    /// - [`GemmError::TooLarge`] if it has an extent over 2³¹ - 2¹⁶.
+    /// - [`GemmError::Unsuitable`] if it is a batch and not one matrix, or the copy cannot be allocated.
     pub fn new<'a>(cpu: &Cpu, b: impl GemmInput<'a, Cpu, T>) -> Result<Self, GemmError<CpuError>> {
         let refusal = |reason: String| GemmError::Unsuitable { kernel: KERNEL, reason };
         let b = b.into_matrix();
@@ -82,17 +90,17 @@ impl<T: GemmElement> Prepacked<T> {
         Ok(Self { lines, rows: b.rows(), columns: b.columns(), level: cpu.level(), element: PhantomData })
     }
 
-    /// The rows of B, which are K.
+    /// The number of rows of B, which is K.
     pub fn rows(&self) -> usize {
         self.rows
     }
 
-    /// The columns of B, which are N.
+    /// The number of columns of B, which is N.
     pub fn columns(&self) -> usize {
         self.columns
     }
 
-    /// The level that it was made for.
+    /// The SIMD level that B was packed for.
     pub fn level(&self) -> SimdLevel {
         self.level
     }
@@ -110,7 +118,8 @@ impl<T> fmt::Debug for Prepacked<T> {
     }
 }
 
-/// The strips of `width` that hold `extent` of a prepacked matrix, from `[k, column]` on. Its rows are a whole block.
+/// The strips, `width` wide, that hold `extent` of a prepacked matrix from `[k, column]` on. The rows of `extent` must
+/// be a whole block of K.
 pub(super) fn block<T: Element>(
     matrix: HostMatrix<T>,
     width: i32,

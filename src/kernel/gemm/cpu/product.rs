@@ -1,4 +1,4 @@
-//! A checked product, as addresses and strides.
+//! A checked GEMM, as addresses and strides.
 
 use num_traits::One;
 
@@ -8,11 +8,11 @@ use super::word::Packable;
 use crate::backend::Worker;
 use crate::tensor::Element;
 
-/// One matrix for each product of a batch.
+/// One matrix for each GEMM of a batch.
 #[derive(Clone, Copy)]
 pub struct Batch<T> {
     pub first: HostMatrix<T>,
-    /// It is 0 if they share one.
+    /// The batch stride, which is 0 if the whole batch shares one matrix.
     pub stride: i64,
 }
 
@@ -30,14 +30,14 @@ impl<T: Element> Batch<T> {
 pub type ApplyEpilogue<'a, S> = &'a (dyn Fn(&Worker, HostMatrix<S>, Corner) + Sync);
 
 pub struct Product<'a, T: Packable> {
-    /// Its columns are K, which is 0 if alpha is.
+    /// A's columns are K, which is 0 if alpha is.
     pub a: Batch<T>,
     pub b: Batch<T>,
     /// Whether `b` is the address of a [`Prepacked`](super::Prepacked), and so its strides mean nothing.
     pub prepacked: bool,
-    /// There is none if beta is 0. It may be D.
+    /// C is `None` if beta is 0. It may be D.
     pub c: Option<Batch<T::Destination>>,
-    /// A matrix with a stride of 0.
+    /// The bias, as a matrix that repeats it with a stride of 0.
     pub bias: Option<HostMatrix<T::Destination>>,
     pub d: Batch<T::Destination>,
     /// Whether the sums are added to D. C must then be D, with a beta of 1, for the plans that need a last pass.
@@ -46,7 +46,7 @@ pub struct Product<'a, T: Packable> {
     pub alpha: T::Scalar,
     pub beta: T::Scalar,
     pub epilogue: Option<ApplyEpilogue<'a, T::Scalar>>,
-    /// Whether this is the transpose of the caller's product.
+    /// Whether this is the transpose of the caller's GEMM.
     pub transposed: bool,
 }
 
@@ -56,7 +56,7 @@ impl<T: Packable> Product<'_, T> {
         [self.d.first.rows(), self.d.first.columns(), self.a.first.columns()]
     }
 
-    /// Makes it the same work on the same memory, as `Dᵀ = Bᵀ Aᵀ`.
+    /// Restates the GEMM as `Dᵀ = Bᵀ Aᵀ`, which is the same work on the same memory.
     pub fn transpose(&mut self) {
         (self.a, self.b, self.d) = (self.b.transposed(), self.a.transposed(), self.d.transposed());
         (self.c, self.bias) = (self.c.map(Batch::transposed), self.bias.map(HostMatrix::transposed));
@@ -67,9 +67,9 @@ impl<T: Packable> Product<'_, T> {
         !self.alpha.is_one() || self.c.is_some() || self.bias.is_some()
     }
 
-    /// Whether D is the sums as they are, so that the micro-kernel can store it.
+    /// Whether D is the accumulator unchanged, so that the micro-kernel can store it.
     pub fn is_plain(&self) -> bool {
         let rounds = size_of::<T::Destination>() < size_of::<T::Scalar>();
-        !rounds && (self.adds || !self.scales_or_adds()) && self.epilogue.is_none() && self.d.first.has_rows()
+        !rounds && (self.adds || !self.scales_or_adds()) && self.epilogue.is_none() && self.d.first.is_row_major()
     }
 }

@@ -1,4 +1,4 @@
-//! Cuts a batch of products into the shares that threads take.
+//! Cuts a batch of GEMMs into the shares that threads take.
 
 use super::matrices::{pieces, round_up};
 use super::panel::PANEL;
@@ -12,16 +12,16 @@ const LEAST_WORK: f64 = (1 << 20) as f64;
 /// A grid of shares over each matrix of D.
 #[derive(Clone, Copy)]
 pub struct Shares {
-    /// The rows and columns of one.
+    /// The rows and columns of one share.
     pub extent: [i32; 2],
     grid: [u64; 2],
     batches: u64,
 }
 
 impl Shares {
-    /// Also lowers the threads of `cpu` to as many as are worth using.
+    /// Chooses the grid, and lowers the threads of `cpu` to as many as are worth using.
     pub fn new(cpu: &mut Cpu, plan: &Plan, [m, n, k]: [i32; 3], batches: u32) -> Self {
-        // A skinny product waits for memory, as if it had more rows.
+        // A skinny GEMM is bound by memory, and takes as long as if it had more rows.
         let work = f64::from(m.max(8)) * f64::from(n.max(8)) * f64::from(k.max(8)) * f64::from(batches);
         let threads = if work < 2.0 * LEAST_WORK { 1 } else { cpu.threads().min((work / LEAST_WORK) as usize) };
         *cpu = cpu.with_threads(threads);
@@ -38,11 +38,11 @@ impl Shares {
             return cut(bands, pieces(n, plan.width));
         }
 
-        // With two large shares for each thread, one that is held up delays the rest less.
+        // With two large shares for each thread, a thread that is held up delays the rest less.
         let threads = threads as u64 * if work > 64.0 * LEAST_WORK * threads as f64 { 2 } else { 1 };
         let blocks = pieces(n, plan.threaded_width);
         let candidates = (blocks..blocks + threads as i32).map(|blocks| {
-            // As many bands as fill the last round of threads.
+            // Take as many bands as fill the last round of threads.
             let across = blocks as u64 * u64::from(batches);
             let filling = (bands as u64).saturating_mul(across).div_ceil(threads).saturating_mul(threads) / across;
             cut(bands.max(filling as i32), blocks)

@@ -4,7 +4,7 @@ use typenum::{U1, U6};
 
 use super::matrices::{HostMatrix, pointer, starts};
 use super::sums::Sums;
-use super::tiles::{Bounded, CACHE_LINE, Core, Whole};
+use super::tiles::{CACHE_LINE, Core, Predicated, Regular};
 use super::word::{Conversion, Packable, SourceLength, Word};
 use crate::backend::{Pointer, Routine, repeat};
 use crate::shape::{Extent, Times};
@@ -13,13 +13,13 @@ use crate::tensor::Fragment;
 /// The words along K in a whole tile.
 type Steps = U6;
 
-/// The micro-kernel turned about: a tile of B stays in the registers, and the sums pass by from the cache.
+/// The micro-kernel with its roles exchanged: a tile of B stays in registers, and the sums stream from the cache.
 pub struct Stream<T: Packable> {
     pub a: HostMatrix<T::Scalar>,
     pub b: HostMatrix<T>,
-    /// They must be in scratch memory.
+    /// The accumulator, which must be in scratch memory.
     pub sums: Sums<T::Scalar>,
-    /// How far on B is prefetched, in bytes.
+    /// How far ahead B is prefetched, in bytes.
     pub ahead: i32,
 }
 
@@ -31,7 +31,7 @@ impl<B: Core, T: Packable> Routine<B> for Stream<T> {
         let (lanes, steps, columns) = (Lanes::<B, T>::VALUE as i32, Steps::VALUE as i32, self.b.columns());
         let width = lanes * B::Octets::VALUE as i32;
         for row in 0..if self.sums.adds { 0 } else { self.a.rows() } {
-            let mut sums = Whole::<_, Lanes<B, T>>::new(self.sums.to.view(thread), row, 0);
+            let mut sums = Regular::<_, Lanes<B, T>>::new(self.sums.to.view(thread), row, 0);
             starts(columns, lanes).for_each(|_| sums.put(Fragment::<_, Lanes<B, T>>::zero()));
         }
 
@@ -54,11 +54,11 @@ impl<B: Core, T: Packable> Routine<B> for Stream<T> {
 }
 
 impl<T: Packable> Stream<T> {
-    /// Multiplies the tile of B that starts at the word `k`. One that is a single vector wide may cross the edge.
+    /// Multiplies the tile of B that starts at the word `k`. A tile that is one vector wide may cross the edge.
     #[inline(always)]
     fn add<B: Core, Depth: Extent, Vectors: Extent>(&self, thread: B, k: i32, column: i32) {
-        let whole = Whole::<_, SourceLength<B, T::Across>>::new(self.b.view(thread), k * T::DEPTH, column);
-        let bounded = Bounded::<_, SourceLength<B, T::Across>>::new(self.b.view(thread), k * T::DEPTH, column);
+        let whole = Regular::<_, SourceLength<B, T::Across>>::new(self.b.view(thread), k * T::DEPTH, column);
+        let bounded = Predicated::<_, SourceLength<B, T::Across>>::new(self.b.view(thread), k * T::DEPTH, column);
         let mut tile = Fragment::<T::Scalar, Times<Times<Depth, Vectors>, Lanes<B, T>>>::zero();
         repeat!(thread, Times<Depth, Vectors>, |index| {
             let (row, vector) = ((index / Vectors::VALUE) as i32 * T::DEPTH, index % Vectors::VALUE);
@@ -72,7 +72,7 @@ impl<T: Packable> Stream<T> {
 
         for row in 0..self.a.rows() {
             let factors = pointer::<B, T::Scalar>(thread, self.a.address_of(row, 0)).offset(k.into());
-            let memory = Whole::<_, Lanes<B, T>>::new(self.sums.to.view(thread), row, column);
+            let memory = Regular::<_, Lanes<B, T>>::new(self.sums.to.view(thread), row, column);
             let mut sums = Fragment::<T::Scalar, Times<Vectors, Lanes<B, T>>>::zero();
             repeat!(thread, Vectors, |vector| sums.set_part::<Lanes<B, T>>(vector, memory.at(0, vector)));
             repeat!(thread, Times<Depth, Vectors>, |index| {

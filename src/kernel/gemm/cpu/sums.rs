@@ -1,8 +1,8 @@
-//! Where a panel's sums go after each block of K.
+//! The memory that a panel's accumulator goes to after each block of K.
 
 use super::matrices::{HostMatrix, pointer};
 use super::micro_kernel::Registers;
-use super::tiles::{Bounded, CACHE_LINE, Core, Whole};
+use super::tiles::{CACHE_LINE, Core, Predicated, Regular};
 use super::word::Word;
 use crate::backend::{Pointer, repeat};
 use crate::shape::{Extent, Times};
@@ -11,7 +11,7 @@ use crate::shape::{Extent, Times};
 pub struct Sums<W> {
     /// D itself, or scratch memory whose rows are padded to whole vectors.
     pub to: HostMatrix<W>,
-    /// Whether it holds the sums over earlier blocks, which are then added.
+    /// Whether `to` holds the sums over earlier blocks, which are then added.
     pub adds: bool,
 }
 
@@ -20,10 +20,10 @@ impl<W: Word> Sums<W> {
         Self { to: self.to.columns_from(first, i32::MAX), ..self }
     }
 
-    /// Fetches the tile of a whole strip.
+    /// Prefetches the tile of a whole strip.
     #[inline(always)]
     pub fn prefetch<B: Core, Rows: Extent>(self, thread: B, column: i32) {
-        // A row may start within a line. The tile before this one has then fetched that line.
+        // A row may start within a cache line. The tile before this one has then fetched that line.
         let last = column + (B::Octets::VALUE * W::Lanes::<B>::VALUE) as i32 - 1;
         let mut end = pointer::<B, W>(thread, self.to.address()).offset(last.into());
         for _ in 0..Rows::VALUE {
@@ -34,7 +34,7 @@ impl<W: Word> Sums<W> {
         }
     }
 
-    /// A tile that is one vector wide may cross the edge.
+    /// Stores or adds an accumulator tile. A tile that is one vector wide may cross the edge.
     #[inline(always)]
     pub fn store<B: Core, Rows: Extent, Vectors: Extent>(
         self,
@@ -45,7 +45,7 @@ impl<W: Word> Sums<W> {
         let to = self.to.view(thread);
         if const { Vectors::VALUE == 1 } {
             for row in 0..Rows::VALUE {
-                let (mut memory, sums) = (Bounded::<_, W::Lanes<B>>::new(to, row as i32, column), tile.part(row));
+                let (mut memory, sums) = (Predicated::<_, W::Lanes<B>>::new(to, row as i32, column), tile.part(row));
                 memory.put::<W::Lanes<B>>(if self.adds {
                     thread.multiply_add(W::one(), memory.below(0), sums)
                 } else {
@@ -54,7 +54,7 @@ impl<W: Word> Sums<W> {
             }
             return;
         }
-        let corner = Whole::<_, W::Lanes<B>>::new(to, 0, column);
+        let corner = Regular::<_, W::Lanes<B>>::new(to, 0, column);
         let place = |index: usize| ((index / Vectors::VALUE) as i32, index % Vectors::VALUE);
         if self.adds {
             repeat!(thread, Times<Rows, Vectors>, |index| {

@@ -10,7 +10,7 @@ use crate::layout::{Layout, MmaMap, RowMajor, SimtA, SimtB, SimtPolicy};
 use crate::shape::{Columns, Extent, GemmShape, MatrixCoord, MatrixShape, SharedBy};
 use crate::tensor::{Fragment, View};
 
-/// In bytes.
+/// The size of a cache line, in bytes.
 pub const CACHE_LINE: usize = 64;
 
 type OneLane<M, N, K> = SimtPolicy<MatrixShape<U1, U1>, RowMajor, GemmShape<M, N, K>>;
@@ -29,7 +29,7 @@ where
     type FeedB<K: Extent> = SimtB<MatrixShape<K, N>, OneLane<U1, N, K>>;
 }
 
-/// A CPU's thread, as the routines name it. This spares each of them the bounds on its lanes.
+/// A CPU back end with the bounds on its lanes that every routine needs, so that no routine repeats them.
 pub trait Core: Simd<Singles: Side, Doubles: Side> {}
 
 impl<B: Simd<Singles: Side, Doubles: Side>> Core for B {}
@@ -37,11 +37,11 @@ impl<B: Simd<Singles: Side, Doubles: Side>> Core for B {}
 /// `N` elements of one row, in one access.
 type Run<N> = <U1 as Side>::FeedA<N>;
 
-/// Goes along a row, `N` elements at a time, with no checks.
-pub type Whole<P, N> = Runs<RegularTileIterator<P, RowMajor, Run<N>, Columns>>;
+/// An iterator along a row, `N` elements at a time, with no bounds checks.
+pub type Regular<P, N> = Runs<RegularTileIterator<P, RowMajor, Run<N>, Columns>>;
 
-/// The same, but it loads zeros outside its view, and stores nothing there.
-pub type Bounded<P, N> = Runs<PredicatedTileIterator<P, RowMajor, Run<N>, Columns, AnyAlignment, InOrder>>;
+/// An iterator like `Regular` that loads zeros outside its view, and stores nothing there.
+pub type Predicated<P, N> = Runs<PredicatedTileIterator<P, RowMajor, Run<N>, Columns, AnyAlignment, InOrder>>;
 
 /// An iterator of a lone thread over runs of a row, whose fragments are recast to the length that their user names.
 #[derive(Clone, Copy)]
@@ -53,7 +53,8 @@ where
     L: Extent,
     I: TileIterator<View = View<P, RowMajor>, Coord = MatrixCoord, Fragment = Fragment<P::Element, L>>,
 {
-    /// It moves the view, and not the origin, so that every coordinate in the iterator is a constant.
+    /// Starts at `row` and `column`. It moves the view, and not the origin, so that every coordinate in the iterator is
+    /// a constant.
     #[inline(always)]
     pub fn new(view: View<P, RowMajor>, row: i32, column: i32) -> Self {
         let pointer = view.pointer.offset(i64::from(row) * view.layout.stride() + i64::from(column));

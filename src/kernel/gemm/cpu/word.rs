@@ -9,7 +9,7 @@ use crate::kernel::gemm::element::Sum;
 use crate::shape::{Extent, Times};
 use crate::tensor::{Element, Fragment};
 
-/// A type of sums. A word has its size, and holds the factors of one multiplication.
+/// An accumulator type. A *word* has its size, and holds one operand's factors for one multiply-add.
 pub trait Word: Sum {
     type Factor: Element;
 
@@ -40,7 +40,7 @@ impl Word for f64 {
     type Lanes<B: Core> = B::Doubles;
 }
 
-/// Bytes are widened, since x86's products of bytes either saturate or need one side to be unsigned.
+/// Bytes are widened to `i16`, since x86's byte multiplications either saturate or need one side to be unsigned.
 impl Word for i32 {
     type Factor = i16;
     type Depth = U2;
@@ -63,15 +63,15 @@ pub trait Conversion: Copy {
     /// The rows that go into a word.
     const ROWS: i32 = 1;
 
-    /// `row(index)` loads the runs from each of those rows.
+    /// Makes a vector of words. `row(index)` loads the elements from each of the `ROWS` rows.
     fn words<B: Core>(thread: B, row: impl Fn(i32) -> Source<B, Self>) -> Vector<B, Self::Word>;
 }
 
-/// What one row gives to a vector of words.
+/// The elements that one row gives to a vector of words.
 pub type Source<B, C> = Fragment<<C as Conversion>::From, SourceLength<B, C>>;
 pub type SourceLength<B, C> = Times<<<C as Conversion>::Word as Word>::Lanes<B>, <C as Conversion>::Run>;
 
-/// A type of A and B. It is itself the conversion of rows that run along K.
+/// An element type of A and B. The type is also its own [`Conversion`], for rows that run along K.
 pub trait Packable: GemmElement<Scalar: Word> + Conversion<From = Self, Word = <Self as GemmElement>::Scalar> {
     /// The conversion of rows that run across K.
     type Across: Conversion<From = Self, Word = Self::Scalar>;
@@ -116,14 +116,14 @@ impl Conversion for i8 {
 }
 
 impl Packable for i8 {
-    type Across = Woven;
+    type Across = Interleaved;
 }
 
 /// Pairs each byte with the one below it.
 #[derive(Clone, Copy)]
-pub struct Woven;
+pub struct Interleaved;
 
-impl Conversion for Woven {
+impl Conversion for Interleaved {
     type From = i8;
     type Word = i32;
     type Run = U1;

@@ -5,7 +5,7 @@ use super::launch::Needs;
 use super::repack::{self, Repack};
 use crate::backend::Gpu;
 use crate::kernel::GemmError;
-use crate::kernel::gemm::workspace::Room;
+use crate::kernel::gemm::workspace::GrowingBuffer;
 use crate::tensor::{Element, Matrix, Order, Tensor};
 
 pub struct Aligner<'a, D: Gpu> {
@@ -18,7 +18,7 @@ impl<D: Gpu> Aligner<'_, D> {
     pub fn align<'a, T: Element>(
         &mut self,
         from: Matrix<&'a D::Buffer<T>>,
-        room: &'a mut Room<D, T>,
+        buffer: &'a mut GrowingBuffer<D, T>,
     ) -> Result<Matrix<&'a D::Buffer<T>>, GemmError<D::Error>> {
         let (lines, length) = from.lines();
         let [start, stride, batch_stride] =
@@ -38,7 +38,7 @@ impl<D: Gpu> Aligner<'_, D> {
         let [rows, columns] = repack::tile_counts(extents).map(u64::from);
         let blocks = (rows * columns).saturating_mul(matrices as u64);
         let blocks = i32::try_from(blocks).map_err(|_| GemmError::TooManyTiles(blocks))?.cast_unsigned();
-        let copy = room.reserve(self.device, area * matrices).map_err(GemmError::Device)?;
+        let copy = buffer.reserve(self.device, area * matrices).map_err(GemmError::Device)?;
         let by_rows = tensor(if from.order() == Order::RowMajor { from } else { from.transposed() });
         // SAFETY: both tensors lie within their buffers, and each element of the copy belongs to one thread.
         let report =

@@ -20,10 +20,11 @@ use crate::tensor::{Element, View};
 use crate::tile::{ByCpAsync, Ring, SharedArray, SharedStorage, SharedTile, Tile};
 use crate::unroll;
 
-/// Each of the eight warps has this accumulator.
+/// The thread map of the accumulator that each of the eight warps has.
 type Warp = TensorOpC<U64, U64>;
 
-/// The depth of an instruction is 32 bytes. A stage is two deep, so that four fit in the 99 KiB of a consumer card.
+/// The depth of one MMA, which is 32 bytes. A stage is two MMAs deep, so that four stages fit in the 99 KiB of a
+/// consumer card.
 type Step<T> = Times<U2, <T as Element>::PerVector>;
 type Depth<T> = Times<U2, Step<T>>;
 
@@ -93,7 +94,7 @@ pub fn ampere_gemm<B: Ampere, T: TensorCoreGemm, Left: Order, Right: Order, E: E
     }
 
     let (place, mut sums) = (work.place(warp % 2, warp / 2, Warp::tile(), index), sums.wait().into_fragment());
-    // Eight results of 32 bits fill a sector as they are, and the stages could not hold them all.
+    // Eight results of 32 bits already fill a sector, so they need no staging, and the stages could not hold them all.
     if output.partial.is_some() || size_of::<T::Destination>() == 4 {
         return output.store::<Warp, U16>(d, place, sums);
     }
@@ -116,7 +117,7 @@ pub fn ampere_gemm<B: Ampere, T: TensorCoreGemm, Left: Order, Right: Order, E: E
     }
 }
 
-/// An operand up to `limit`, with each line taken to the end of its last 16 bytes.
+/// An operand up to `limit`, with each line's length rounded up to a multiple of 16 bytes.
 #[inline(always)]
 fn padded<B: Ampere, T: Element, L: Order>(
     x: Batched<Global<B, T>>,

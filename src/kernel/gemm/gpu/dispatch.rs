@@ -79,12 +79,12 @@ multiply!(f16, ["hopper", "ampere", "volta"], |problem| {
     let variants = by_orders!(problem, |Left, Right| tensor_core_variants!(f16, Left, Right));
     variants.into_iter().chain([classic_variant!(VoltaMma, problem)])
 });
-// `KernelInfo::obstacle` rules the first three out for any other orders.
+// `KernelInfo::why_unsuitable` rules the three tensor-core variants out for any other orders.
 multiply!(i8, ["hopper", "ampere", "dp4a"], |problem| {
     tensor_core_variants!(i8, RowMajor, ColumnMajor).into_iter().chain([classic_variant!(Dp4a, problem)])
 });
 
-/// `variants` are for the job's orders, with those of the fastest kernel first.
+/// Chooses a variant and launches it. `variants` are for the job's orders, and the fastest kernel's come first.
 fn run<D: Gpu, T: GemmElement, E: Fused<T>>(
     device: &D,
     mut job: Job<'_, D, T, E>,
@@ -98,13 +98,13 @@ fn run<D: Gpu, T: GemmElement, E: Fused<T>>(
     if size.m == 0 || size.n == 0 || batches == 0 {
         return Ok(outcome(D::Report::default()));
     }
-    let Workspace { a: room_for_a, b: room_for_b, sums } = options.workspace;
+    let Workspace { a: copy_of_a, b: copy_of_b, sums } = options.workspace;
     let tiling = |tile, split| Tiling::new(size, batches, tile, split).map_err(GemmError::TooManyTiles);
     let main_tiling = tiling(variant.info.tile, split)?;
     let reduces = split.slices > 1 || size.k == 0;
     let reduce_tiling = reduces.then(|| tiling(reduce::TILE, Split { slices: 1, depth: 0 })).transpose()?;
 
-    // There are no more layers than pieces of work, which `Tiling::new` has counted.
+    // This cannot overflow: there are no more layers than work items, which `Tiling::new` has counted.
     let layers = ((split.slices * batches) as i32, size.m, (size.n + 3) & !3);
     let (mut report, mut partial) = (D::Report::default(), None);
     if split.slices > 1 {
@@ -114,8 +114,8 @@ fn run<D: Gpu, T: GemmElement, E: Fused<T>>(
     if size.k > 0 {
         let mut aligner = Aligner { device, needs: variant.needs, report };
         let mut job = job.lend(partial.as_deref_mut().map(|sums| Tensor::row_major(sums, layers)));
-        (job.a, job.b) = (aligner.align::<T>(job.a, room_for_a)?, aligner.align::<T>(job.b, room_for_b)?);
-        // SAFETY: the variant was made for these orders, and the lines above have seen to all else that it asks.
+        (job.a, job.b) = (aligner.align::<T>(job.a, copy_of_a)?, aligner.align::<T>(job.b, copy_of_b)?);
+        // SAFETY: the variant was made for these orders, and the lines above have met its other conditions.
         let main = unsafe { (variant.launch)(device, job, main_tiling) };
         report = D::join(aligner.report, main.map_err(GemmError::Device)?);
     }
@@ -131,7 +131,7 @@ fn run<D: Gpu, T: GemmElement, E: Fused<T>>(
 
 type Choice<D, T, E> = (Variant<D, T, E>, Split);
 
-/// The best variant of the first kernel that can do the job, and how that splits K.
+/// The best variant of the first kernel that can do the job, and how it splits K.
 fn choose<D: Gpu, T: GemmElement, E: Fused<T>>(
     device: &D,
     problem: &Problem,
@@ -146,7 +146,7 @@ fn choose<D: Gpu, T: GemmElement, E: Fused<T>>(
             return false;
         }
         let unfused = (!E::KERNELS.contains(&info.name)).then(|| NOT_FUSED.into());
-        let Some(reason) = unfused.or(info.obstacle(capability, problem)) else { return true };
+        let Some(reason) = unfused.or(info.why_unsuitable(capability, problem)) else { return true };
         refusal = GemmError::Unsuitable { kernel: info.name, reason };
         false
     });

@@ -1,4 +1,4 @@
-//! A product in the form that a GPU takes.
+//! A GEMM in the form that a GPU takes.
 
 use num_traits::Zero;
 
@@ -12,9 +12,9 @@ use crate::layout::TensorLayout;
 use crate::shape::GemmCoord;
 use crate::tensor::{Element, Matrix, Order, Tensor};
 
-/// A product that is safe to launch: its matrices keep within their buffers, and their sizes agree. D may be empty.
+/// A GEMM that is safe to launch: its matrices keep within their buffers, and their sizes agree. D may be empty.
 ///
-/// D is row-major: any other product is turned into its transpose.
+/// D is row-major: a GEMM with a column-major D is turned into its transpose.
 pub struct Job<'a, D: Device, T: GemmElement, E: Epilogue<T::Scalar>> {
     pub a: Matrix<&'a D::Buffer<T>>,
     pub b: Matrix<&'a D::Buffer<T>>,
@@ -22,13 +22,13 @@ pub struct Job<'a, D: Device, T: GemmElement, E: Epilogue<T::Scalar>> {
     pub output: OutputOnHost<'a, D, T, E>,
 }
 
-/// What the choice of a kernel depends on.
+/// The properties of a GEMM that the choice of a kernel depends on.
 #[derive(Clone, Copy)]
 pub struct Problem {
     /// K is 0 if alpha is.
     pub size: GemmCoord,
     pub batches: u32,
-    /// Those of A and B.
+    /// The orders of A and B.
     pub orders: [Order; 2],
     /// The lesser [`alignment`] of A and B.
     pub alignment: u32,
@@ -64,7 +64,7 @@ impl<'a, D: Device, T: GemmElement, E: Epilogue<T::Scalar>> Job<'a, D, T, E> {
         Ok((Self { a, b, d, output }, Problem { size, batches, orders: [a.order(), b.order()], alignment }))
     }
 
-    /// The job for one launch, which keeps the sums of each slice of K in `partial`.
+    /// Reborrows the job for one launch, which keeps the partial sums of each slice of K in `partial`.
     pub fn lend<'b>(&'b mut self, partial: Option<Batched<&'b mut D::Buffer<T::Scalar>>>) -> Job<'b, D, T, E> {
         let OutputOnHost { c, bias, scalars, transposed, epilogue, .. } = self.output;
         let output = OutputOnHost { c, bias, partial, scalars, transposed, epilogue };

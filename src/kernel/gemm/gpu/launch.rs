@@ -16,12 +16,15 @@ use crate::shape::Extent;
 pub struct Variant<D: Device, T: GemmElement, E: Epilogue<T::Scalar>> {
     pub info: KernelInfo,
     pub needs: Needs,
-    /// Whether it lets the reduction start before it ends.
+    /// Whether the reduction is a programmatic dependent launch, which starts before this kernel ends.
     pub reduces_early: bool,
+    /// Launches the variant.
+    ///
     /// # Safety
     ///
-    /// The job must have the variant's orders, meet its needs, and have no empty extent. The tiling must be for its
-    /// size and the variant's tile. If that has several slices, its partial sums must have a matrix for each.
+    /// The job must have the variant's orders, meet its needs, and have no empty extent. The tiling must be for the
+    /// job's size and the variant's tile. If the tiling has several slices, the partial sums must have a matrix for
+    /// each.
     ///
     /// A launch is then sound: the job's matrices lie within their buffers, predicated iterators and tensor maps keep
     /// to them, each element of D belongs to one thread, and the tests have the simulator check every variant for
@@ -32,13 +35,13 @@ pub struct Variant<D: Device, T: GemmElement, E: Epilogue<T::Scalar>> {
 type Launcher<D, T, E> = for<'a> unsafe fn(&'a D, Job<'a, D, T, E>, Tiling) -> Launched<D>;
 type Launched<D> = Result<<D as Device>::Report, <D as Device>::Error>;
 
-/// What must be a multiple of 16 bytes, in A and in B.
+/// The alignment that a kernel needs of A and B.
 #[derive(Clone, Copy)]
 pub enum Needs {
     Nothing,
-    /// The address of each line.
+    /// The address of each line is a multiple of 16 bytes.
     AlignedStarts,
-    /// Also its length, unless zeros follow up to there.
+    /// The address of each line is a multiple of 16 bytes, and so is its length, unless zeros pad it to one.
     AlignedLines,
 }
 
@@ -52,7 +55,7 @@ macro_rules! block_per_tile {
     };
 }
 
-/// `V` must be true of both operands.
+/// A variant of the classic kernel. Both operands must have the alignment `V`.
 pub fn classic<D: Gpu, F, Left, Right, V: Alignment, E: Fused<F::Element>>() -> Variant<D, F::Element, E>
 where
     F: Family + Routes<Left> + Routes<Right>,

@@ -1,7 +1,7 @@
-//! The GPU kernels.
+//! The GEMM kernels for GPUs.
 //!
-//! The main kernels differ in how they multiply. They share a [schedule] of tiles and an [output]. Before one there may
-//! be a [repack] of an operand that it cannot read, and after one that splits K there is a [reduce].
+//! The main kernels differ in their main loops. They share a [schedule] of tiles and an [output] stage, which is the
+//! epilogue. A [repack] runs first if a kernel cannot read an operand, and a [reduce] runs last if K is split.
 
 #[cfg(feature = "std")]
 mod align;

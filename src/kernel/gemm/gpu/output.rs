@@ -1,4 +1,4 @@
-//! The last steps of every kernel: scale the sums, add C and the bias, apply the epilogue, and store.
+//! The epilogue of every kernel: scale the accumulator, add C and the bias, apply the `Epilogue`, and store.
 
 use num_traits::{One, Zero};
 
@@ -18,18 +18,18 @@ pub type Sums<T, M> = Fragment<<T as GemmElement>::Scalar, <M as ThreadMap>::Len
 
 pub type Tiles<P, L, M, V> = PredicatedTileIterator<P, L, M, Rows, V>;
 
-/// What turns an accumulator into elements of D.
+/// The epilogue's parameters, which turn an accumulator into elements of D.
 #[derive(KernelArgument)]
 pub struct Output<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> {
-    /// If there is none, C is D.
+    /// The matrix C, or `None` if C is D.
     pub c: Option<Batched<Global<B, T::Destination>>>,
-    /// One line, repeated by a stride of 0.
+    /// The bias: one line, repeated by a stride of 0.
     pub bias: Option<Batched<Global<B, T::Destination>>>,
     /// If K is split, a matrix for the sums of each slice. Its rows are padded, so that every access is aligned.
     pub partial: Option<Batched<GlobalMut<B, T::Scalar>>>,
     /// Alpha and beta.
     pub scalars: [T::Scalar; 2],
-    /// 1 if this is the transpose of the caller's product, or 0. A narrower type could leave padding after it.
+    /// 1 if this is the transpose of the caller's GEMM, or 0. A narrower type could leave padding after it.
     pub transposed: u64,
     pub epilogue: E,
 }
@@ -50,7 +50,7 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
         }
     }
 
-    /// Stores the sums as they are, if K is split. It returns whether it is.
+    /// If K is split, stores the accumulator unchanged as partial sums. Returns whether K is split.
     #[inline(always)]
     pub fn store_partial<M: ThreadMap>(&self, place: Place, sums: Sums<T, M>) -> bool {
         if let Some(partial) = self.partial {
@@ -59,7 +59,7 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
         self.partial.is_some()
     }
 
-    /// Completes the sums over all of K, and stores them.
+    /// Applies the epilogue to an accumulator over all of K, and stores it in D.
     #[inline(always)]
     pub fn store_whole<M: ThreadMap<Coord = MatrixCoord>, Part: Extent>(
         &self,
@@ -84,7 +84,7 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
         );
     }
 
-    /// Turns the sums over all of K into the elements of D, short of rounding them.
+    /// Applies the epilogue to an accumulator over all of K, in place and without rounding.
     #[inline(always)]
     pub fn complete<M: ThreadMap<Coord = MatrixCoord>, Part: Extent>(
         &self,
@@ -142,11 +142,11 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
     }
 }
 
-/// Calls `visit` with each `Part` of the sums, and the place at which it is the first part of a fragment. With `KEEP`,
-/// its changes go back into the sums.
+/// Calls `visit` with each `Part` of the accumulator, and a place that is shifted so that the part is the first of a
+/// fragment. With `KEEP`, the changes that `visit` makes go back into the accumulator.
 ///
-/// Unrolled over 128 sums, the output would be most of a kernel, and of the time to compile it. So this is a true loop.
-/// Registers cannot be indexed, and so each element is selected.
+/// Unrolled over 128 sums, the epilogue would be most of a kernel, and of the time to compile it. So this is a true
+/// loop. Registers cannot be indexed, and so each element is selected.
 #[inline(always)]
 fn for_each_part<B: Backend, S: Sum, M: ThreadMap<Coord = MatrixCoord>, Part: Extent, const KEEP: bool>(
     place: Place,
@@ -167,7 +167,8 @@ fn for_each_part<B: Backend, S: Sum, M: ThreadMap<Coord = MatrixCoord>, Part: Ex
     }
 }
 
-/// The same view. The compiler would work out its rows' offsets ahead of every loop, and keep them in registers.
+/// Hides the view's stride from the compiler, which would else hoist the rows' offsets out of every loop and keep them
+/// in registers.
 #[inline(always)]
 fn pinned<P: Pointer, L: Layout>(view: View<P, L>) -> View<P, L> {
     let stride = view.layout.stride();

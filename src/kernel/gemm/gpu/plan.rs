@@ -7,7 +7,7 @@ use super::schedule::{Split, tile_counts};
 use crate::shape::GemmCoord;
 use crate::tensor::Order;
 
-/// What the choice depends on, of one variant of a kernel.
+/// The properties of one kernel variant that the choice depends on.
 #[derive(Clone, Copy)]
 pub struct KernelInfo {
     pub name: &'static str,
@@ -15,10 +15,10 @@ pub struct KernelInfo {
     pub capabilities: Capabilities,
     /// Whether it needs a row-major A and a column-major B.
     pub only_along_k: bool,
-    /// That of a cluster.
+    /// The tile of a whole cluster.
     pub tile: GemmCoord,
     pub cluster: u32,
-    /// Roughly how long one tile's depth takes on an H100, if the kernel may split K unasked.
+    /// Roughly how long one step of the main loop takes on an H100, or `None` if the kernel splits K only when asked.
     pub step_nanoseconds: Option<u64>,
 }
 
@@ -29,14 +29,14 @@ pub enum Capabilities {
     Only(u32),
 }
 
-/// Roughly, on an H100. Only the ratios matter. No other card has been timed.
+/// Rough costs on an H100. Only the ratios matter. No other card has been timed.
 const TILE_NANOSECONDS: u64 = 1500;
 const LAUNCH_NANOSECONDS: u64 = 3000;
 const BYTES_PER_NANOSECOND: u64 = 3000;
 
 impl KernelInfo {
     /// Why the kernel cannot multiply these operands on a card of this compute capability.
-    pub fn obstacle(&self, capability: u32, problem: &Problem) -> Option<String> {
+    pub fn why_unsuitable(&self, capability: u32, problem: &Problem) -> Option<String> {
         let along_k = problem.orders == [Order::RowMajor, Order::ColumnMajor];
         match self.capabilities {
             Capabilities::Only(needed) if capability != needed => {
@@ -50,7 +50,7 @@ impl KernelInfo {
         }
     }
 
-    /// The slices that were `wanted`, or those that should be fastest; and the time that takes.
+    /// The split into the `wanted` slices, or else the split that should be fastest, with its estimated time.
     pub fn split(&self, problem: &Problem, wanted: Option<NonZero<u32>>, multiprocessors: u32) -> (Split, u64) {
         let [rows, columns] = tile_counts(problem.size, self.tile);
         let tiles = (rows * columns).saturating_mul(problem.batches.into()).max(1);
@@ -68,7 +68,7 @@ impl KernelInfo {
                 let sums = [problem.size.n as u32, problem.batches, slices]
                     .into_iter()
                     .fold(problem.size.m as u64, |product, factor| product.saturating_mul(factor.into()));
-                // Each is written and read again.
+                // Each partial sum is written and read again.
                 time = time.saturating_add(LAUNCH_NANOSECONDS + sums.saturating_mul(8) / BYTES_PER_NANOSECOND);
             }
             (Split { slices, depth: depth as i32 * self.tile.k }, time)

@@ -1,4 +1,4 @@
-//! Adds up the slices of a split K, in order, and finishes the product.
+//! The split-K reduction, which adds up the slices in order and then applies the epilogue.
 
 use num_traits::One;
 use typenum::{U1, U4, U8, U32, U128};
@@ -18,10 +18,10 @@ pub const TILE: GemmCoord = GemmShape::<U4, U128, U1>::EXTENT;
 /// Each warp takes a row.
 type Map = SimtC<MatrixShape<U4, U128>, SimtPolicy<MatrixShape<U4, U32>, RowMajor, GemmShape<U1, U4, U1>>>;
 
-/// The slices whose loads are in flight together.
+/// The number of slices whose loads are in flight together.
 type Together = U8;
 
-/// `tiling` has K unsplit. If `output` has no partial sums, they are all zero.
+/// Reduces one tile in each block. `tiling` has K unsplit. If `output` has no partial sums, the accumulator is zero.
 #[warploom::kernel(threads = Map::THREADS, blocks_per_sm = 8)]
 pub fn reduce<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>>(
     thread: B,
@@ -33,7 +33,7 @@ pub fn reduce<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>>(
     add_up(thread, d, slices as u32, &tiling, &output, || ());
 }
 
-/// The same, as a programmatic dependent launch: on a Hopper card it starts while the main kernel is still running.
+/// The reduction as a programmatic dependent launch: on a Hopper card it starts while the main kernel is still running.
 #[warploom::kernel(threads = Map::THREADS, blocks_per_sm = 8, starts_early = true)]
 pub fn early_reduce<B: Hopper, T: GemmElement, E: Epilogue<T::Scalar>>(
     thread: B,
@@ -45,7 +45,7 @@ pub fn early_reduce<B: Hopper, T: GemmElement, E: Epilogue<T::Scalar>>(
     add_up(thread, d, slices as u32, &tiling, &output, || thread.wait_for_previous_launch());
 }
 
-/// Calls `wait` as late as it can, before it touches memory.
+/// The body of both kernels. It calls `wait` as late as it can, just before it touches memory.
 #[inline(always)]
 fn add_up<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>>(
     thread: B,

@@ -10,16 +10,17 @@ use crate::shape::PitchLinearShape;
 use crate::tensor::Element;
 use crate::tile::Tile;
 
-/// Loads go an element at a time. An access this narrow keeps those of a warp within a few cache lines.
+/// The tile's thread map. Loads go an element at a time, and an access this narrow keeps a warp's loads within a few
+/// cache lines.
 type Map = Stripmined<PitchLinearShape<U256, U16>, U128, U4>;
 
-/// The tiles along the rows and the columns of each matrix.
+/// The number of tiles along the rows and the columns of each matrix.
 #[inline(always)]
 pub fn tile_counts((_, rows, columns): (i32, i32, i32)) -> [u32; 2] {
     [(rows as u32).div_ceil(Map::tile().strided as u32), (columns as u32).div_ceil(Map::tile().contiguous as u32)]
 }
 
-/// Both are row-major. The rows of `to` are longer, and end in zeros.
+/// Copies `from` to `to`, which are both row-major. The rows of `to` are longer, and end in zeros.
 #[warploom::kernel(threads = Map::THREADS)]
 pub fn repack<B: Backend, T: Element>(thread: B, from: Batched<Global<B, T>>, to: Batched<GlobalMut<B, T>>) {
     let ([rows, columns], block) = (tile_counts(to.extents()).map(|count| count.max(1)), thread.block_index().x);

@@ -1,20 +1,22 @@
-//! Numbers the pieces of a product: tile after tile, then slice after slice of K, then through the batch.
+//! The tile scheduler. It numbers a GEMM's work items: tile after tile, then slice after slice of K, then through the
+//! batch.
 
 use bytemuck::{Pod, Zeroable};
 
 use crate::shape::Divisor;
 use crate::shape::{GemmCoord, MatrixCoord};
 
-/// Tiles go through bands of a few rows, column by column, so that those that run together share their operands in the
-/// L2 cache. This is the height of a band, in elements.
+/// The height of a band, in elements. Tiles are rasterised in bands of a few rows, column by column, so that the tiles
+/// that run together share their operands in the L2 cache.
 const BAND: u32 = 2048;
 
-/// Its size is a multiple of 8 bytes. With padding before the next argument, LLVM would take that through local memory.
+/// The scheduler's parameters. Their size is a multiple of 8 bytes: with padding before the next kernel argument, LLVM
+/// would pass that argument through local memory.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct Tiling {
     pub size: GemmCoord,
-    /// The pieces in all, which are fewer than 2^31.
+    /// The number of work items, which is less than 2^31.
     pub count: u32,
     /// The depth of each slice but the last: a whole number of tiles. No slice is empty.
     slice_depth: i32,
@@ -25,11 +27,11 @@ pub struct Tiling {
     last_height: Divisor,
 }
 
-/// One tile of D, over one slice of K.
+/// A work item: one tile of D, over one slice of K.
 #[derive(Clone, Copy)]
 pub struct Work {
     pub origin: GemmCoord,
-    /// The product's size, with K cut off where the slice ends.
+    /// The GEMM's size, with K cut off where the slice ends.
     pub limit: GemmCoord,
     pub batch: u32,
     /// The slice's number, counted through the batch.
@@ -41,20 +43,21 @@ pub struct Work {
 pub struct Place {
     pub batch: u32,
     pub layer: u32,
-    /// That of the tile that the accumulator's map shares out.
+    /// The origin of the tile that the accumulator's thread map covers.
     pub origin: MatrixCoord,
     /// The thread's index. A map takes it modulo its own threads.
     pub lane: u32,
 }
 
 impl Work {
-    /// The tiles along K.
+    /// The number of tiles along K.
     #[inline(always)]
     pub fn steps(&self, tile: GemmCoord) -> u32 {
         ((self.limit.k - self.origin.k) as u32).div_ceil(tile.k as u32)
     }
 
-    /// The place of a thread that works on the part of the shape `part` at this row and column, counted in parts.
+    /// The place of a thread whose accumulator has the shape `part`. `row` and `column` count such parts within the
+    /// tile.
     #[inline(always)]
     pub fn place(&self, row: u32, column: u32, part: MatrixCoord, lane: u32) -> Place {
         let origin = self.origin.mn() + MatrixCoord::new(row as i32 * part.row, column as i32 * part.column);
@@ -71,7 +74,7 @@ pub struct Split {
 }
 
 impl Tiling {
-    /// The error is the number of pieces, if that is too many.
+    /// Fails with the number of work items, if that is 2^31 or more.
     #[cfg(feature = "std")]
     pub fn new(size: GemmCoord, batches: u32, tile: GemmCoord, split: Split) -> Result<Self, u64> {
         let ([rows, columns], band) = (tile_counts(size, tile), u64::from(band_height(tile)));
@@ -88,7 +91,7 @@ impl Tiling {
         })
     }
 
-    /// `tile` must be the one that it was made for.
+    /// The work item with this index. `tile` must be the tile that the tiling was made for.
     #[inline(always)]
     pub fn work(&self, index: u32, tile: GemmCoord) -> Work {
         let ((layer, index), height) = (self.tiles.divide(index), band_height(tile));
@@ -110,7 +113,7 @@ fn band_height(tile: GemmCoord) -> u32 {
     (BAND / tile.m as u32).min(16)
 }
 
-/// The tiles of D along its rows and its columns.
+/// The number of tiles of D along its rows and its columns.
 #[cfg(feature = "std")]
 pub fn tile_counts(size: GemmCoord, tile: GemmCoord) -> [u64; 2] {
     [(size.m as u64).div_ceil(tile.m as u64), (size.n as u64).div_ceil(tile.n as u64)]

@@ -1,5 +1,5 @@
-//! Takes a warp's results through shared memory, a *patch* at a time, so that they reach D in whole cache lines. A
-//! tensor core leaves a warp only eight elements of each row.
+//! Stages a warp's results through shared memory, a *patch* at a time, so that they reach D in whole cache lines. One
+//! MMA gives a warp only eight elements of each row.
 
 use typenum::{U1, U2, U16, U32};
 
@@ -12,10 +12,10 @@ use crate::shape::{GemmShape, MatrixCoord, MatrixShape};
 use crate::tensor::{Element, View};
 use crate::tile::SharedTile;
 
-/// 16 rows of 128 bytes.
+/// A staging tile of 16 rows of 128 bytes.
 pub type Patch<B, T> = SharedTile<B, T, U16, Line<T>>;
 
-/// How the tensor cores leave a patch. A lane's elements of each patch lie together in its part of the accumulator.
+/// The accumulator's thread map, for one patch. A lane's elements of each patch lie together in its fragment.
 pub type Held<T> = TensorOpC<U16, Line<T>>;
 
 type TwoRows<T> = SimtC<MatrixShape<U2, Line<T>>, SimtPolicy<MatrixShape<U1, U32>, RowMajor, GemmShape<U1, U1, U1>>>;

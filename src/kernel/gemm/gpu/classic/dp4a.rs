@@ -13,7 +13,8 @@ use crate::layout::{
 use crate::shape::{GemmCoord, GemmShape, MatrixShape, PitchLinearShape};
 use crate::unroll;
 
-/// Eight warps, in which each lane owns 8 x 8 sums. Shared memory holds each four elements along K as one word.
+/// The family of `dp4a`: eight warps, in which each lane accumulates 8 x 8 elements. Shared memory holds each four
+/// elements along K as one word.
 pub struct Dp4a;
 
 type Depth = U32;
@@ -24,10 +25,10 @@ type FeedB = SimtB<MatrixShape<U4, U64>, Lanes>;
 type StagedA = ColumnMajorInterleaved<U4>;
 type StagedB = RowMajorInterleaved<U4>;
 
-/// For lines that run along M or N. Transposing each access makes the words.
+/// The thread map for lines that run along M or N. Transposing each access makes the words.
 type Congruous = ThreadTile2d<PitchLinearShape<U128, Depth>, Threads>;
 
-/// For lines that run along K. Neighbouring lanes store to different lines, which need padding.
+/// The thread map for lines that run along K. Neighbouring lanes store to different lines, which need padding.
 type Crosswise = ThreadTile2d<PitchLinearShape<Depth, U128>, Threads>;
 
 impl Routes<RowMajor> for Dp4a {

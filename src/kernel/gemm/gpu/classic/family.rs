@@ -1,4 +1,4 @@
-//! What tells one GPU kernel from another.
+//! The trait for what differs between the kernels `simt`, `volta` and `dp4a`.
 
 use super::operand::Fed;
 use super::route::Route;
@@ -14,18 +14,18 @@ pub trait Family: 'static {
 
     type Element: GemmElement;
 
-    /// How a warp holds its tile of the product. Warps fill the block's tile column by column.
+    /// The thread map of a warp's accumulator. Warps fill the block's tile column by column.
     type Sums: MmaMap;
 
-    /// The multiplications that cover the depth of the block's tile.
+    /// The number of multiplying steps that cover the depth of the block's tile.
     type Steps: Extent;
 
-    /// The part of the product that a block computes from one stage of shared memory.
+    /// The block's tile: the part of the GEMM that it computes from one stage of shared memory.
     const TILE: GemmCoord;
 
     const BLOCKS_PER_SM: u32;
 
-    /// Without aligned accesses, each element on its way from global memory takes a register to itself.
+    /// The occupancy without aligned accesses, where each element on its way from global memory takes a whole register.
     const UNALIGNED_BLOCKS_PER_SM: u32 = Self::BLOCKS_PER_SM;
 
     /// The size of an aligned access to A or B.
@@ -40,6 +40,6 @@ pub trait Family: 'static {
     );
 }
 
-/// One thread's sums.
+/// One thread's part of the accumulator.
 pub type Sums<F> =
     Fragment<<<F as Family>::Element as GemmElement>::Scalar, <<F as Family>::Sums as ThreadMap>::Length>;

@@ -1,5 +1,5 @@
-//! The kernels that any card can run. They are one [pipeline] through registers, and a [`Family`] for each kind of
-//! multiplying instruction.
+//! The GEMM kernels that any card can run. They share one [pipeline] through registers, and have a [`Family`] for each
+//! kind of multiplying instruction.
 
 mod dp4a;
 mod family;

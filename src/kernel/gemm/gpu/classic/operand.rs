@@ -1,4 +1,4 @@
-//! Takes an operand through registers to two stages of shared memory, and from there to a warp.
+//! Moves an operand through registers to a double buffer in shared memory, and from there to a warp.
 
 use super::route::{AlongK, Fetch, Route};
 use crate::backend::{Backend, Global, Pointer, Shared};
@@ -15,17 +15,19 @@ pub type Fed<T, R> = Fragment<T, <<R as Route>::Feed as ThreadMap>::Length>;
 
 type Fetching<P, R, V> = <<R as Route>::Fetch as Fetch>::Tiles<P, <R as Route>::Order, AlongK<R>, V>;
 
-/// One thread's iterators over an operand. It feeds from one stage while it stashes to the other.
+/// One thread's iterators over an operand: `fetch` loads from global memory, `stash` stores to one stage of shared
+/// memory, and `feed` loads from the other stage.
 pub struct Operand<B: Backend, T: Element, R: Route, V: Alignment> {
     fetch: Fetching<Global<B, T>, R, V>,
     stash: RegularTileIterator<Shared<B, T>, R::Staged, R::Stash, AlongK<R>>,
     feed: MmaTileIterator<Shared<B, T>, R::Staged, R::Feed>,
-    /// From the stage being stashed to the other.
+    /// The offset from the stage being stored to the other stage.
     to_other_stage: i32,
 }
 
 impl<B: Backend, T: Element, R: Route, V: Alignment> Operand<B, T, R, V> {
-    /// `block` is the origin of the block's first tile in `matrix`, and `warp` is that of the warp's within the tile.
+    /// `block` is the origin of the block's first tile in `matrix`, and `warp` is the origin of the warp's part of a
+    /// tile.
     #[inline(always)]
     pub fn new(
         matrix: View<Global<B, T>, R::Order>,

@@ -1,4 +1,4 @@
-//! The loop that every family runs.
+//! The double-buffered main loop that every family runs.
 
 use num_traits::One;
 use typenum::U8;
@@ -18,7 +18,7 @@ use crate::shape::{Extent, GemmCoord};
 use crate::tensor::View;
 use crate::unroll;
 
-/// The elements of C or D that there are registers for, beside the sums.
+/// The number of elements of C or D that there are registers for, beside the accumulator.
 type Part = U8;
 
 type Scalar<F> = <<F as Family>::Element as GemmElement>::Scalar;
@@ -70,10 +70,11 @@ pub fn classic_gemm<B: Volta, F: Family, Left: Route, Right: Route, V: Alignment
         });
     }
 
-    // Scaling here sets the loop's registers apart from the output's. If not, ptxas gives the loop bank conflicts.
+    // Scaling here separates the loop's registers from the epilogue's. Without it, ptxas gives the loop register bank
+    // conflicts.
     let [alpha, beta] = output.scalars;
     let sums = Sum::multiply(thread, if output.partial.is_some() { One::one() } else { alpha }, sums);
-    // Finding the tile again leaves the loop the registers that would have held its place.
+    // Finding the tile again frees for the loop the registers that would have held its position.
     let place = tiling.work(thread.pin(thread.block_index().x), F::TILE).place(row, column, part, index % WARP_SIZE);
     Output { scalars: [One::one(), beta], ..output }.store::<F::Sums, Part>(d, place, sums);
 }

@@ -1,4 +1,4 @@
-//! An operand's way from global memory, through shared memory, to a warp's registers, as types.
+//! An operand's path from global memory, through shared memory, to a warp's registers, as types.
 
 use core::marker::PhantomData;
 
@@ -10,21 +10,21 @@ use crate::layout::{Layout, MatrixLayout, MmaMap, ThreadMap};
 use crate::shape::{Axis, Extent, MatrixCoord, PitchLinearCoord};
 use crate::tensor::{Fragment, View};
 
-/// The types along the way. [`Via`] lists them.
+/// The layouts and thread maps along an operand's path. [`Via`] lists them.
 pub trait Route: 'static {
     /// The layout in global memory.
     type Order: MatrixLayout;
 
-    /// How a block loads a tile from there.
+    /// How a block loads a tile from global memory.
     type Fetch: Fetch;
 
-    /// How it stores those fragments to shared memory.
+    /// The thread map by which the block stores that tile to shared memory.
     type Stash: ThreadMap<Coord = PitchLinearCoord>;
 
     /// The layout in shared memory.
     type Staged: Layout<Coord = MatrixCoord>;
 
-    /// How a warp loads one step's operand from there.
+    /// The thread map by which a warp loads one step's operand from shared memory.
     type Feed: MmaMap;
 
     /// The stride in shared memory.

@@ -12,7 +12,8 @@ use crate::layout::{
 use crate::shape::{GemmCoord, GemmShape, MatrixShape, PitchLinearShape};
 use crate::unroll;
 
-/// Four warps, in which each lane owns 16 x 8 sums. That takes only six loads for 128 multiply-adds.
+/// The family of `simt`: four warps, in which each lane accumulates 16 x 8 elements. That takes only six loads for 128
+/// multiply-adds.
 pub struct Simt;
 
 type Depth = U8;
@@ -21,10 +22,11 @@ type Lanes = SimtPolicy<MatrixShape<U4, U8>, RowMajorInterleaved<U2>, GemmShape<
 type FeedA = SimtA<MatrixShape<U64, U1>, Lanes>;
 type FeedB = SimtB<MatrixShape<U1, U64>, Lanes>;
 
-/// For lines that run along M or N, as they do in shared memory.
+/// The thread map for lines that run along M or N, as they do in shared memory.
 type Congruous = Stripmined<PitchLinearShape<U128, Depth>, Threads, U4>;
 
-/// For lines that run along K. These are stored transposed, where four elements of padding keep the banks apart.
+/// The thread map for lines that run along K. They are stored transposed, and four elements of padding avoid bank
+/// conflicts.
 type Crosswise = Stripmined<PitchLinearShape<Depth, U128>, Threads, U4>;
 
 impl Routes<RowMajor> for Simt {

@@ -14,7 +14,8 @@ use crate::layout::{
 use crate::shape::{GemmCoord, GemmShape, PitchLinearShape};
 use crate::unroll;
 
-/// Four warps, each with 2 x 2 instructions in a step. Operands keep their order, and the swizzles need no padding.
+/// The family of `volta`: four warps, each with 2 x 2 MMAs in a step. Operands keep their order, and the swizzles need
+/// no padding.
 ///
 /// The tiles are small because Hopper runs the instruction as a subroutine, whose registers come on top of the
 /// kernel's.
@@ -23,10 +24,10 @@ pub struct VoltaMma;
 type Depth = U32;
 type Threads = U128;
 
-/// For lines that run along M or N.
+/// The thread map for lines that run along M or N.
 type Congruous = WarpRaked<PitchLinearShape<U64, Depth>, Threads, PitchLinearShape<U8, U4>, U8>;
 
-/// For lines that run along K.
+/// The thread map for lines that run along K.
 type Crosswise = WarpRaked<PitchLinearShape<Depth, U64>, Threads, PitchLinearShape<U4, U8>, U8>;
 
 type RouteA<Order, Map, Staged> = Via<Order, Load<Map>, Map, Staged, VoltaA<U32, Staged>>;

@@ -1,4 +1,4 @@
-//! The kernel's two sizes of tile, and what they make of a block's shared memory.
+//! The kernel's two sizes of tile, and the layout of a block's shared memory for each.
 
 use typenum::{U1, U2, U4, U6, U8, U128};
 
@@ -21,10 +21,10 @@ pub trait Config: 'static {
     type Stages: Extent;
 }
 
-/// Tiles of 128 x 256, which make the most of each load.
+/// Tiles of 128 x 256, which reuse each load the most.
 pub struct Wide;
 
-/// Tiles of 128 x 128, for a product with too few wide ones to fill the card.
+/// Tiles of 128 x 128, for a GEMM with too few wide tiles to fill the card.
 pub struct Narrow;
 
 impl Config for Wide {
@@ -61,6 +61,6 @@ pub struct Stage<B: Hopper, T: TensorCoreGemm, C: Config, Left: Order, Right: Or
 #[expect(clippy::type_complexity, reason = "it is the ring's whole configuration")]
 pub struct Memory<B: Hopper, T: TensorCoreGemm, C: Config, Left: Order, Right: Order> {
     pub ring: Ring<Stage<B, T, C, Left, Right>, C::Stages, ByTma<U2, C::Cluster>>,
-    /// Each consumer warp has two, and fills one while the other is stored.
+    /// The epilogue's staging. Each consumer warp has two patches, and fills one while the other is stored.
     pub patches: SharedArray<SharedArray<Patch<B, T::Destination>, U2>, U8>,
 }

@@ -21,7 +21,8 @@ pub type MapOfD<B, T> = TmaOutput<B, T, U16, Line<T>, Batch>;
 /// The elements that a lane has in a patch.
 pub type PerPatch<T> = <Held<<T as GemmElement>::Destination> as ThreadMap>::Length;
 
-/// The patches that fit in the registers beside the next accumulator: all of a tile of 16 bits, or half of one of 32.
+/// The number of patches that fit in registers beside the next accumulator: a whole tile of 16-bit results, or half a
+/// tile of 32-bit ones.
 type Capacity = U4;
 
 /// A warp's results that have yet to be stored.
@@ -29,11 +30,11 @@ pub struct DeferredEpilogue<B: Hopper, T: GemmElement> {
     d: Batched<GlobalMut<B, T::Destination>>,
     d_map: Option<MapOfD<B, T::Destination>>,
     staging: SharedArray<Patch<B, T::Destination>, U2>,
-    /// A lane's part of each patch, packed into words. The last to be stored comes first.
+    /// A lane's part of each patch, packed into words, in the reverse of the order that they are stored in.
     patches: [Fragment<u32, U16>; Capacity::VALUE],
     waiting: u32,
     lane: u32,
-    /// The matrix that the next patch goes to, and its place there.
+    /// The batch index and the origin in D of the next patch.
     next: (u32, MatrixCoord),
 }
 
@@ -49,7 +50,8 @@ impl<B: Hopper, T: GemmElement> DeferredEpilogue<B, T> {
         Self { d, d_map, staging, patches, waiting: 0, lane, next: Default::default() }
     }
 
-    /// Takes the results for an even number of patches, and stores any that it has no room for. It must be empty.
+    /// Takes the results for an even number of patches, and at once stores any that do not fit. No patch may be
+    /// waiting.
     #[inline(always)]
     pub fn take<N: Extent>(&mut self, batch: u32, origin: MatrixCoord, results: Fragment<T::Scalar, N>) {
         self.next = (batch, origin);

@@ -1,7 +1,8 @@
 //! The kernel `hopper`: f16, bf16 and i8 on `wgmma`, fed by TMA.
 //!
-//! Blocks are persistent: there is one on each multiprocessor, and it takes tile after tile. Their warps are specialised.
-//! One thread, the producer, keeps a ring of stages full. Two warpgroups, the consumers, each multiply 64 rows of the tile.
+//! Blocks are persistent: there is one on each multiprocessor, and it takes tile after tile. They use warp
+//! specialisation. One thread, the producer, keeps a ring of stages full. Two warpgroups, the consumers, each multiply
+//! 64 rows of the tile.
 
 mod config;
 mod deferred;
@@ -24,8 +25,8 @@ use crate::tile::{Roles, Schedule, SharedStorage, Tile, TmaInput};
 type Team = Roles<U2, U24>;
 type Accumulator<C> = WarpgroupC<Side<C>>;
 
-/// D's buffer comes either as `d`, or in `d_map` if TMA can write it. `d_layout` is its origin, and the strides of its
-/// batch and its rows.
+/// D's buffer comes either as `d`, or in the tensor map `d_map` if TMA can write it. `d_layout` is D's origin, batch
+/// stride and row stride.
 #[warploom::kernel(
     threads = Team::THREADS,
     shared_bytes = Memory::<B, T, C, Left, Right>::BYTES,
@@ -76,7 +77,7 @@ pub fn hopper_gemm<B: Hopper, T: TensorCoreGemm, C: Config, Left: Order, Right: 
             for piece in pieces() {
                 let work = tiling.work(piece, tile);
                 let mut sums = Tile::<B, T::Scalar, Accumulator<C>>::zero(thread).into_pending();
-                // ptxas makes every `wgmma` wait for the last if it sees a path that skips them all.
+                // ptxas serialises the `wgmma`s if it sees a path that skips them all.
                 for step in 0..work.steps(tile).max(1) {
                     let stage = ring.wait();
                     sums.mma(stage.a.part::<U64, Line<T>>(consumer, 0), stage.b);

@@ -1,8 +1,8 @@
 //! `D = A B` for complex matrices, each stored as a real plane and then an imaginary one. A is column-major, and B and
 //! D are row-major.
 //!
-//! Every iterator is a [`Zip`] over both planes, so the loop is that of a real product, and only the arithmetic
-//! differs.
+//! Every iterator is a [`Zip`] over both planes, so the main loop is the same as in a real GEMM, and only the
+//! arithmetic differs.
 
 use warploom::backend::{Backend, Global, GlobalMut, Pointer};
 use warploom::iterator::{
@@ -19,7 +19,7 @@ use warploom::unroll;
 
 type Depth = U8;
 
-/// A block's part of the product. Each of its four warps takes a quarter.
+/// A block's tile of the GEMM. Each of its four warps takes a quarter.
 pub const TILE: GemmCoord = GemmShape::<U64, U64, Depth>::EXTENT;
 
 /// The elements in both planes of a tile of A, or of B.

@@ -1,8 +1,8 @@
 //! A forward NHWC convolution in bf16 on Hopper, as an implicit GEMM: `Y[pixel, k] = Σ X[pixel + tap, c] W[k, tap, c]`.
 //!
-//! No matrix of patches is ever made. A tile's rows are 32 images at each of four output pixels, so for one tap of the
-//! filter, each pixel's part of A is a matrix of images by channels. TMA walks those two axes of X, and gives zeros for a
-//! pixel in the padding. Stride, padding and dilation are then only layouts, from (pixel, tap) to a row and a column of X.
+//! No im2col matrix is ever made. A tile's rows are 32 images at each of four output pixels, so for one tap of the
+//! filter, each pixel's part of A is a matrix of images by channels. TMA walks those two axes of X, and gives zeros in
+//! the padding. Stride, padding and dilation are then only layouts, from (pixel, tap) to a row and a column of X.
 
 use warploom::backend::Hopper;
 use warploom::half::bf16;
@@ -19,7 +19,7 @@ const PIXELS: i32 = 4;
 /// The input channels in a stage.
 const CHANNELS: i32 = 64;
 
-/// Each is `[along the height, along the width]`.
+/// A stride, a padding or a dilation, as `[along the height, along the width]`.
 pub type Pair = [i32; 2];
 
 /// X as (H, W, N, C), and Y as (P, Q, N, K).
@@ -41,7 +41,7 @@ struct Memory<B: Hopper, Width: Extent> {
     results: SharedArray<SharedTile<B, bf16, U64, Width>, U2>,
 }
 
-/// One coordinate of X or Y, as a layout over the output's pixels. They count through columns, rows and groups of images.
+/// One coordinate of X or Y, as a layout over output pixels, which count through columns, rows and groups of images.
 type Coordinate = TensorLayout<((i32, i32, i32),)>;
 
 /// A tile has `Width` output channels. The grid is any number of blocks.
@@ -66,7 +66,7 @@ pub fn convolve<B: Hopper, Width: Extent>(
     let input_column = coordinate([stride[1], 0, 0]).starting_at((-padding[1]).into());
     let (output_row, output_column, image) = (coordinate([0, 1, 0]), coordinate([1, 0, 0]), coordinate([0, 0, IMAGES]));
     let at = |layout: Coordinate, pixel: i32| layout.offset([pixel]) as i32;
-    // From a patch's corner to a tap, along one axis.
+    // The offset from a patch's corner to a tap, along one axis.
     let tap =
         |taps: i32, dilation: i32, index| TensorLayout::new((taps,), (i64::from(dilation),)).offset([index]) as i32;
 
@@ -74,7 +74,7 @@ pub fn convolve<B: Hopper, Width: Extent>(
         thread,
         move || {
             for [row, column] in tiles() {
-                // A pixel takes divisions, which in the loops below would starve the tensor cores.
+                // Locating a pixel takes divisions, which in the loops below would starve the tensor cores.
                 let mut corners = [[0; 3]; PIXELS as usize];
                 unroll!(B, U4, |part| {
                     let pixel = PIXELS * row + part as i32;

@@ -10,7 +10,7 @@ use warploom::typenum::{U0, U1, U2, U64, U128};
 /// The tokens in a tile of queries or of keys. Each of the two consumer warpgroups takes 64 queries.
 pub const SIDE: i32 = 128;
 
-/// Heads, tokens, and a head's size.
+/// The axes of every tensor: heads, tokens and the head dimension.
 type Axes = (i32, i32, U128);
 type Input<B> = TmaInput<B, bf16, U128, U128, Axes>;
 type Output<B> = Tensor<GlobalMut<B, bf16>, Axes, (i64, i64, U1)>;
@@ -24,7 +24,7 @@ struct Memory<B: Hopper> {
     values: Stages<B, U2>,
 }
 
-/// `O = softmax(Q Kᵀ / √128) V`, where each token sees itself and those before it. The grid is tiles by heads.
+/// `O = softmax(Q Kᵀ / √128) V`, where each token sees itself and earlier tokens. The grid is query tiles by heads.
 #[warploom::kernel(threads = Roles::<U2>::THREADS, shared_bytes = Memory::<B>::BYTES)]
 pub fn attention<B: Hopper>(thread: B, q: Input<B>, k: Input<B>, v: Input<B>, o: Output<B>) {
     let Memory { mut queries, mut keys, mut values } = Memory::new(thread);
@@ -59,7 +59,7 @@ pub fn attention<B: Hopper>(thread: B, q: Input<B>, k: Input<B>, v: Input<B>, o:
             let (mut latest, mut output) = (weights.cast::<bf16>(), Tile::<B, f32, Map>::zero(thread));
             let (mut left, mut next_keys) = (diagonal, (diagonal > 0).then(|| keys.wait()));
             while let Some(k) = next_keys {
-                // The softmax of these scores overlaps the product of the last weights and their values.
+                // The softmax of these scores overlaps the `wgmma` of the previous tile's weights and values.
                 let scores = mma::<B, f32, Map, _, _>(q, k.transposed());
                 let sums = (output * decay).mma(latest, values.wait());
                 let scores = scores.wait_before::<U1>();

@@ -50,7 +50,7 @@ pub fn gemm<B: Hopper>(thread: B, a: Operand<B>, b: Operand<B>, d: TmaOutput<B, 
                 for step in 0..steps {
                     let stage = ring.wait();
                     sums.mma(stage.a.part::<U64, U64>(consumer, 0), stage.b.transposed());
-                    // One product stays in flight, so the tensor cores never idle.
+                    // One group of `wgmma`s stays in flight, so the tensor cores never idle.
                     sums.wait_for_operands::<U1>();
                     if step > 0 {
                         ring.release_relaxed();

@@ -1,9 +1,9 @@
-//! A matrix of 4-bit weights times a vector.
+//! A GEMV: a matrix of 4-bit quantised weights times a vector.
 
 use warploom::block::prelude::*;
 
-/// Each word holds eight weights from its low bits up, each stored as 8 more than its value. A scale serves 128 of
-/// them.
+/// Each word holds eight weights from its low bits up, each stored as 8 more than its value. Each group of 128 weights
+/// shares a scale.
 #[program(
     shapes(x[k], words[n, k / 8], scales[n, k / 128], y[n]),
     tile(R, C),
@@ -24,8 +24,8 @@ pub fn int4_gemv<B: Block, T: Float, R: Extent, C: Extent>(
         // The next tile is on its way while this one is worked on.
         let (words, scales) = core::mem::replace(&mut next, load(first.moved([0, window.column() + C::VALUE as i32])));
         let (mut products, mut excess) = (Tile::zeros(block), PerColumn::zeros(block));
-        // Converting integers would be the bound. So a weight is masked into the mantissa of a power of two, and what
-        // that adds is taken off once for all the rows.
+        // Converting integers to floats would be the bottleneck. So a weight is masked into the mantissa of a power of
+        // two, and the offset that this adds is subtracted once for all the rows.
         let ones = f32::INFINITY.to_bits();
         let thirds = [&words << 11 | ones, &words | ones, (&words >> 9) + ones];
         x.deinterleave_columns::<U8, C>(window, |part, x| {

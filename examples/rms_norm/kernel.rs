@@ -2,7 +2,7 @@
 
 use warploom::block::prelude::*;
 
-/// Adds `x` to `residual`, and stores that in `y` with each row scaled to a root mean square of 1, times `weight`.
+/// Adds `x` to `residual` in place. `y` gets that sum with each row scaled to a root mean square of 1, times `weight`.
 #[program(
     shapes(x[m, n <= C], weight[n], residual[m, n], y[m, n]),
     gpu(T = bf16, R = 1, C = [1024, 2048, 4096, 4096, 8192, 16384], warps = [4, 4, 8, 4, 16, 32]),

@@ -1,9 +1,9 @@
-//! Rotary position embedding, in place.
+//! Rotary position embedding (RoPE), in place.
 
 use warploom::block::prelude::*;
 
-/// Turns element `i` of each head with element `i + d / 2`, by an angle from the row of its token's position.
-/// The tokens are the batch.
+/// Rotates elements `i` and `i + d / 2` of each head as a pair, by an angle from the tables' row for the token's
+/// position. The tokens are the batch.
 #[program(
     shapes(x[heads, d], position[], cosines[positions, d / 2 <= C], sines[positions, d / 2]),
     tile(R, C),

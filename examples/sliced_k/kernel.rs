@@ -1,7 +1,7 @@
 //! `D = A B` for a small D and a long K. A is column-major, and B and D are row-major.
 //!
-//! A small D has too few tiles to keep a GPU busy, so all the warps of a block work on the same tile. Each takes its
-//! own slices of K, and they add up their sums at the end.
+//! A small D has too few tiles to keep a GPU busy, so all the warps of a block work on the same tile (sliced-K). Each
+//! takes its own slices of K, and they add up their accumulators at the end.
 
 use warploom::backend::{Backend, Global, GlobalMut, Pointer, Shared};
 use warploom::iterator::{
@@ -19,7 +19,7 @@ pub const SIDE: i32 = 32;
 const AREA: i64 = (SIDE * SIDE) as i64;
 
 type Warps = U4;
-/// The elements of K that a warp takes before it skips those of the others.
+/// The elements of K that a warp takes before it skips the other warps' slices.
 type Slice = U4;
 /// A warp's share of a tile's depth.
 type Steps = U8;

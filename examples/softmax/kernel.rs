@@ -1,4 +1,4 @@
-//! Softmax, along rows of any length.
+//! An online softmax, along rows of any length.
 
 use warploom::block::prelude::*;
 
@@ -16,7 +16,7 @@ pub fn softmax<B: Block, T: Float, R: Extent, C: Extent>(block: B, x: Input<B, T
         last = (logits - &higher).exp2();
         (total, top) = (total.mul_add((top - &higher).exp2(), last.rows().sum()), higher);
     }
-    // The last tile is still at hand, and those just before it are the likeliest to be in the cache.
+    // Go backwards: the last tile is already computed, and the tiles just before it are the likeliest to be cached.
     for (index, window) in windows.rev().enumerate() {
         last = if index == 0 { last } else { (logits(window) - &top).exp2() };
         y.store_at(window, (&last * total.reciprocal()).cast());

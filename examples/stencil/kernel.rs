@@ -2,7 +2,7 @@
 
 use warploom::block::prelude::*;
 
-/// Each point of `out` is a weighted sum of that of `u` and its four neighbours. Those past the edge are 0.
+/// Each point of `out` is a weighted sum of the same point of `u` and its four neighbours. Points past the edge are 0.
 #[program(
     shapes(u[m, n], out[m, n]),
     gpu(R = [4, 8, 2], C = [256, 64, 256], warps = 4),

@@ -1,4 +1,4 @@
-//! A kernel's parameters, and the fields of a struct that is one.
+//! A kernel's parameters, and the fields of a struct that derives `KernelArgument`.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -10,7 +10,8 @@ use crate::backend::{mentions, named_fields, on_no_backend, split_generics};
 pub struct Parameter {
     pub name: Ident,
     ty: Type,
-    /// Its type with no back end, if it names one and so is a `KernelArgument`. Any other is plain data.
+    /// The parameter's type as a `KernelArgument` on the placeholder back end. It is `None` for plain data, whose type
+    /// names no back end.
     argument: Option<TokenStream>,
 }
 
@@ -53,12 +54,12 @@ pub fn raw_type(parameters: &[Parameter]) -> TokenStream {
     })
 }
 
-/// The pattern that gives each of those its parameter's name.
+/// The pattern that binds each raw argument to its parameter's name.
 pub fn pattern(parameters: &[Parameter]) -> TokenStream {
     list(parameters.iter().map(|Parameter { name, .. }| quote!(#name)))
 }
 
-/// The host's arguments, as a value of that type.
+/// The expression that turns the host's arguments into a value of the [`raw_type`].
 pub fn send(parameters: &[Parameter], device: &Ident, loans: TokenStream) -> TokenStream {
     list(parameters.iter().map(|Parameter { name, ty, argument }| match argument {
         Some(argument) => quote!(#argument::send(#device, #loans, stringify!(#name), #name)),

@@ -39,14 +39,14 @@ pub fn mentions(tokens: TokenStream, name: &Ident) -> bool {
     })
 }
 
-/// `ty` as a launcher can name it, where there is no back end.
+/// `ty` with the placeholder `Nowhere` for its back end, so that a launcher, which has no back end, can name it.
 pub fn on_no_backend(ty: &Type, backend: &Ident) -> Type {
     let mut ty = ty.clone();
     Detach(backend).visit_type_mut(&mut ty);
     ty
 }
 
-/// The same, for the types in a constant.
+/// Replaces the back end with `Nowhere` in the types that a constant expression names.
 pub fn detach(constant: &mut Expr, backend: &Ident) {
     Detach(backend).visit_expr_mut(constant);
 }

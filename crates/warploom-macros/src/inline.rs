@@ -9,7 +9,7 @@ pub fn inlined(mut function: ItemFn) -> ItemFn {
     function
 }
 
-/// Marks each closure that is an argument `#[inline(always)]`. Stable Rust allows no attribute on any other.
+/// Marks each closure that is an argument `#[inline(always)]`. Stable Rust allows no attribute on any other closure.
 struct InlineClosures;
 
 impl InlineClosures {
@@ -39,7 +39,7 @@ fn inline(attributes: &mut Vec<Attribute>) {
     }
 }
 
-/// As `inlined`, and also for the closures that `let` binds, each of which becomes an argument of `identity`.
+/// Inlines as `inlined` does, and also the closures that `let` binds, by making each an argument of `identity`.
 pub fn inlined_with_bindings(mut function: ItemFn) -> ItemFn {
     struct Wrap;
 

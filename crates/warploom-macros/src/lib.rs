@@ -13,7 +13,7 @@ mod storage;
 use proc_macro::TokenStream;
 use syn::{DeriveInput, Expr, ItemFn, LitStr, parse_macro_input, parse_quote};
 
-/// The attribute's arguments.
+/// The arguments of `#[kernel]`.
 struct LaunchBounds {
     threads: Option<Expr>,
     shared_bytes: Expr,
@@ -82,7 +82,7 @@ pub fn page(path: TokenStream) -> TokenStream {
     documentation(path, manual::page)
 }
 
-/// The same for a picture in `docs/pictures/`, by its name.
+/// A picture in `docs/pictures/`, by its name, as a string for `#[doc]`.
 #[doc(hidden)]
 #[proc_macro]
 pub fn picture(name: TokenStream) -> TokenStream {

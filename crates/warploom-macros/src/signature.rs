@@ -6,10 +6,10 @@ use crate::argument::Parameter;
 use crate::backend::split_generics;
 
 pub struct KernelSignature {
-    /// The function's generics, but for the back end. They are the launcher's.
+    /// The function's generics without the back end. The launcher has these.
     pub configuration: Generics,
     pub backend: Ident,
-    /// Those after the thread handle.
+    /// The parameters after the thread handle.
     pub parameters: Vec<Parameter>,
 }
 

@@ -70,7 +70,7 @@ impl Program<'_> {
         self.nested(kind, |parameter| parameter.ty.to_token_stream(), true)
     }
 
-    /// `__Body`, which stands for the function.
+    /// Declares `__Body`, the type that stands for the function.
     fn body(&self, options: &Options) -> Result<TokenStream> {
         let (name, ProgramSignature { block, generics, parameters }) = (self.name, &self.signature);
         for (index, shape) in options.shapes.iter().enumerate() {
@@ -90,7 +90,7 @@ impl Program<'_> {
         let (count, [rows, columns]) =
             (declared.len(), options.tile.as_ref().unwrap_or(&[Size::Number(0), Size::Number(0)]));
         let [tensor_types, scalar_types] = [Kind::Tensor, Kind::Scalar].map(|kind| self.types(kind));
-        // A parameter may have the function's name, so each gets another here.
+        // A parameter may have the function's name, so each parameter is renamed here.
         let local = |own: &Parameter| format_ident!("__{}", own.name, span = Span::mixed_site());
         let [tensors, scalars] =
             [Kind::Tensor, Kind::Scalar].map(|kind| self.nested(kind, |own| local(own).into_token_stream(), false));
@@ -251,7 +251,7 @@ impl Program<'_> {
                         __internal::run::<OnDevice, Self>(#device, ::core::option::Option::None, #arguments)
                     }
 
-                    /// The same, with these sizes.
+                    /// Runs the program as `run` does, with this choice of sizes.
                     pub fn run_with<OnDevice: ::warploom::block::Runs<Self>>(
                         #device: &OnDevice,
                         #choice: ::warploom::block::Choice,

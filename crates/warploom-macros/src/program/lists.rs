@@ -7,10 +7,10 @@ use syn::{Error, GenericParam, Generics, Ident, Result};
 use super::options::{List, Options, Size};
 use crate::backend::mentions;
 
-/// What a GPU's list may set beside the function's own parameters.
+/// The launch options that a GPU's list may set, beside the function's own generic parameters.
 const LAUNCH: [&str; 2] = ["warps", "blocks_per_sm"];
 
-/// One value for each of some names.
+/// One row of the lists: a value for each listed name.
 pub struct Row<T>(Vec<(Ident, T)>);
 
 impl<T> Row<T> {
@@ -24,7 +24,8 @@ impl Row<u32> {
         Vec::from_iter(self.0.iter().map(|(name, value)| format!("{name} = {value}"))).join(", ")
     }
 
-    /// A type alias for each size, which lets the function's own types be written where its generics are not.
+    /// A type alias for each size, so that the function's parameter types can be written outside the scope of its
+    /// generics.
     pub fn aliases(&self) -> TokenStream {
         let sizes = self.0.iter().filter(|(name, _)| !is_launch(name));
         let (names, sizes): (Vec<_>, Vec<_>) = sizes.map(|(name, value)| (name, Size::Number(*value))).unzip();
@@ -33,9 +34,9 @@ impl Row<u32> {
 }
 
 pub struct Lists {
-    /// The generic parameters that are not sizes. They are the launcher's.
+    /// The generic parameters that are not sizes. The launcher keeps them.
     pub kept: Generics,
-    /// The values of those that a GPU has entry points for. It is empty if they are not listed.
+    /// The values of the kept parameters that a GPU has entry points for. It is empty if they are not listed.
     pub instances: Vec<Row<TokenStream>>,
     pub gpu: Vec<Row<u32>>,
     pub cpu: Vec<Row<u32>>,
@@ -120,7 +121,7 @@ fn first_of_each(groups: [&Vec<List>; 3]) -> Vec<&List> {
     lists
 }
 
-/// A row for each place in the lists. A single value serves every row.
+/// Zips the lists into a row for each index. A list of one value serves every row.
 fn zipped<T: Clone>(lists: &[&List], values: impl Fn(&List) -> Vec<T>) -> Result<Vec<Row<T>>> {
     let rows = lists.iter().map(|list| list.values.len()).max().unwrap_or(1);
     if let Some(short) = lists.iter().find(|list| ![1, rows].contains(&list.values.len())) {

@@ -15,22 +15,22 @@ pub struct Options {
     pub both: Vec<List>,
 }
 
-/// `x[m, n]`.
+/// A tensor's declared shape, such as `x[m, n]`.
 pub struct Shape {
     pub tensor: Ident,
     pub axes: Vec<Axis>,
 }
 
-/// `n / 8 <= C`, as the library's `Axis`.
+/// One axis of a shape, such as `n / 8 <= C`, as an expression of the library's `Axis`.
 pub struct Axis(TokenStream);
 
-/// A number, or a type that is one.
+/// A size: a number, or a type-level integer.
 pub enum Size {
     Number(u32),
     Type(TypePath),
 }
 
-/// `R = [1, 4]`.
+/// The values of one name, such as `R = [1, 4]`.
 pub struct List {
     pub name: Ident,
     pub values: Vec<GenericArgument>,
@@ -133,7 +133,7 @@ impl Size {
     }
 }
 
-/// As a type.
+/// Writes the size as a type.
 impl ToTokens for Size {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         tokens.extend(match *self {
@@ -164,7 +164,7 @@ impl Parse for List {
 }
 
 impl List {
-    /// Its values, if all are whole numbers.
+    /// The list's values, if all are whole numbers.
     pub fn numbers(&self) -> Option<Vec<u32>> {
         let number = |value: &GenericArgument| match value {
             GenericArgument::Const(Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. })) => number.base10_parse().ok(),

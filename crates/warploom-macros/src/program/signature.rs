@@ -19,7 +19,7 @@ pub struct Parameter<'a> {
 }
 
 pub struct ProgramSignature<'a> {
-    /// The first type parameter, and the other generics.
+    /// The first type parameter, which is the block. `generics` has the others.
     pub block: Ident,
     pub generics: Generics,
     pub parameters: Vec<Parameter<'a>>,

@@ -23,8 +23,8 @@ impl Source {
         Self(hasher.finish())
     }
 
-    /// How the names of the program's entry points begin. `warploom-build` sets a variable of this name to the path of
-    /// its PTX.
+    /// The prefix of the names of the program's entry points. `warploom-build` sets an environment variable of this
+    /// name to the path of the program's PTX.
     pub fn stem(self, name: &Ident) -> String {
         let name = name.unraw().to_string().replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
         format!("warploom_program_{name}_{:016x}", self.0)

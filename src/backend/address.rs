@@ -11,7 +11,7 @@ use crate::tensor::Element;
 /// back ends never read it, and it leaves nothing in their code.
 pub type Site = &'static Location<'static>;
 
-/// Which elements of a vector lie within a line.
+/// The predicate of a vector access: which of its elements lie within a line.
 #[derive(Clone, Copy)]
 pub struct Window {
     /// The vector's place in the line, which may be before its start.
@@ -32,10 +32,10 @@ impl Window {
 /// Every slice here has a length that is a constant once the call is inlined: a power of two, and at most
 /// [`Backend::VECTOR_BYTES`](super::Backend::VECTOR_BYTES) in size.
 pub trait Address: Copy {
-    /// It may lie outside any buffer, as long as nothing is accessed there.
+    /// The address `bytes` further on. It may lie outside any buffer, as long as nothing is accessed there.
     fn offset(self, bytes: i64) -> Self;
 
-    /// How many bytes it lies past a multiple of 16.
+    /// How many bytes the address lies past a multiple of 16.
     fn misalignment(self) -> u32;
 
     /// One access, which on a GPU is aligned to its size.
@@ -72,10 +72,10 @@ pub trait Address: Copy {
     /// Stores the elements that `window` contains. Needs only `T`'s alignment.
     fn store_window<T: Element>(self, site: Site, from: &[T], window: Window);
 
-    /// Returns the bits that were there before.
+    /// Applies an atomic operation to the word here, and returns its old bits.
     fn atomic(self, site: Site, operation: AtomicOperation, ordering: Ordering) -> u32;
 
-    /// A hint, which is harmless at any address.
+    /// Prefetches the cache line here. It is harmless at any address.
     #[inline(always)]
     fn prefetch(self) {}
 }

@@ -10,13 +10,27 @@ use crate::rule::rule;
 use crate::shape::{Extent, Times};
 use crate::tensor::{Element, Float, Fragment};
 
-/// A type that the tensor cores of Ampere and Hopper multiply: `f16` or `bf16` into `f32`, or `i8` into a wrapping
-/// `i32`.
+/// An operand type of Ampere's and Hopper's MMAs: `f16` or `bf16` into `f32`, or `i8` into a wrapping `i32`.
+///
+/// ```
+/// use warploom::backend::TensorCoreElement;
+/// use warploom::half::bf16;
+/// use warploom::shape::Extent;
+///
+/// /// The K of one `mma.m16n8`, and the size of an element of its accumulator.
+/// fn describe<T: TensorCoreElement>() -> (usize, usize) {
+///     (8 * T::PerWord::VALUE, size_of::<T::Sum>())
+/// }
+///
+/// assert_eq!(describe::<bf16>(), (16, 4));
+/// assert_eq!(describe::<i8>(), (32, 4));
+/// ```
 pub trait TensorCoreElement: Element {
-    /// The type of the sums.
+    /// The accumulator's element: `f32`, or `i32` for `i8`.
+    #[doc(alias = "ElementAccumulator")]
     type Sum: Element;
 
-    /// The elements in a 32-bit register.
+    /// The elements in a 32-bit register: `U2` for `f16` and `bf16`, and `U4` for `i8`.
     type PerWord: Extent;
 
     #[doc(hidden)]
@@ -34,6 +48,7 @@ macro_rules! tensor_core_elements {
     ($($element:ty => $sum:ty, $per_word:ty, $format:ident;)*) => {$(
         impl TensorCoreElement for $element {
             type Sum = $sum;
+            #[doc(hidden)]
             type PerWord = $per_word;
             const FORMAT: Format = Format::$format;
         }
@@ -46,9 +61,9 @@ tensor_core_elements! {
     i8 => i32, U4, I8;
 }
 
-/// A back end with Ampere's asynchronous copies, matrix loads and tensor cores.
+/// A back end with Ampere's `cp.async`, `ldmatrix` and `mma.m16n8`. It needs sm_80 or later.
 ///
-/// One warp squares a 16 x 16 matrix:
+/// [The manual](crate::manual::tensor_cores#ampere) lists the steps of a GEMM. Here one warp squares a 16 x 16 matrix:
 ///
 /// ```
 /// use warploom::backend::{Ampere, Simulator};
@@ -80,12 +95,19 @@ tensor_core_elements! {
 /// assert!(Square::simulate(&Simulator::new(), 1, &[f16::ONE; 256], &mut y).is_clean());
 /// assert_eq!(y, [16.0; 256]);
 /// ```
+#[doc(alias = "Sm80", alias = "arch::Sm80", alias = "sm_80")]
 pub trait Ampere: Volta {
-    /// Starts a copy of `N` elements, which must be 4, 8 or 16 bytes and aligned to that size at both ends.
+    /// Starts an asynchronous copy of `N` elements from global to shared memory: `cp.async`.
     ///
-    /// Unless `enabled`, it reads nothing but **still writes** zeros. The destination must be left alone until
-    /// [`wait_for_copies`](Self::wait_for_copies) covers the copy, and by other threads until a barrier after that.
-    #[doc(alias = "cp.async")]
+    /// Both ends must be aligned to the copy's size. Unless `enabled`, it reads nothing but **still writes** zeros. The
+    /// destination must be left alone until [`wait_for_copies`](Self::wait_for_copies) covers the copy, and by other
+    /// threads until a barrier after that.
+    ///
+    /// # Compile-time rules
+    ///
+    /// The `N` elements are 4, 8 or 16 bytes.
+    #[doc(alias = "cp.async", alias = "cp_async", alias = "arch::cp_async", alias = "cp_async_zfill")]
+    #[doc(alias = "__pipeline_memcpy_async", alias = "memcpy_async", alias = "LDGSTS")]
     #[inline(always)]
     #[track_caller]
     fn copy_async<T: Element, N: Extent>(self, to: Shared<Self, T>, from: Global<Self, T>, enabled: bool) {
@@ -106,21 +128,29 @@ pub trait Ampere: Volta {
         enabled: bool,
     );
 
-    /// Makes a group of this thread's copies since the last group.
-    #[doc(alias = "cp.async.commit_group")]
+    /// Commits this thread's `cp.async` copies since the last commit as one group: `cp.async.commit_group`.
+    #[doc(alias = "cp.async.commit_group", alias = "cp_async_fence", alias = "__pipeline_commit")]
     #[track_caller]
     fn commit_copies(self);
 
-    /// Waits until at most the `Pending` latest of this thread's groups are unfinished.
-    #[doc(alias = "cp.async.wait_group")]
+    /// Waits until at most the `Pending` latest of this thread's `cp.async` groups are unfinished:
+    /// `cp.async.wait_group`.
+    #[doc(alias = "cp.async.wait_group", alias = "cp_async_wait", alias = "__pipeline_wait_prior")]
     #[track_caller]
     fn wait_for_copies<Pending: Extent>(self);
 
-    /// Loads 1, 2 or 4 matrices of 8 x 8 16-bit elements. `N` is twice that, the elements that each lane gets.
+    /// Loads 1, 2 or 4 matrices of 8 x 8 16-bit elements from shared memory, across a warp: `ldmatrix`.
+    ///
+    /// `N` is the elements that each lane gets, two from each matrix.
     ///
     /// Lane `8 * i + r` passes the 16-byte-aligned `row` `r` of matrix `i`. Lane `l` gets, from each matrix in turn,
     /// elements `2 * (l % 4)` and the next of row `l / 4`, or of column `l / 4` if `transposed`.
-    #[doc(alias = "ldmatrix")]
+    ///
+    /// # Compile-time rules
+    ///
+    /// `T` has 2 bytes, and `N` is 2, 4 or 8.
+    #[doc(alias = "ldmatrix", alias = "ldmatrix.trans", alias = "ldsm", alias = "arch::ldsm")]
+    #[doc(alias = "load_matrix_sync", alias = "SM75_U32x4_LDSM_N", alias = "SM75_U16x8_LDSM_T")]
     #[inline(always)]
     #[track_caller]
     fn load_matrices<T: Element, N: Extent>(self, row: Shared<Self, T>, transposed: bool) -> Fragment<T, N> {
@@ -135,12 +165,14 @@ pub trait Ampere: Volta {
         transposed: bool,
     ) -> Fragment<T, N>;
 
-    /// `mma.sync.aligned.m16n8k16`, or `m16n8k32` for `i8`: adds the product of 16 rows of A and 8 columns of B to
-    /// `sums`.
+    /// A warp's MMA, `mma.sync.aligned.m16n8k16`: adds the product of 16 rows of A and 8 columns of B to the
+    /// accumulator `sums`. For `i8` it is `m16n8k32`.
     ///
     /// [`TensorOpA`](crate::layout::TensorOpA), [`TensorOpB`](crate::layout::TensorOpB) and
     /// [`TensorOpC`](crate::layout::TensorOpC) give each lane the right elements.
-    #[doc(alias = "mma.sync")]
+    #[doc(alias = "mma.sync", alias = "mma.sync.aligned.m16n8k16", alias = "mma.sync.aligned.m16n8k32")]
+    #[doc(alias = "mma.sync.m16n8k16", alias = "m16n8k16", alias = "m16n8k32", alias = "mma_sync")]
+    #[doc(alias = "arch::Mma", alias = "SM80_16x8x16_F32F16F16F32_TN")]
     #[inline(always)]
     #[track_caller]
     fn mma_m16n8<T: TensorCoreElement>(
@@ -161,10 +193,15 @@ pub trait Ampere: Volta {
         sums: Fragment<T::Sum, U4>,
     ) -> Fragment<T::Sum, U4>;
 
-    /// Rounds the sums of one product, so that they can be the A of the next without leaving their registers.
+    /// Rounds one MMA's accumulator to the A operand of the next, without leaving its registers.
     ///
-    /// Each 8 sums of a [`TensorOpC`](crate::layout::TensorOpC) become one 16 x 16
-    /// [`TensorOpA`](crate::layout::TensorOpA), for the same rows and columns.
+    /// Each 8 elements of a [`TensorOpC`](crate::layout::TensorOpC) become one 16 x 16
+    /// [`TensorOpA`](crate::layout::TensorOpA), for the same rows and columns. [`Hopper`](super::Hopper) has an
+    /// example.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `N` is a multiple of 8.
     #[inline(always)]
     fn to_operand<T: Float + TensorCoreElement, N: Extent>(self, sums: Fragment<f32, N>) -> Fragment<T, N> {
         const {
@@ -178,14 +215,14 @@ pub trait Ampere: Volta {
     }
 }
 
-/// The size of a [`Ampere::copy_async`], which is refused unless the instruction has it.
+/// The bytes of an [`Ampere::copy_async`]. A size that `cp.async` lacks does not compile.
 const fn async_copy_bytes<T, N: Extent>() -> usize {
     let bytes = N::VALUE * size_of::<T>();
     rule!(matches!(bytes, 4 | 8 | 16), "an asynchronous copy moves 4, 8 or 16 bytes, not {}", bytes);
     bytes
 }
 
-/// The matrices in a [`Ampere::load_matrices`], which is refused unless the instruction has that form.
+/// The number of matrices in an [`Ampere::load_matrices`]. A form that `ldmatrix` lacks does not compile.
 #[cfg_attr(not(any(feature = "std", target_arch = "nvptx64")), expect(dead_code))]
 pub(super) const fn matrix_count<T, N: Extent>() -> usize {
     rule!(size_of::<T>() == 2, "a matrix load takes elements of 2 bytes, not {}", size_of::<T>());

@@ -10,7 +10,9 @@ use crate::layout::TensorLayout;
 use crate::shape::{Dims, Extent, Plus, Times};
 use crate::tensor::{Element, Fragment, Tensor};
 
-/// A kernel's parameter that holds memory. Any other parameter is [`Pod`](bytemuck::Pod) data, and crosses as it is.
+/// A kernel's parameter that refers to memory: a pointer, a tensor, a tensor map, or a struct of those.
+///
+/// Any other parameter is [`Pod`](bytemuck::Pod) data, and is passed by value.
 ///
 /// | parameter | the host passes |
 /// |---|---|
@@ -58,7 +60,7 @@ pub trait KernelArgument: Sized {
     #[doc(hidden)]
     type Backend: Backend;
 
-    /// It does not depend on the back end. Its layout is `repr(C)`, and all-zero bits are a value of it.
+    /// The argument as the launch passes it, for any back end. It is `repr(C)`, and all-zero bits are a valid value.
     #[doc(hidden)]
     type Raw: Wire;
 
@@ -99,7 +101,7 @@ impl<A: KernelArgument> KernelArgument for Option<A> {
     #[cfg(feature = "std")]
     type OnHost<'a, D: Device> = Option<A::OnHost<'a, D>>;
     type Backend = A::Backend;
-    /// Whether it is there, and then the argument or zeros.
+    /// A flag that is 1 for `Some`, and then the argument or zeros.
     type Raw = Arguments<u64, A::Raw>;
     const TENSOR_MAPS: usize = A::TENSOR_MAPS;
 
@@ -114,8 +116,8 @@ impl<A: KernelArgument> KernelArgument for Option<A> {
     }
 
     #[inline(always)]
-    fn receive(thread: A::Backend, Arguments(is_there, raw): Self::Raw) -> Self {
-        if is_there == 0 { None } else { Some(A::receive(thread, raw)) }
+    fn receive(thread: A::Backend, Arguments(is_some, raw): Self::Raw) -> Self {
+        if is_some == 0 { None } else { Some(A::receive(thread, raw)) }
     }
 }
 

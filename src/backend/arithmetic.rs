@@ -38,7 +38,7 @@ pub(super) fn round_to<T: Float>(value: f32) -> T {
     }
 }
 
-/// It has no branch and no call, so that a CPU does a vector of them at once.
+/// 2 to the `power`, with no branch and no call, so that a CPU vectorises it.
 #[inline(always)]
 pub(super) fn exp2(power: f32, multiply_add: impl Fn(f32, f32, f32) -> f32) -> f32 {
     /// A fit to 2^x from -1/2 to 1/2, highest power first.

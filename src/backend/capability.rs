@@ -12,7 +12,26 @@ use crate::Sealed;
 use crate::shape::{Count, Extent};
 use crate::tensor::{Element, Float, Fragment, Scalar};
 
-/// The extent of a grid of blocks, or a block's place in one. A number or an array of two or three converts to it.
+/// The extent of a grid of blocks, or a block's index in one: CUDA's `dim3`.
+///
+/// A number or an array of two or three converts to it, with 1 for each missing axis.
+///
+/// ```
+/// use warploom::backend::{Dim3, Simulator};
+/// use warploom::prelude::*;
+///
+/// #[warploom::kernel(threads = 1)]
+/// fn label<B: Backend>(thread: B, out: GlobalMut<B, u32>) {
+///     let Dim3 { x, y, .. } = thread.block_index();
+///     out.offset((y * thread.grid().x + x).into()).write(10 * y + x);
+/// }
+///
+/// assert_eq!(Dim3::from([3, 2]), Dim3 { x: 3, y: 2, z: 1 });
+/// let mut out = [0; 6];
+/// assert!(Label::simulate(&Simulator::new(), [3, 2], &mut out).is_clean());
+/// assert_eq!(out, [0, 1, 2, 10, 11, 12]);
+/// ```
+#[doc(alias = "uint3")]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Dim3 {
     /// The axis that runs fastest.
@@ -41,7 +60,7 @@ impl From<[u32; 3]> for Dim3 {
     }
 }
 
-/// A handle to one thread of a launch, with the operations that every back end has. Only a launch can make one.
+/// A kernel's handle to its thread, with the operations that every back end has. Only a launch can make one.
 ///
 /// ```
 /// use warploom::backend::Simulator;
@@ -70,7 +89,7 @@ pub trait Backend: Sealed + Copy {
     #[doc(hidden)]
     type SharedAddress: Address;
 
-    /// The address for which [`Device::lend`](super::Device) gave `raw`.
+    /// Turns the number that [`Device::lend`](super::Device) returned into an address.
     #[doc(hidden)]
     fn global_address(self, raw: u64) -> Self::GlobalAddress;
 
@@ -84,7 +103,7 @@ pub trait Backend: Sealed + Copy {
         crate::shape::unroll::<N>(body);
     }
 
-    /// `word`. For a GPU, the compiler cannot move what sets it to after this, or what follows from it to before.
+    /// Returns `word`. On a GPU, the compiler cannot move the code that sets it or uses it across this call.
     #[doc(hidden)]
     #[inline(always)]
     fn pin(self, word: u32) -> u32 {
@@ -108,7 +127,7 @@ pub trait Backend: Sealed + Copy {
     #[track_caller]
     fn expect(self, _holds: bool, _requirement: &'static str) {}
 
-    /// The barrier of the `threads` that hold one tile: their warp, their warpgroup, or else the whole block.
+    /// Synchronises the `threads` that hold one tile: their warp, their warpgroup, or else the whole block.
     #[doc(hidden)]
     #[inline(always)]
     fn team_barrier(self, _site: Site, _threads: u32) {}
@@ -126,12 +145,13 @@ pub trait Backend: Sealed + Copy {
     #[track_caller]
     fn publish_mbarriers(self, _clustered: bool) {}
 
-    /// Has the simulator print the element at `place` of a tile. `tile` is its threads, and this one's index of it.
+    /// Has the simulator print the element at `place` of a tile. `tile` is the tile's number of threads, and the
+    /// element's index in this thread's fragment.
     #[doc(hidden)]
     #[inline(always)]
     fn print_element(self, _site: Site, _name: &str, _tile: [u32; 2], _place: [i32; 2], _value: &dyn Debug) {}
 
-    /// `result`. The simulator notes where a function makes a NaN.
+    /// Returns `result`, and lets the simulator note where a function makes a NaN.
     #[doc(hidden)]
     #[inline(always)]
     #[track_caller]
@@ -139,33 +159,38 @@ pub trait Backend: Sealed + Copy {
         result
     }
 
-    /// This thread's index in its block.
-    #[doc(alias = "threadIdx")]
+    /// This thread's index in its block: `threadIdx.x`. A block has only that axis.
+    #[doc(alias = "threadIdx", alias = "threadIdx.x", alias = "%tid", alias = "thread_rank")]
     fn thread_index(self) -> u32;
 
-    /// This block's place in the grid.
-    #[doc(alias = "blockIdx")]
+    /// This block's index in the grid: `blockIdx`.
+    #[doc(alias = "blockIdx", alias = "%ctaid")]
     fn block_index(self) -> Dim3;
 
-    /// The extent of the grid.
-    #[doc(alias = "gridDim")]
+    /// The extent of the grid, in blocks: `gridDim`.
+    #[doc(alias = "gridDim", alias = "%nctaid", alias = "num_programs")]
     fn grid(self) -> Dim3;
 
-    /// The start of the block's shared memory, which is 1024-byte aligned on a GPU, 128 on a CPU, and holds nothing
-    /// until it is written.
+    /// A pointer to the start of the block's shared memory, as `extern __shared__` gives.
+    ///
+    /// Its size is the kernel's `shared_bytes`. It is 1024-byte aligned on a GPU and 128 on a CPU, and is
+    /// uninitialised. [`Shared`] has an example.
+    #[doc(alias = "__shared__", alias = "extern __shared__", alias = "dynamic shared memory")]
     #[inline(always)]
     fn shared<T: Element>(self) -> Shared<Self, T> {
         Shared::at(self, self.shared_address())
     }
 
-    /// Waits until every thread of the block has reached this same call. Their earlier accesses precede their later.
+    /// The block's barrier, `__syncthreads`: waits until every thread of the block has reached this same call.
     ///
-    /// It does not wait for a whole warp that has returned, and orders none of that warp's accesses.
-    #[doc(alias = "__syncthreads")]
+    /// Every thread's accesses before the barrier precede every thread's accesses after it. It does not wait for a
+    /// whole warp that has returned, and orders none of that warp's accesses.
+    #[doc(alias = "__syncthreads", alias = "bar.sync", alias = "barrier.sync", alias = "debug_barrier")]
     #[track_caller]
     fn barrier(self);
 
-    /// Makes this thread's later atomic writes releases, and its earlier atomic reads acquires, within `scope`.
+    /// A memory fence, `__threadfence`: makes this thread's later atomic writes releases, and its earlier atomic reads
+    /// acquires, within `scope`.
     ///
     /// The scope of each side must hold the other's thread. One fence can serve many relaxed operations, and one of
     /// block scope is much quicker than an [`Ordering`](super::Ordering), which is for the whole GPU.
@@ -188,6 +213,7 @@ pub trait Backend: Sealed + Copy {
     /// assert!(run(1).is_clean() && !run(0).is_clean());
     /// ```
     #[doc(alias = "__threadfence", alias = "__threadfence_block", alias = "membar")]
+    #[doc(alias = "__threadfence_cluster", alias = "fence.acq_rel", alias = "atomic_thread_fence")]
     #[inline(always)]
     #[track_caller]
     fn fence(self, scope: Scope) {
@@ -195,8 +221,10 @@ pub trait Backend: Sealed + Copy {
         atomic::fence(atomic::Ordering::AcqRel);
     }
 
-    /// In the simulator, prints `text` with the thread and the line, once the launch ends. On a card or a CPU it is
-    /// nothing. A block or a cluster may print 65,536 lines or elements of tiles.
+    /// Prints `text` in the simulator, as `printf` would, with the thread and the line.
+    ///
+    /// The text comes out once the launch ends. On a card or a CPU the call compiles to nothing. A block or a cluster
+    /// may print 65,536 lines or elements of tiles.
     ///
     /// ```
     /// use warploom::backend::Simulator;
@@ -219,13 +247,18 @@ pub trait Backend: Sealed + Copy {
         let _ = text;
     }
 
-    /// Ends the launch unless `holds`: a GPU traps, a CPU panics, and the simulator reports `requirement`.
+    /// Asserts a condition in a kernel. Unless it `holds`, a GPU traps and the simulator reports `requirement`.
     ///
     /// Use it in place of `assert!`, whose panic path does not belong in PTX.
+    ///
+    /// # Panics
+    ///
+    /// On a CPU, unless `holds`.
+    #[doc(alias = "assert", alias = "trap", alias = "__trap", alias = "device_assert")]
     #[track_caller]
     fn require(self, holds: bool, requirement: &'static str);
 
-    /// Combines the `value`s of each *team* of `team` neighbouring threads, and gives all of them the result.
+    /// Reduces `value` across each *team* of `team` neighbouring threads, and gives all of them the result.
     ///
     /// `team` is a power of two up to 32, or a multiple of 32, and divides the block: so on a CPU it is 1. The whole
     /// block must call it with the same `team`, or for teams of up to 32, the whole warp.
@@ -246,7 +279,12 @@ pub trait Backend: Sealed + Copy {
     /// assert!(Total::simulate(&Simulator::new(), 1, &mut out).is_clean());
     /// assert_eq!(out, [95 * 96 / 2; 96]);
     /// ```
-    #[doc(alias = "BlockReduce")]
+    ///
+    /// # Panics
+    ///
+    /// On a CPU, unless `team` is 1. On a GPU, a `team` that is neither a power of two nor a multiple of 32 fails a
+    /// [`require`](Self::require).
+    #[doc(alias = "BlockReduce", alias = "all-reduce")]
     #[inline(always)]
     #[track_caller]
     fn reduce<T: Element>(self, team: u32, value: T, scratch: Shared<Self, T>, combine: impl Fn(T, T) -> T) -> T {
@@ -255,7 +293,10 @@ pub trait Backend: Sealed + Copy {
         value
     }
 
-    /// `sums[i] + factor * values[i]` for each `i`, rounded once (twice on an x86 CPU with no FMA unit). Integers wrap.
+    /// A fused multiply-add over a fragment: `sums[i] + factor * values[i]` for each `i`.
+    ///
+    /// Each is rounded once, or twice on an x86 CPU with no FMA unit. Integers wrap.
+    #[doc(alias = "axpy")]
     #[track_caller]
     fn multiply_add<T: Scalar, N: Extent>(
         self,
@@ -264,22 +305,26 @@ pub trait Backend: Sealed + Copy {
         sums: Fragment<T, N>,
     ) -> Fragment<T, N>;
 
-    /// `a * b + c`, rounded as by [`multiply_add`](Self::multiply_add). Rust never fuses `a * b + c` itself.
+    /// The fused multiply-add `a * b + c`, rounded as by [`multiply_add`](Self::multiply_add).
+    ///
+    /// Rust never fuses `a * b + c` itself.
+    #[doc(alias = "fmaf", alias = "__fmaf_rn", alias = "fma.rn", alias = "mad.lo", alias = "mul_add")]
     #[inline(always)]
     #[track_caller]
     fn fma<T: Scalar>(self, a: T, b: T, c: T) -> T {
         self.multiply_add::<T, U1>(a, [b].into(), [c].into())[0]
     }
 
-    /// `sum` plus the dot product of `a` and `b`, wrapping on overflow.
-    #[doc(alias = "dp4a")]
+    /// Adds the dot product of four pairs of `i8` to `sum`, wrapping on overflow: `dp4a`.
+    #[doc(alias = "dp4a", alias = "__dp4a")]
     #[inline(always)]
     fn dot4(self, a: Fragment<i8, U4>, b: Fragment<i8, U4>, sum: i32) -> i32 {
         let product = |index: usize| i32::from(a[index]) * i32::from(b[index]);
         sum.wrapping_add(product(0) + product(1) + product(2) + product(3))
     }
 
-    /// Picks four of the eight bytes of `low` and `high`: byte `i` of the result is byte `picks[i] % 8` of them.
+    /// Picks four of the eight bytes of `low` and `high`, as `prmt` does: byte `i` of the result is byte `picks[i] %
+    /// 8`.
     #[doc(alias = "prmt", alias = "__byte_perm")]
     #[inline(always)]
     fn permute_bytes(self, low: u32, high: u32, picks: [u8; 4]) -> u32 {
@@ -287,8 +332,10 @@ pub trait Backend: Sealed + Copy {
         u32::from_le_bytes(picks.map(|pick| bytes[usize::from(pick % 8)]))
     }
 
-    /// `values`, exactly. This is an instruction, where `f16::to_f32` is a routine.
-    #[doc(alias = "convert", alias = "cvt", alias = "NumericConverter")]
+    /// Widens a fragment of `f16` or `bf16` to `f32`, exactly. This is an instruction, where `f16::to_f32` is a
+    /// routine.
+    #[doc(alias = "convert", alias = "cvt", alias = "NumericConverter", alias = "NumericArrayConverter")]
+    #[doc(alias = "__half2float", alias = "__half22float2", alias = "__bfloat162float")]
     #[inline(always)]
     fn to_f32<T: Float, N: Extent>(self, values: Fragment<T, N>) -> Fragment<f32, N> {
         let mut wide = Fragment::zero();
@@ -296,8 +343,10 @@ pub trait Backend: Sealed + Copy {
         wide
     }
 
-    /// `values`, rounded to nearest, ties to even. On a GPU, `bf16` needs sm_80.
-    #[doc(alias = "convert", alias = "cvt", alias = "NumericConverter")]
+    /// Rounds a fragment of `f32` to `f16` or `bf16`, to nearest, ties to even. On a GPU, `bf16` needs sm_80.
+    #[doc(alias = "convert", alias = "cvt", alias = "NumericConverter", alias = "NumericArrayConverter")]
+    #[doc(alias = "cvt.rn", alias = "__float2half_rn", alias = "__float22half2_rn")]
+    #[doc(alias = "__float2bfloat16_rn")]
     #[inline(always)]
     fn round_to<T: Float, N: Extent>(self, values: Fragment<f32, N>) -> Fragment<T, N> {
         let mut narrow = Fragment::zero();
@@ -305,8 +354,10 @@ pub trait Backend: Sealed + Copy {
         narrow
     }
 
-    /// 2 to the `power`, with a relative error under 2⁻²¹. It is 0 below -126. Back ends may differ in the last bits.
-    #[doc(alias = "exp", alias = "ex2")]
+    /// A fast 2 to the `power`, with a relative error under 2⁻²¹: `ex2.approx` on a GPU.
+    ///
+    /// It is 0 below -126. Back ends may differ in the last bits.
+    #[doc(alias = "exp", alias = "ex2", alias = "exp2f", alias = "ex2.approx")]
     #[inline(always)]
     fn exp2(self, power: f32) -> f32 {
         arithmetic::exp2(
@@ -316,14 +367,15 @@ pub trait Backend: Sealed + Copy {
         )
     }
 
-    /// `1 / √value`, with a relative error under 2⁻²¹. A GPU takes a subnormal for zero.
-    #[doc(alias = "sqrt")]
+    /// The reciprocal square root `1 / √value`, with a relative error under 2⁻²¹. A GPU takes a subnormal for zero.
+    #[doc(alias = "sqrt", alias = "rsqrtf", alias = "rsqrt.approx")]
     #[track_caller]
     fn rsqrt(self, value: f32) -> f32;
 
-    /// `1 / value`, with a relative error under 2⁻²¹. On a GPU this is one instruction, where a division is a
-    /// routine, and a subnormal value or result becomes zero.
-    #[doc(alias = "rcp", alias = "recip")]
+    /// A fast `1 / value`, with a relative error under 2⁻²¹: `rcp.approx` on a GPU.
+    ///
+    /// There it is one instruction, where a division is a routine, and a subnormal value or result becomes zero.
+    #[doc(alias = "rcp", alias = "recip", alias = "rcp.approx", alias = "__frcp_rn")]
     #[inline(always)]
     fn reciprocal(self, value: f32) -> f32 {
         1.0 / value
@@ -336,25 +388,25 @@ pub trait Backend: Sealed + Copy {
         self.fma(a, b, c)
     }
 
-    /// [`Math::divide`](super::Math::divide).
+    /// Implements [`Math::divide`](super::Math::divide).
     #[doc(hidden)]
     #[inline(always)]
     fn quotient(self, dividend: f32, divisor: f32) -> f32 {
         dividend / divisor
     }
 
-    /// [`Math::sqrt`](super::Math::sqrt), which `core` lacks.
+    /// Implements [`Math::sqrt`](super::Math::sqrt), which `core` lacks.
     #[doc(hidden)]
     fn square_root(self, x: f32) -> f32;
 
-    /// [`Math::floor`](super::Math::floor).
+    /// Implements [`Math::floor`](super::Math::floor).
     #[doc(hidden)]
     #[inline(always)]
     fn whole_below(self, x: f32) -> f32 {
         rounding::whole_below(x)
     }
 
-    /// [`Math::round_ties_even`](super::Math::round_ties_even).
+    /// Implements [`Math::round_ties_even`](super::Math::round_ties_even).
     #[doc(hidden)]
     #[inline(always)]
     fn nearest_whole(self, x: f32) -> f32 {
@@ -362,7 +414,9 @@ pub trait Backend: Sealed + Copy {
     }
 }
 
-/// A back end whose threads come in warps of 32 lanes. All the lanes of a warp must reach the same call together.
+/// A back end with warps of 32 lanes, and so with shuffles and the warp barrier: a GPU or the simulator.
+///
+/// All the lanes of a warp must reach the same call together.
 ///
 /// ```
 /// use warploom::backend::{GlobalMut, Pointer, PointerMut, Simulator, Warp};
@@ -379,18 +433,25 @@ pub trait Backend: Sealed + Copy {
 /// assert_eq!(out[0], 4 + 5 + 6 + 7);
 /// ```
 pub trait Warp: Backend {
-    /// Waits for the other lanes of the warp. Their earlier accesses precede their later ones.
-    #[doc(alias = "__syncwarp")]
+    /// The warp's barrier, `__syncwarp`: every lane's accesses before it precede every lane's accesses after it.
+    #[doc(alias = "__syncwarp", alias = "bar.warp.sync")]
     #[track_caller]
     fn warp_barrier(self);
 
-    /// The `value` that lane `from_lane % 32` passed. It does not order memory accesses.
-    #[doc(alias = "__shfl_sync")]
+    /// A warp shuffle, `__shfl_sync`: returns the `value` that lane `from_lane % 32` passed.
+    ///
+    /// For a butterfly pass `lane ^ mask`, and for a shift `lane + distance`, which wraps round the warp. It does not
+    /// order memory accesses.
+    #[doc(alias = "__shfl_sync", alias = "shfl.sync", alias = "shfl.sync.idx", alias = "shfl.sync.bfly")]
+    #[doc(alias = "__shfl_xor_sync", alias = "__shfl_down_sync", alias = "__shfl_up_sync")]
     #[track_caller]
     fn shuffle<T: Element>(self, value: T, from_lane: u32) -> T;
 
-    /// As [`reduce`](Backend::reduce), for teams of `lanes` lanes, a power of two up to 32. Only this warp need call it.
-    #[doc(alias = "WarpReduce")]
+    /// Reduces `value` across each team of `lanes` neighbouring lanes by shuffles, and gives all of them the result.
+    ///
+    /// Unlike [`reduce`](Backend::reduce), only this warp need call it. Unless `lanes` is a power of two up to 32, it
+    /// fails a [`require`](Backend::require).
+    #[doc(alias = "WarpReduce", alias = "__reduce_add_sync")]
     #[inline(always)]
     #[track_caller]
     fn reduce_lanes<T: Element>(self, lanes: u32, value: T, combine: impl Fn(T, T) -> T) -> T {
@@ -398,12 +459,34 @@ pub trait Warp: Backend {
     }
 }
 
-/// A back end with Volta's tensor-core instruction.
+/// A back end with Volta's tensor-core MMA, `mma.m8n8k4`. It needs sm_70 or later.
+///
+/// ```
+/// use warploom::backend::{Simulator, Volta};
+/// use warploom::half::f16;
+/// use warploom::prelude::*;
+///
+/// #[warploom::kernel(threads = 32)]
+/// fn row_sums<B: Volta>(thread: B, out: GlobalMut<B, f32>) {
+///     // Each lane holds a row of A, which is 1, 2, 3, 4, and a column of B, which is all ones.
+///     let (a, b) = (Fragment::from_fn(|k| f16::from_f32(k as f32 + 1.0)), Fragment::from_fn(|_| f16::ONE));
+///     let accumulator = thread.mma_m8n8k4(a, b, Fragment::zero(), [true, true]);
+///     out.offset(8 * i64::from(thread.thread_index())).store(accumulator);
+/// }
+///
+/// let mut out = [0.0; 256];
+/// assert!(RowSums::simulate(&Simulator::new(), 1, &mut out).is_clean());
+/// assert_eq!(out, [10.0; 256]);
+/// ```
+#[doc(alias = "Sm70", alias = "arch::Sm70", alias = "sm_70")]
 pub trait Volta: Warp {
-    /// `mma.sync.aligned.m8n8k4` with f16 operands and f32 sums: each quad pair multiplies 8 x 4 by 4 x 8.
+    /// Volta's MMA, `mma.sync.aligned.m8n8k4`: each quad pair adds an 8 x 4 by 4 x 8 product of `f16` to the `f32`
+    /// accumulator `sums`.
     ///
     /// A *crosswise* operand's four elements run along K (`.row` for A, `.col` for B); otherwise they run along M or
     /// N. [`VoltaA`](crate::layout::VoltaA) and [`VoltaB`](crate::layout::VoltaB) give each lane the right ones.
+    #[doc(alias = "mma.sync", alias = "mma.sync.aligned.m8n8k4", alias = "mma_sync", alias = "arch::Mma")]
+    #[doc(alias = "SM70_8x8x4_F32F16F16F32_TN")]
     #[inline(always)]
     #[track_caller]
     fn mma_m8n8k4(
@@ -427,23 +510,32 @@ pub trait Volta: Warp {
     ) -> Fragment<f32, U8>;
 }
 
-/// Runs a closure with `0`, `1` and so on up to a [`Count`], so that each index is a constant on the back end `B`.
+/// Unrolls a loop, as `#pragma unroll` does: runs a closure with `0`, `1` and so on up to a [`Count`].
 ///
-/// Use it for every loop that indexes a [`Fragment`]. A `for` loop may leave the fragment in memory, which on a GPU
-/// is local memory and many times slower. The simulator runs a plain loop, which compiles faster.
+/// Each index is then a constant on the back end `B`. Use it for every loop that indexes a [`Fragment`]. A `for` loop
+/// may leave the fragment in memory, which on a GPU is local memory and many times slower. The simulator runs a plain
+/// loop, which compiles faster.
 ///
 /// ```
-/// use warploom::backend::Backend;
-/// use warploom::shape::Extent;
-/// use warploom::tensor::Fragment;
+/// use warploom::backend::Simulator;
+/// use warploom::prelude::*;
+/// use warploom::typenum::U4;
 ///
-/// #[inline(always)]
-/// fn sum<B: Backend, N: Extent>(fragment: Fragment<f32, N>) -> f32 {
-///     let mut sum = 0.0;
-///     warploom::unroll!(B, N, |index| sum += fragment[index]);
-///     sum
+/// #[warploom::kernel(threads = 1)]
+/// fn prefix_sums<B: Backend>(_thread: B, values: GlobalMut<B, i32>) {
+///     let (mut fragment, mut sum) = (values.load::<U4>(), 0);
+///     unroll!(B, U4, |index| {
+///         sum += fragment[index];
+///         fragment[index] = sum;
+///     });
+///     values.store(fragment);
 /// }
+///
+/// let mut values = [1, 2, 3, 4];
+/// assert!(PrefixSums::simulate(&Simulator::new(), 1, &mut values).is_clean());
+/// assert_eq!(values, [1, 3, 6, 10]);
 /// ```
+#[doc(alias = "CUTLASS_PRAGMA_UNROLL", alias = "CUTE_UNROLL", alias = "pragma unroll", alias = "static_range")]
 #[macro_export]
 macro_rules! unroll {
     ($backend:ty, $count:ty, |$index:pat_param| $body:expr $(,)?) => {

@@ -10,7 +10,8 @@ use super::{Dim3, Kernel};
 use crate::layout::TensorError;
 use crate::tensor::Element;
 
-/// Somewhere to run kernels: a [`Simulator`](super::Simulator), a [`Cpu`](super::Cpu), or `warploom_cuda::Cuda`.
+/// A device that holds buffers and runs kernels: a [`Simulator`](super::Simulator), a [`Cpu`](super::Cpu), or
+/// `warploom_cuda::Cuda`.
 ///
 /// ```
 /// use warploom::backend::{Cpu, Launch, Simulator};
@@ -38,22 +39,33 @@ use crate::tensor::Element;
 /// Only warploom's own crates implement this trait and its subtraits, whose hidden items may change. The safe
 /// wrappers of the ready kernels rely on `length`, and on a launch running the kernel that it was given.
 pub unsafe trait Device: Sized + 'static {
-    /// Its memory: `[T]` on the host, and on a card cudarc's `CudaSlice<T>` or a view.
+    /// A buffer in the device's memory: `[T]` on the host, and on a card cudarc's `CudaSlice<T>` or a view.
     type Buffer<T: Element>: ?Sized;
 
     /// What a launch gives back: the simulator's [`Report`](super::sim::Report), and otherwise nothing.
     type Report: Default;
 
-    /// Why a launch or a transfer failed.
+    /// The error of a launch or a transfer. The simulator's is the report of a launch that was not clean.
     type Error: Error + Send + Sync + 'static;
 
-    /// A new buffer that holds a copy of `elements`.
+    /// Copies `elements` from the host to a new buffer on the device.
+    ///
+    /// # Errors
+    ///
+    /// On a card, if the driver cannot allocate or copy. The CPU and the simulator never fail.
+    #[doc(alias = "cudaMemcpy", alias = "cudaMemcpyHostToDevice", alias = "cudaMalloc")]
     fn upload<T: Element>(&self, elements: &[T]) -> Result<Box<Self::Buffer<T>>, Self::Error>;
 
-    /// A copy of `buffer`, once the launches before this call have finished.
+    /// Copies `buffer` to the host, once the launches before this call have finished.
+    ///
+    /// # Errors
+    ///
+    /// On a card, if the buffer belongs to another context, or the driver fails, as it does after a fault in a kernel.
+    /// The CPU and the simulator never fail.
+    #[doc(alias = "cudaMemcpy", alias = "cudaMemcpyDeviceToHost")]
     fn download<T: Element>(&self, buffer: &Self::Buffer<T>) -> Result<Vec<T>, Self::Error>;
 
-    /// The elements in `buffer`.
+    /// The number of elements in `buffer`.
     fn length<T: Element>(&self, buffer: &Self::Buffer<T>) -> usize;
 
     /// How many bytes past a multiple of 16 `buffer` starts, as a kernel sees it.
@@ -88,7 +100,7 @@ pub unsafe trait Device: Sized + 'static {
         buffer: &'a mut Self::Buffer<T>,
     ) -> u64;
 
-    /// Has the launch refused, because of the tensor that was passed for the parameter `name`.
+    /// Makes the launch fail, because of the tensor that was passed for the parameter `name`.
     #[doc(hidden)]
     fn refuse(&self, loans: &mut Self::Loans<'_>, name: &'static str, error: TensorError);
 
@@ -106,7 +118,31 @@ pub unsafe trait Device: Sized + 'static {
     }
 }
 
-/// A device that can run the kernel `K`, through the `launch` function that the kernel macro gives `K`.
+/// A device that can launch the kernel `K`: the bound for host code that is generic over its device.
+///
+/// Launch through the `launch` function that [`#[kernel]`](macro@crate::kernel) gives `K`. A [`Gpu`] launches any
+/// [`Entry`], and a [`Cpu`](super::Cpu) any kernel that needs only a [`Backend`](super::Backend).
+///
+/// ```
+/// use warploom::backend::{Cpu, Launch, Simulator};
+/// use warploom::prelude::*;
+///
+/// #[warploom::kernel(threads = 1)]
+/// fn negate<B: Backend>(_thread: B, value: GlobalMut<B, i32>) {
+///     value.write(-value.read());
+/// }
+///
+/// fn negated<D: Launch<Negate>>(device: &D, value: i32) -> Result<i32, D::Error> {
+///     let mut buffer = device.upload(&[value])?;
+///     // SAFETY: one thread accesses the one element.
+///     unsafe { Negate::launch(device, 1, &mut *buffer) }?;
+///     Ok(device.download::<i32>(&buffer)?[0])
+/// }
+///
+/// assert_eq!((negated(&Cpu::new(), 3)?, negated(&Simulator::new(), 4)?), (-3, -4));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "cudaLaunchKernel", alias = "cuLaunchKernel", alias = "<<<>>>")]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot launch the kernel `{K}`",
     note = "a generic kernel needs `warploom::instantiate!` for a GPU, and no bound beyond `Backend` for a CPU"
@@ -124,15 +160,40 @@ pub trait Launch<K: Kernel>: Device {
     ) -> Result<Self::Report, Self::Error>;
 }
 
-/// A card, or the simulator in its place. Launch code that is generic over this serves both.
+/// A GPU device: a card, or the simulator in its place. Launch code that is generic over this trait serves both.
+///
+/// ```
+/// use warploom::backend::sim::Architecture;
+/// use warploom::backend::{Gpu, Simulator};
+///
+/// /// The grid of a persistent kernel: no more blocks than tiles or multiprocessors.
+/// fn persistent_grid<D: Gpu>(gpu: &D, tiles: u32) -> Result<u32, D::Error> {
+///     Ok(tiles.min(gpu.multiprocessors()?))
+/// }
+///
+/// let gpu = Simulator::new().with_architecture(Architecture::Sm80).with_multiprocessors(108);
+/// assert_eq!((gpu.capability()?, persistent_grid(&gpu, 4096)?), (80, 108));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "cudaGetDeviceProperties", alias = "cudaDeviceProp")]
 pub trait Gpu: Device {
-    /// Its compute capability, as in the name of its architecture: 90 for sm_90.
+    /// The GPU's compute capability, as in the name of its architecture: 90 for sm_90.
+    ///
+    /// # Errors
+    ///
+    /// If a card's driver fails to report it. The simulator never fails.
+    #[doc(alias = "compute capability", alias = "get_device_capability")]
     fn capability(&self) -> Result<u32, Self::Error>;
 
-    /// How many multiprocessors it has, which is how many blocks a persistent kernel needs.
+    /// The GPU's number of streaming multiprocessors (SMs), which is how many blocks a persistent kernel needs.
+    ///
+    /// # Errors
+    ///
+    /// If a card's driver fails to report it. The simulator never fails.
+    #[doc(alias = "multiProcessorCount", alias = "sm_count")]
     fn multiprocessors(&self) -> Result<u32, Self::Error>;
 
-    /// A buffer whose elements are arbitrary.
+    /// Allocates a buffer whose elements are arbitrary.
     #[doc(hidden)]
     fn allocate<T: Element>(&self, length: usize) -> Result<Box<Self::Buffer<T>>, Self::Error>;
 
@@ -140,7 +201,7 @@ pub trait Gpu: Device {
     #[doc(hidden)]
     fn most_shared_bytes(&self) -> Result<usize, Self::Error>;
 
-    /// The time of what `launch` queues for each number under `count`, from a cold L2 cache. The simulator has none.
+    /// Times what `launch` queues for each number under `count`, from a cold L2 cache. The simulator gives no times.
     #[doc(hidden)]
     fn time_each(&self, _count: usize, _launch: &mut dyn FnMut(usize)) -> Result<Vec<Duration>, Self::Error> {
         Ok(Vec::new())
@@ -152,7 +213,7 @@ pub trait Gpu: Device {
         Ok(false)
     }
 
-    /// The report on two launches.
+    /// Merges the reports of two launches.
     #[doc(hidden)]
     fn join(earlier: Self::Report, later: Self::Report) -> Self::Report;
 
@@ -176,7 +237,21 @@ impl<D: Gpu, K: Entry> Launch<K> for D {
     }
 }
 
-/// A kernel with an entry point in the PTX. See [`instantiate!`](crate::instantiate).
+/// A kernel with an entry point in the PTX, which a [`Gpu`] can therefore launch.
+///
+/// [`#[kernel]`](macro@crate::kernel) implements it if the back end is the only generic parameter. Any other kernel
+/// needs [`instantiate!`](crate::instantiate).
+///
+/// ```
+/// use warploom::backend::{Backend, Entry};
+///
+/// #[warploom::kernel(threads = 32)]
+/// fn do_nothing<B: Backend>(_thread: B) {}
+///
+/// // A profiler shows the kernel under this name.
+/// assert_eq!(DoNothing::SYMBOL, "do_nothing");
+/// ```
+#[doc(alias = ".entry")]
 pub trait Entry: Simulated {
     /// The entry point's name.
     const SYMBOL: &'static str;

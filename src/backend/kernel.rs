@@ -5,31 +5,59 @@ use bytemuck::Pod;
 use super::Backend;
 use crate::rule::rule;
 
-/// The launcher that [`#[kernel]`](macro@crate::kernel) makes from a function.
+/// A kernel's launcher, with its launch bounds as constants. [`#[kernel]`](macro@crate::kernel) implements it.
+///
+/// ```
+/// use warploom::backend::{Backend, Kernel};
+///
+/// #[warploom::kernel(threads = 128, shared_bytes = 1024)]
+/// fn idle<B: Backend>(_thread: B) {}
+///
+/// /// The grid that gives each element a thread.
+/// fn blocks_for<K: Kernel>(elements: u32) -> u32 {
+///     elements.div_ceil(K::THREADS)
+/// }
+///
+/// assert_eq!(blocks_for::<Idle>(1000), 8);
+/// assert_eq!((Idle::NAME, Idle::SHARED_BYTES, Idle::CLUSTER), ("idle", 1024, 1));
+/// ```
+///
+/// # Compile-time rules
+///
+/// `THREADS` and `BLOCKS_PER_SM` are at least 1, `CLUSTER` is from 1 to 8, and `SHARED_BYTES` is under 2 GiB. No
+/// parameter that is passed by value is aligned to more than 16 bytes.
 pub trait Kernel: 'static {
     /// The function's name.
     const NAME: &'static str;
 
-    /// The threads in each block.
+    /// The threads in each block: `blockDim.x`.
+    #[doc(alias = "blockDim", alias = "%ntid", alias = "maxntid")]
     const THREADS: u32;
 
-    /// The size of each block's shared memory.
+    /// The size of each block's shared memory, in bytes.
     const SHARED_BYTES: usize;
 
     /// How many blocks must fit on one multiprocessor, which limits the registers of each thread.
+    #[doc(alias = "__launch_bounds__", alias = "minnctapersm")]
     const BLOCKS_PER_SM: u32;
 
-    /// The blocks in each cluster, which are neighbours along x.
+    /// The blocks in each thread block cluster, which are neighbours along x. More than 1 needs sm_90.
+    #[doc(alias = "__cluster_dims__", alias = "reqnctapercluster")]
     const CLUSTER: u32;
 
-    /// Whether all its blocks run at once, so that any may wait for any other. A launch that does not fit is refused.
+    /// Whether the launch is cooperative: all its blocks run at once, so that any may wait for any other.
+    ///
+    /// A grid that does not fit is refused.
+    #[doc(alias = "cudaLaunchCooperativeKernel")]
     const COOPERATIVE: bool = false;
 
-    /// Whether it may start before the launch ahead of it ends. See
-    /// [`wait_for_previous_launch`](super::Hopper::wait_for_previous_launch).
+    /// Whether it is a programmatic dependent launch, which may start before the launch ahead of it ends.
+    ///
+    /// See [`wait_for_previous_launch`](super::Hopper::wait_for_previous_launch).
+    #[doc(alias = "PDL", alias = "cudaLaunchAttributeProgrammaticStreamSerialization")]
     const STARTS_EARLY: bool = false;
 
-    /// The parameters that are tensor maps. They cross to the device apart from the others.
+    /// The number of parameters that are tensor maps. They cross to the device apart from the others.
     #[doc(hidden)]
     const TENSOR_MAPS: usize;
 
@@ -48,7 +76,7 @@ pub trait RunsOn<B: Backend>: Kernel {
     fn run(thread: B, arguments: Self::Arguments);
 }
 
-/// What the entry point of a block program says of itself, for the build and the launch to check.
+/// The facts that a block program's entry point records in its PTX, for the build and the launch to check.
 pub trait Signed {
     const FINGERPRINT: u64;
     const HAS_MMA: bool;
@@ -84,12 +112,14 @@ pub const fn check_launch_bounds<K: Kernel>() {
     rule!(K::SHARED_BYTES <= i32::MAX as usize, "{} bytes of shared memory are 2 GiB or more", K::SHARED_BYTES);
 }
 
-/// Gives configurations of a generic kernel their names in the PTX, so that a [`Gpu`](crate::backend::Gpu) can launch
-/// them. A kernel whose only type parameter is its back end does not need this.
+/// Instantiates a generic kernel as named entry points in the PTX, so that a [`Gpu`](crate::backend::Gpu) can launch
+/// them.
+///
+/// A kernel whose only type parameter is its back end does not need this.
 ///
 /// ```
-/// use warploom::backend::{Backend, GlobalMut, Pointer, PointerMut};
-/// use warploom::tensor::Element;
+/// use warploom::backend::{Entry, Simulator};
+/// use warploom::prelude::*;
 ///
 /// #[warploom::kernel(threads = 32)]
 /// fn fill<B: Backend, T: Element>(thread: B, value: T, out: GlobalMut<B, T>) {
@@ -97,7 +127,17 @@ pub const fn check_launch_bounds<K: Kernel>() {
 /// }
 ///
 /// warploom::instantiate!(fill_f32 = Fill<f32>, fill_i8 = Fill<i8>);
+///
+/// let mut out = [0; 32];
+/// // SAFETY: each of the 32 threads writes its own element.
+/// unsafe { Fill::<i8>::launch(&Simulator::new(), 1, 7, &mut out) }?;
+/// assert_eq!((Fill::<i8>::SYMBOL, out), ("fill_i8", [7; 32]));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # Compile-time rules
+///
+/// Each configuration keeps to the rules of [`Kernel`].
 #[macro_export]
 macro_rules! instantiate {
     ($($symbol:ident = $kernel:ty),* $(,)?) => {

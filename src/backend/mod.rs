@@ -1,4 +1,4 @@
-//! What a kernel can do, and where it can run.
+//! Back ends: the instructions that a kernel can use, and the devices that launch it.
 //!
 //! A kernel is a function that is generic over a [`Backend`], marked with [`#[kernel]`](macro@crate::kernel). It gets
 //! a handle to its thread, and [pointers](Pointer) to memory. Further instructions come from further bounds:
@@ -10,9 +10,11 @@
 //! | [`Warp`] | shuffles, the warp barrier | yes | yes | no |
 //! | [`Volta`] | `mma.m8n8k4` | sm_70 on | yes | no |
 //! | [`Ampere`] | `cp.async`, `ldmatrix`, `mma.m16n8` | sm_80 on | yes | no |
-//! | [`Hopper`] | clusters, `mbarrier`, bulk copies, `wgmma` | sm_90a | yes | no |
+//! | [`Hopper`] | clusters, `mbarrier`, TMA, `wgmma` | sm_90a | yes | no |
 //!
 //! The host launches it on a [`Device`]: a [`Simulator`], a [`Cpu`], or the `Cuda` of the crate `warploom-cuda`.
+//!
+//! To find an instruction, search for its name in PTX (`ldmatrix`) or in CUDA C++ (`__syncthreads`).
 
 mod address;
 mod ampere;
@@ -63,7 +65,31 @@ pub(crate) use tensor_map::Panels;
 #[cfg(feature = "std")]
 pub(crate) use tensor_map::host::describe_panels;
 pub use tensor_map::{Batch, BulkTile, MapAxes, TensorMap, TensorMapMut};
-/// Makes a struct a kernel's parameter. See [`KernelArgument`](trait@KernelArgument).
+/// Derives [`KernelArgument`](trait@KernelArgument), so that a struct of pointers, tensors and scalars is one parameter
+/// of a kernel.
+///
+/// The struct has named fields, and its first type parameter is its back end. For a struct `Name`, the derive also
+/// writes `NameOnHost`, whose fields are what the host passes for each.
+///
+/// ```
+/// use warploom::backend::{KernelArgument, Simulator};
+/// use warploom::prelude::*;
+///
+/// #[derive(KernelArgument)]
+/// struct Slot<B: Backend> {
+///     buffer: GlobalMut<B, u32>,
+///     index: i64,
+/// }
+///
+/// #[warploom::kernel(threads = 1)]
+/// fn mark<B: Backend>(_thread: B, slot: Slot<B>) {
+///     slot.buffer.offset(slot.index).write(1);
+/// }
+///
+/// let mut marks = [0; 3];
+/// assert!(Mark::simulate(&Simulator::new(), 1, SlotOnHost { buffer: &mut marks[..], index: 2 }).is_clean());
+/// assert_eq!(marks, [0, 0, 1]);
+/// ```
 pub use warploom_macros::KernelArgument;
 
 /// What the expansions of this crate's macros use. None of it is stable.

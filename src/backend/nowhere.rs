@@ -12,7 +12,7 @@ use crate::Sealed;
 use crate::shape::{Extent, Times};
 use crate::tensor::{Element, Fragment, Scalar};
 
-/// It has every capability, and no value.
+/// An uninhabited back end that has every capability.
 #[derive(Clone, Copy)]
 pub enum Nowhere {}
 

@@ -12,7 +12,7 @@ use crate::shape::{Count, Extent};
 use crate::tensor::{Element, Fragment};
 use crate::{Sealed, unroll};
 
-/// A kernel's pointer to elements: [`Global`], [`GlobalMut`] or [`Shared`].
+/// A kernel's pointer into global or shared memory: [`Global`], [`GlobalMut`] or [`Shared`].
 ///
 /// Its methods are safe because the launch answers for them. The simulator checks each access; whoever launches
 /// natively vouches that each is in bounds, aligned and free of races.
@@ -35,7 +35,7 @@ pub trait Pointer: Sealed + Copy {
     /// The back end whose memory it points into.
     type Backend: Backend;
 
-    /// What it points to.
+    /// The type of the elements that it points to.
     type Element: Element;
 
     #[doc(hidden)]
@@ -44,22 +44,28 @@ pub trait Pointer: Sealed + Copy {
     #[doc(hidden)]
     fn address(self) -> Self::Address;
 
-    /// The thread that holds it.
+    /// The handle of the thread that holds the pointer.
     fn thread(self) -> Self::Backend;
 
     /// The pointer `elements` further on. It may lie outside the buffer, as long as nothing is accessed there.
     #[must_use]
     fn offset(self, elements: i64) -> Self;
 
-    /// The element here.
+    /// Loads the element at this address.
     #[inline(always)]
     #[track_caller]
     fn read(self) -> Self::Element {
         self.load::<typenum::U1>()[0]
     }
 
-    /// The `N` elements from here on, where `N` is a power of two. On a GPU they must be aligned to their size, up to
-    /// 16 bytes.
+    /// Loads the `N` elements from this address on, by the widest vector accesses.
+    ///
+    /// On a GPU they must be aligned to their size, up to 16 bytes.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `N` is a power of two.
+    #[doc(alias = "ld", alias = "ld.global", alias = "ld.shared", alias = "global_load", alias = "float4")]
     #[inline(always)]
     #[track_caller]
     fn load<N: Extent>(self) -> Fragment<Self::Element, N> {
@@ -72,13 +78,15 @@ pub trait Pointer: Sealed + Copy {
         fragment
     }
 
-    /// Hints that the cache line here will be needed soon. It is harmless at any address.
+    /// Hints to a CPU that the cache line at this address will be needed soon. It is harmless at any address, and does
+    /// nothing on a GPU.
     #[inline(always)]
     fn prefetch(self) {
         self.address().prefetch();
     }
 
-    /// The element here, which other threads may be changing with atomic operations.
+    /// Atomically loads the element at this address, which other threads may be changing with atomic operations.
+    #[doc(alias = "ld.relaxed", alias = "ld.acquire", alias = "atomic_ref")]
     #[inline(always)]
     #[track_caller]
     fn atomic_load(self, ordering: Ordering) -> Self::Element
@@ -89,20 +97,45 @@ pub trait Pointer: Sealed + Copy {
     }
 }
 
-/// A [`Pointer`] that can also write: [`GlobalMut`] or [`Shared`].
+/// A [`Pointer`] that can also store and make atomic updates: [`GlobalMut`] or [`Shared`].
+///
+/// ```
+/// use warploom::backend::Simulator;
+/// use warploom::prelude::*;
+///
+/// /// Works in global or shared memory.
+/// #[inline(always)]
+/// fn increment(pointer: impl PointerMut<Element = u32>) {
+///     pointer.write(pointer.read() + 1);
+/// }
+///
+/// #[warploom::kernel(threads = 2)]
+/// fn bump<B: Backend>(thread: B, values: GlobalMut<B, u32>) {
+///     increment(values.offset(thread.thread_index().into()));
+/// }
+///
+/// let mut values = [10, 20];
+/// assert!(Bump::simulate(&Simulator::new(), 1, &mut values).is_clean());
+/// assert_eq!(values, [11, 21]);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` can only read",
     note = "to write through a kernel's parameter, make it a `GlobalMut`, and pass `&mut` to it"
 )]
 pub trait PointerMut: Pointer {
-    /// Sets the element here.
+    /// Stores one element at this address.
     #[inline(always)]
     #[track_caller]
     fn write(self, value: Self::Element) {
         self.address().store(Location::caller(), &[value]);
     }
 
-    /// Sets the `N` elements from here on, under the rules of [`load`](Pointer::load).
+    /// Stores `N` elements from this address on, by the widest vector accesses, aligned as for [`load`](Pointer::load).
+    ///
+    /// # Compile-time rules
+    ///
+    /// `N` is a power of two.
+    #[doc(alias = "st", alias = "st.global", alias = "st.shared", alias = "global_store")]
     #[inline(always)]
     #[track_caller]
     fn store<N: Extent>(self, fragment: Fragment<Self::Element, N>) {
@@ -113,8 +146,11 @@ pub trait PointerMut: Pointer {
         });
     }
 
-    /// Adds `value` in one step, and returns what was here. Integers wrap. In global memory, a GPU and the simulator
-    /// take a subnormal `f32` for zero, whether it is an operand or the sum.
+    /// Atomically adds `value`, and returns the old element: `atomicAdd`.
+    ///
+    /// Integers wrap. In global memory, a GPU and the simulator take a subnormal `f32` for zero, whether it is an
+    /// operand or the sum. [`AtomicElement`] has an example.
+    #[doc(alias = "atomicAdd", alias = "atom.add", alias = "fetch_add")]
     #[inline(always)]
     #[track_caller]
     fn atomic_add(self, value: Self::Element, ordering: Ordering) -> Self::Element
@@ -124,7 +160,8 @@ pub trait PointerMut: Pointer {
         cast(self.address().atomic(Location::caller(), value.addition(), ordering))
     }
 
-    /// Writes `value` in one step, and returns what was here.
+    /// Atomically stores `value`, and returns the old element: `atomicExch`.
+    #[doc(alias = "atomicExch", alias = "atom.exch", alias = "atomic_xchg")]
     #[inline(always)]
     #[track_caller]
     fn atomic_swap(self, value: Self::Element, ordering: Ordering) -> Self::Element
@@ -134,7 +171,8 @@ pub trait PointerMut: Pointer {
         cast(self.address().atomic(Location::caller(), AtomicOperation::Swap(cast(value)), ordering))
     }
 
-    /// In one step, writes `new` if the bits here are those of `expected`. Returns what was here.
+    /// Atomically stores `new` if the element has the bits of `expected`, and returns the old element: `atomicCAS`.
+    #[doc(alias = "atomicCAS", alias = "atom.cas", alias = "atomic_cas", alias = "compare_exchange")]
     #[inline(always)]
     #[track_caller]
     fn atomic_compare_swap(self, expected: Self::Element, new: Self::Element, ordering: Ordering) -> Self::Element
@@ -178,7 +216,7 @@ macro_rules! pointer {
                 Self { thread, address, element: PhantomData }
             }
 
-            /// The same address, as a pointer to another type.
+            /// Reinterprets the pointer as one to another type, at the same address.
             #[inline(always)]
             pub fn cast<U: Element>(self) -> $name<B, U> {
                 $name::at(self.thread, self.address)
@@ -211,24 +249,82 @@ macro_rules! pointer {
 }
 
 pointer! {
-    /// A pointer for reading global memory. As a kernel's parameter, it takes a shared borrow of a buffer.
+    /// A read-only pointer to global memory, as `const T*` is in CUDA C++. Its methods are [`Pointer`]'s.
+    ///
+    /// As a kernel's parameter, it takes a shared borrow of a buffer.
+    ///
+    /// ```
+    /// use warploom::backend::Simulator;
+    /// use warploom::prelude::*;
+    ///
+    /// #[warploom::kernel(threads = 3)]
+    /// fn gather<B: Backend>(thread: B, table: Global<B, f32>, indices: Global<B, u32>, out: GlobalMut<B, f32>) {
+    ///     let own = i64::from(thread.thread_index());
+    ///     out.offset(own).write(table.offset(indices.offset(own).read().into()).read());
+    /// }
+    ///
+    /// let mut out = [0.0; 3];
+    /// assert!(Gather::simulate(&Simulator::new(), 1, &[0.5, 1.5], &[1, 0, 1], &mut out).is_clean());
+    /// assert_eq!(out, [1.5, 0.5, 1.5]);
+    /// ```
+    #[doc(alias = "const T*", alias = "gmem_ptr", alias = "make_gmem_ptr")]
     Global, GlobalAddress
 }
 
 pointer! {
-    /// A pointer for reading and writing global memory. As a kernel's parameter, it takes a mutable borrow.
+    /// A pointer for reading and writing global memory, as `T*` is in CUDA C++. Its methods are [`Pointer`]'s and
+    /// [`PointerMut`]'s.
+    ///
+    /// As a kernel's parameter, it takes a mutable borrow of a buffer.
+    ///
+    /// ```
+    /// use warploom::backend::Simulator;
+    /// use warploom::prelude::*;
+    ///
+    /// #[warploom::kernel(threads = 4)]
+    /// fn square<B: Backend>(thread: B, values: GlobalMut<B, i32>) {
+    ///     let own = values.offset(thread.thread_index().into());
+    ///     own.write(own.read() * own.read());
+    /// }
+    ///
+    /// let mut values = [1, 2, 3, 4];
+    /// assert!(Square::simulate(&Simulator::new(), 1, &mut values).is_clean());
+    /// assert_eq!(values, [1, 4, 9, 16]);
+    /// // The simulator finds the fourth thread's stray access.
+    /// assert!(!Square::simulate(&Simulator::new(), 1, &mut [0; 3]).is_clean());
+    /// ```
+    #[doc(alias = "T*", alias = "gmem_ptr", alias = "make_gmem_ptr")]
     GlobalMut, GlobalAddress
 }
 
 pointer! {
-    /// A pointer into the block's [shared memory](Backend::shared).
+    /// A pointer into the block's shared memory, from [`Backend::shared`]. Its methods are [`Pointer`]'s and
+    /// [`PointerMut`]'s.
+    ///
+    /// ```
+    /// use warploom::backend::Simulator;
+    /// use warploom::prelude::*;
+    ///
+    /// #[warploom::kernel(threads = 4, shared_bytes = 4 * 4)]
+    /// fn rotate<B: Backend>(thread: B, values: GlobalMut<B, i32>) {
+    ///     let (own, staged): (i64, Shared<B, i32>) = (thread.thread_index().into(), thread.shared());
+    ///     staged.offset(own).write(values.offset(own).read());
+    ///     thread.barrier();
+    ///     values.offset(own).write(staged.offset((own + 1) % 4).read());
+    /// }
+    ///
+    /// let mut values = [1, 2, 3, 4];
+    /// assert!(Rotate::simulate(&Simulator::new(), 1, &mut values).is_clean());
+    /// assert_eq!(values, [2, 3, 4, 1]);
+    /// ```
+    #[doc(alias = "smem_ptr", alias = "make_smem_ptr")]
     Shared, SharedAddress
 }
 
 impl<B: Backend, T: Element> PointerMut for GlobalMut<B, T> {}
 impl<B: Backend, T: Element> PointerMut for Shared<B, T> {}
 
-/// No call of these compiles. They are here so that the error is [`PointerMut`]'s, and not that there is no such method.
+/// No call of these methods compiles. They make a write through a `Global` give [`PointerMut`]'s helpful error.
 #[doc(hidden)]
 impl<B: Backend, T: Element> Global<B, T> {
     pub fn write<Value>(self, _: Value)
@@ -245,7 +341,7 @@ impl<B: Backend, T: Element> Global<B, T> {
 }
 
 impl<B: Backend, T: Element> GlobalMut<B, T> {
-    /// The same address, for reading only.
+    /// A read-only pointer to the same address.
     #[inline(always)]
     pub fn read_only(self) -> Global<B, T> {
         Global::at(self.thread, self.address)

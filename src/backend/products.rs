@@ -1,4 +1,4 @@
-//! A warpgroup's products, as the instructions that make them up.
+//! The `wgmma` accumulator, and the descriptors and instructions that multiply two tiles into it.
 
 use core::marker::PhantomData;
 use core::panic::Location;
@@ -13,12 +13,43 @@ use crate::shape::{Count, Extent, MatrixCoord, Times};
 use crate::tensor::{Element, Fragment, View};
 use crate::unroll;
 
-/// Sums that the tensor cores may be changing. Only [`finish_products`](Hopper::finish_products) gives them back, so
-/// code that touches them too early does not compile.
+/// The accumulator of a `wgmma` that may be in flight: `N` registers in each thread of a warpgroup.
+///
+/// It cannot be read or written. Only [`finish_products`](Hopper::finish_products), which waits, turns it back into a
+/// fragment, so code that touches it too early does not compile. `T` is the type of the operands.
+///
+/// ```
+/// use warploom::backend::{Accumulator, Hopper, Simulator};
+/// use warploom::half::f16;
+/// # use warploom::layout::{AsRowMajor, Swizzled128};
+/// # use warploom::prelude::*;
+/// # use warploom::typenum::{U32, U64};
+///
+/// #[warploom::kernel(threads = 128, shared_bytes = 64 * 64 * 2)]
+/// fn square_plus_half<B: Hopper>(thread: B, out: GlobalMut<B, f32>) {
+///     let ones = View::<_, AsRowMajor<Swizzled128<f16>>>::packed(thread.shared(), MatrixCoord::new(64, 64));
+///     let own = 32 * i64::from(thread.thread_index());
+///     ones.pointer.offset(own).store(Fragment::<f16, U32>::from_fn(|_| f16::ONE));
+///     thread.fence_stores();
+///     thread.barrier();
+///
+///     let mut accumulator: Accumulator<f16, U32> = thread.begin_products(Fragment::from_fn(|_| 0.5));
+///     thread.multiply_async::<U64, _, _>(&mut accumulator, ones, ones);
+///     out.offset(own).store(thread.finish_products(accumulator));
+/// }
+///
+/// let mut out = [0.0; 64 * 64];
+/// assert!(SquarePlusHalf::simulate(&Simulator::new(), 1, &mut out).is_clean());
+/// assert_eq!(out, [64.5; 64 * 64]);
+/// ```
+///
+/// # Compile-time rules
+///
+/// `N` is 16, 32, 64 or 128.
 #[must_use = "the sums come back only from `finish_products`"]
 pub struct Accumulator<T, N: Extent> {
     words: Fragment<u32, N>,
-    /// The latest group of products that adds to them.
+    /// The latest `wgmma` group that adds to the accumulator.
     last_group: Option<u64>,
     element: PhantomData<T>,
 }
@@ -36,7 +67,7 @@ impl<T, N: Extent> Accumulator<T, N> {
         Self::new(pin(thread, sums.recast()))
     }
 
-    /// Gives the sums back, while the `Pending` latest groups go on.
+    /// Turns the accumulator back into a fragment, while the `Pending` latest groups go on.
     #[inline(always)]
     #[track_caller]
     pub(crate) fn finish<Pending: Extent, S: Element>(self, thread: impl Hopper) -> Fragment<S, N> {
@@ -46,7 +77,7 @@ impl<T, N: Extent> Accumulator<T, N> {
     }
 }
 
-/// Keeps the compiler from moving work on these registers to where the tensor cores have them.
+/// Keeps the compiler from moving work on these registers to while a `wgmma` is in flight.
 #[inline(always)]
 fn pin<B: Backend, N: Extent>(thread: B, mut words: Fragment<u32, N>) -> Fragment<u32, N> {
     unroll!(B, N, |index| words[index] = thread.pin(words[index]));
@@ -60,7 +91,7 @@ pub trait Product {
     const TRANSPOSED: [bool; 2];
 }
 
-/// The instructions that cover a depth of `K`.
+/// The `wgmma` instructions that cover a depth of `K`, at 32 bytes each.
 struct Steps<K, T, Left, Right>(PhantomData<(K, T, Left, Right)>);
 
 impl<K, T: TensorCoreElement, Left: Layout, Right: Layout> Product for Steps<K, T, Left, Right> {
@@ -96,8 +127,8 @@ pub(crate) fn multiply<B: Hopper, K: Extent, T: TensorCoreElement, N: Extent, Le
     thread.open_group();
     unroll!(B, Steps<K, T, Left, Right>, |step| {
         let k = (32 * step / size_of::<T>()) as i32;
-        let descriptors =
-            [moved(first[0], a, MatrixCoord::new(0, k)), moved(first[1], b, MatrixCoord::new(k, 0))];
+        let (in_a, in_b) = (MatrixCoord::new(0, k), MatrixCoord::new(k, 0));
+        let descriptors = [descriptor_at(first[0], a, in_a), descriptor_at(first[1], b, in_b)];
         if !ADDS && step == 0 {
             thread.wgmma::<Steps<K, T, Left, Right>, N, ADDS>(site, &mut sums.words, descriptors);
         } else {
@@ -126,7 +157,7 @@ pub(crate) fn multiply_held<
     unroll!(B, Held<M, T, Right>, |step| a.set_part::<U8>(step, pin(thread, words(&a, step)).recast()));
     thread.open_group();
     unroll!(B, Held<M, T, Right>, |step| {
-        let (a, b) = (words(&a, step), moved(first, b, MatrixCoord::new(16 * step as i32, 0)));
+        let (a, b) = (words(&a, step), descriptor_at(first, b, MatrixCoord::new(16 * step as i32, 0)));
         thread.wgmma_held::<Held<M, T, Right>, N>(site, &mut sums.words, [a[0], a[1], a[2], a[3]], b);
     });
     sums.last_group = Some(thread.close_group(site));
@@ -134,7 +165,7 @@ pub(crate) fn multiply_held<
 
 /// The descriptor of the part of `view` from `origin` on.
 #[inline(always)]
-fn moved<P: Pointer, L: Layout>([low, high]: [u32; 2], view: View<P, L>, origin: L::Coord) -> u64 {
+fn descriptor_at<P: Pointer, L: Layout>([low, high]: [u32; 2], view: View<P, L>, origin: L::Coord) -> u64 {
     let distance = view.layout.offset(origin) as usize * size_of::<P::Element>() / 16;
     u64::from(high) << 32 | u64::from(low + distance as u32)
 }

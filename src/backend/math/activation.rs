@@ -1,4 +1,4 @@
-//! The S-shaped functions, and the activations that are made of them.
+//! `tanh`, `erf` and the sigmoid, and the activations SiLU and GELU.
 
 use core::f32::consts::LOG2_E;
 
@@ -6,7 +6,7 @@ use super::exponential::{Scaled, exp};
 use super::precision::series;
 use crate::backend::Backend;
 
-/// A GPU's `tanh.approx` has only 11 bits.
+/// This does not use a GPU's `tanh.approx`, which has only 11 bits.
 #[inline(always)]
 pub(super) fn tanh(thread: impl Backend, x: f32) -> f32 {
     /// `(tanh x - x) / x³` in `x²`, up to 5/8. Below that, the difference from 1 would cancel.
@@ -31,7 +31,7 @@ pub(super) fn erf(thread: impl Backend, x: f32) -> f32 {
     (if size < 1.0 { near } else { far }).copysign(x)
 }
 
-/// It takes the power of `-|x|`, which cannot overflow.
+/// The sigmoid is computed from `exp(-|x|)`, which cannot overflow.
 #[inline(always)]
 pub(super) fn sigmoid(thread: impl Backend, x: f32) -> Scaled {
     let power = exp(thread, -x.abs());

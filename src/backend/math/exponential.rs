@@ -1,4 +1,4 @@
-//! Powers.
+//! `exp` and `powf`.
 
 use super::precision::{Extended, ROUNDER};
 use super::{Math, logarithm};
@@ -26,7 +26,7 @@ pub(super) fn exp(thread: impl Backend, x: f32) -> Scaled {
 #[inline(always)]
 pub(super) fn powf(thread: impl Backend, base: f32, power: f32) -> f32 {
     let size = exp2(thread, logarithm::extended_log2(thread, base.abs()).times(thread, power)).product();
-    // These are 1 even if the other argument is infinite or NaN.
+    // A power of 0 or a base of ±1 gives a magnitude of 1, even if the other argument is infinite or NaN.
     let size = if (power == 0.0) | (base.abs() == 1.0) { 1.0 } else { size };
 
     let whole = thread.round_ties_even(power) == power;

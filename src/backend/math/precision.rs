@@ -30,5 +30,5 @@ impl Extended {
     }
 }
 
-/// Adding it to a number under 2²² rounds that to an integer, which lands in the low bits.
+/// Adding this constant rounds a number under 2²² to an integer, which lands in the low bits.
 pub(super) const ROUNDER: f32 = 1.5 * (1 << 23) as f32;

@@ -7,20 +7,20 @@ use crate::backend::Backend;
 
 #[inline(always)]
 pub(super) fn sin(thread: impl Backend, x: f32) -> f32 {
-    flip_sign(turned_sine(thread, x.abs(), 0), x.to_bits())
+    flip_sign(shifted_sine(thread, x.abs(), 0), x.to_bits())
 }
 
 #[inline(always)]
 pub(super) fn cos(thread: impl Backend, x: f32) -> f32 {
-    turned_sine(thread, x.abs(), 1)
+    shifted_sine(thread, x.abs(), 1)
 }
 
-/// The sine of `angle`, which is not negative, and `quarter_turns` more.
+/// The sine of `angle + quarter_turns * π/2`, where `angle` is not negative.
 #[inline(always)]
-fn turned_sine(thread: impl Backend, angle: f32, quarter_turns: u32) -> f32 {
-    /// Up to here the count of quarter turns is near enough to leave under 0.96 radians, which is what the series fit.
+fn shifted_sine(thread: impl Backend, angle: f32, quarter_turns: u32) -> f32 {
+    /// Up to this angle, range reduction leaves under 0.96 radians, which is the range that the series fit.
     const LIMIT: f32 = (1 << 22) as f32;
-    /// Their sum is π/2 to 76 bits, which an angle that is nearly a multiple of it needs.
+    /// Three parts that sum to π/2 to 76 bits. An angle that is nearly a multiple of π/2 needs them all.
     const QUARTER_TURN: [f32; 3] = [FRAC_PI_2, -4.371139e-8, -1.7151245e-15];
     /// `(sin x - x) / x³`, in `x²`.
     const SINE: [f32; 3] = [-0.00019352417, 0.008330684, -0.16666625];

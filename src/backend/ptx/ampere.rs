@@ -1,4 +1,4 @@
-//! Asynchronous copies, matrix loads and `mma.m16n8`.
+//! `cp.async`, `ldmatrix` and `mma.m16n8`.
 
 use core::arch::asm;
 use core::ptr;

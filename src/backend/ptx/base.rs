@@ -251,7 +251,7 @@ impl Backend for PtxThread {
     }
 }
 
-/// From sm_80 on, ptxas makes one instruction of this, which is twice as fast as a conversion of one value.
+/// Rounds two floats into one word. From sm_80 on that is one instruction, twice as fast as converting one value.
 #[inline(always)]
 fn round_pair(kind: FloatKind, low: f32, high: f32) -> u32 {
     let word;

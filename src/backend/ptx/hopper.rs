@@ -1,4 +1,4 @@
-//! Clusters, phase barriers and bulk copies.
+//! Clusters, mbarriers, TMA and groups of `wgmma`.
 
 use core::arch::asm;
 

@@ -16,7 +16,7 @@ pub struct GlobalAddress(pub(super) u64);
 #[derive(Clone, Copy)]
 pub struct SharedAddress(pub(super) u32);
 
-/// Runs the one of five instructions that moves as many bytes as `$elements` holds, through `$emit!`.
+/// Calls `$emit!` with the suffix and the registers of an access as wide as `$elements`.
 macro_rules! by_size {
     ($elements:expr, $emit:ident!($($argument:tt)*)) => {
         match size_of_val($elements) {
@@ -52,7 +52,7 @@ macro_rules! emit_load {
     }};
 }
 
-/// A load over what the registers hold.
+/// A predicated load that leaves the registers as they are unless it runs.
 macro_rules! emit_load_over {
     ($space:literal, $class:ident, $address:expr, $into:expr, $enabled:expr, [$($pure:ident)?],
      $suffix:literal, $word_class:ident, $word:ty, $register:ty, $operands:literal, $($name:ident),*) => {{

@@ -13,7 +13,11 @@
 //! | [`Warp`](super::Warp) | `shuffle`, `warp_barrier` | `shfl.sync.idx`, `bar.warp.sync` |
 //! | [`Volta`](super::Volta) | `mma_m8n8k4` | `mma.sync.aligned.m8n8k4` |
 //! | [`Ampere`](super::Ampere) | `copy_async`, `load_matrices`, `mma_m16n8` | `cp.async`, `ldmatrix`, `mma.sync.aligned.m16n8` |
-//! | [`Hopper`](super::Hopper) | phase barriers, products | `mbarrier`, `wgmma` |
+//! | [`Hopper`](super::Hopper) | `init_phases`, `arrive`, `wait_for_phase` | `mbarrier.init`, `.arrive`, `.try_wait` |
+//! | | `multiply_async`, `wait_for_products` | `wgmma.mma_async`, `wgmma.wait_group` |
+//! | | `cluster_barrier`, `fence_stores` | `barrier.cluster`, `fence.proxy.async` |
+//! | | `release_registers`, `claim_registers` | `setmaxnreg` |
+//! | | `allow_next_launch`, `wait_for_previous_launch` | `griddepcontrol` |
 //! | [`BulkTileIterator`](crate::iterator::BulkTileIterator) | `load`, `store` | `cp.async.bulk.tensor` |
 
 /// `asm!` for an instruction that a whole warp must reach together.
@@ -45,7 +49,22 @@ unsafe extern "C" {
     safe fn active_mask() -> u32;
 }
 
-/// A thread on the card.
+/// The back end of a kernel that runs on a card: a handle to one GPU thread.
+///
+/// A kernel never names it, and gets it as `B`. It has every capability, and the build refuses an instruction that the
+/// target architecture lacks.
+///
+/// ```
+/// use warploom::backend::{Backend, Entry};
+///
+/// #[warploom::kernel(threads = 32)]
+/// fn meet<B: Backend>(thread: B) {
+///     thread.barrier();
+/// }
+///
+/// // In the PTX, this entry point is `meet::<PtxThread>`, whose barrier is `bar.sync 0`.
+/// assert_eq!(Meet::SYMBOL, "meet");
+/// ```
 #[derive(Clone, Copy)]
 pub struct PtxThread(PhantomData<*const ()>);
 
@@ -71,7 +90,7 @@ pub unsafe fn enter<K: RunsOn<PtxThread>>(arguments: K::Arguments) {
         asm!(".reg .pred warploom_clustered; setp.gt.u32 warploom_clustered, {}, 1;", const K::CLUSTER, options(nostack));
     }
     // A barrier whose number is in a register takes all 16 of them, which limits the blocks on a multiprocessor.
-    // SAFETY: as above.
+    // SAFETY: it only declares and sets a register.
     unsafe {
         asm!(
             ".reg .pred warploom_one_warpgroup; setp.le.u32 warploom_one_warpgroup, {}, 128;",

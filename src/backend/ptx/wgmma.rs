@@ -40,7 +40,7 @@ macro_rules! emit_floats {
     };
 }
 
-/// Calls `$emit!` with the indices of the sums, and the sums as an array.
+/// Calls `$emit!` with the indices of the accumulator's registers, and those registers as an array.
 macro_rules! by_size {
     ($emit:ident!($words:ident, $($rest:tt)*)) => {
         by_size!(16: [x x x x], $emit, $words, $($rest)*);
@@ -69,9 +69,9 @@ pub fn from_shared<P: Product, N: Extent, const ADDS: bool>(words: &mut Fragment
         ));
     } else {
         by_size!(emit_floats!(
-            words, "{a}, {b}, {adds}, 1, 1, {turn_a}, {turn_b}",
+            words, "{a}, {b}, {adds}, 1, 1, {transpose_a}, {transpose_b}",
             a = in(reg64) a, b = in(reg64) b, adds = const ADDS as u8,
-            turn_a = const P::TRANSPOSED[0] as u8, turn_b = const P::TRANSPOSED[1] as u8,
+            transpose_a = const P::TRANSPOSED[0] as u8, transpose_b = const P::TRANSPOSED[1] as u8,
         ));
     }
 }
@@ -79,8 +79,8 @@ pub fn from_shared<P: Product, N: Extent, const ADDS: bool>(words: &mut Fragment
 #[inline(always)]
 pub fn from_registers<P: Product, N: Extent>(words: &mut Fragment<u32, N>, a: [u32; 4], b: u64) {
     by_size!(emit_floats!(
-        words, "{{{a0}, {a1}, {a2}, {a3}}}, {b}, 1, 1, 1, {turn_b}",
+        words, "{{{a0}, {a1}, {a2}, {a3}}}, {b}, 1, 1, 1, {transpose_b}",
         a0 = in(reg32) a[0], a1 = in(reg32) a[1], a2 = in(reg32) a[2], a3 = in(reg32) a[3],
-        b = in(reg64) b, turn_b = const P::TRANSPOSED[1] as u8,
+        b = in(reg64) b, transpose_b = const P::TRANSPOSED[1] as u8,
     ));
 }

@@ -1,4 +1,4 @@
-//! What only a CPU's kernels need.
+//! The SIMD operations that only a CPU's kernels need.
 
 use std::marker::PhantomData;
 
@@ -34,7 +34,7 @@ pub trait Simd: Backend {
     /// The lanes of 4 bytes in a register.
     type Singles: Extent;
 
-    /// The lanes of 8 bytes.
+    /// The lanes of 8 bytes in a register.
     type Doubles: Extent;
 
     /// An eighth of the number of registers.
@@ -46,7 +46,7 @@ pub trait Simd: Backend {
     /// Runs `body`, which must be inlined, as a function of its own that has these instructions.
     fn apart(self, body: impl FnOnce());
 
-    /// `values`, in vector registers. The compiler then vectorises what comes before apart from what comes after, and
+    /// Forces `values` into vector registers. The compiler then vectorises the code before and after separately, and
     /// does not give up on a long chain of operations.
     fn in_registers<T: Element, N: Extent>(self, values: Fragment<T, N>) -> Fragment<T, N>;
 
@@ -62,10 +62,10 @@ pub trait Simd: Backend {
     /// `sums[i]` plus the dot product of the pairs `i` of `a` and `b`, wrapping.
     fn dot2<N: Extent>(self, factors: [Fragment<i16, Times<N, U2>>; 2], sums: Fragment<i32, N>) -> Fragment<i32, N>;
 
-    /// `values`, which are half a register.
+    /// Sign-extends `values`, which are half a register.
     fn to_i16<N: Extent>(self, values: Fragment<i8, N>) -> Fragment<i16, N>;
 
-    /// The elements of two lines in turn. Each is a quarter of a register.
+    /// Interleaves the elements of two lines. Each line is a quarter of a register.
     fn weave<N: Extent>(self, lines: [Fragment<i8, N>; 2]) -> Fragment<i8, Times<N, U2>>;
 
     /// Transposes a square whose rows are registers.

@@ -18,7 +18,7 @@ use crate::layout::TensorError;
 use crate::rule::rule;
 use crate::tensor::Element;
 
-/// Runs kernels natively on this machine, with its widest vector instructions.
+/// The CPU as a [`Device`]: it runs kernels natively, with this machine's widest SIMD instructions.
 ///
 /// A block is one thread, so a kernel needs `threads = 1`, and its thread maps should make wide accesses. Blocks run
 /// in the caller's [rayon](https://docs.rs/rayon) pool. Each worker keeps its shared memory for the next launch.
@@ -40,17 +40,30 @@ use crate::tensor::Element;
 /// assert_eq!(values, [2.0; 64]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # Compile-time rules
+///
+/// A kernel that is launched on a CPU has `threads = 1`, and is not `cooperative`.
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
     instructions: Instructions,
     thread_limit: Option<NonZero<usize>>,
 }
 
-/// Why a [`Cpu`] refused.
+/// The error of a [`Cpu`] that refused a launch or an instruction set.
+///
+/// ```
+/// use warploom::backend::{Cpu, CpuError, SimdLevel};
+///
+/// let foreign = if cfg!(target_arch = "aarch64") { SimdLevel::Avx2 } else { SimdLevel::Neon };
+/// let error = Cpu::new().with_level(foreign).unwrap_err();
+/// assert_eq!(error, CpuError::LevelMissing(foreign));
+/// assert!(error.to_string().starts_with("this CPU does not have"));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CpuError {
-    /// This machine does not have the instructions.
+    /// This machine does not have the instruction set.
     LevelMissing(SimdLevel),
     /// The grid has 2^63 blocks or more.
     GridTooLarge(Dim3),
@@ -59,7 +72,7 @@ pub enum CpuError {
 }
 
 impl Cpu {
-    /// This machine, at its best level and with every thread of the caller's pool.
+    /// A device with this machine's best [`SimdLevel`], and every thread of the caller's rayon pool.
     pub fn new() -> Self {
         Self {
             instructions: Instructions::available().next().unwrap_or(Instructions::Portable(Portable)),
@@ -68,12 +81,17 @@ impl Cpu {
     }
 
     /// Uses at most this many threads, and at least one. With one, kernels run on the calling thread.
+    #[doc(alias = "set_num_threads")]
     #[must_use]
     pub fn with_threads(self, threads: usize) -> Self {
         Self { thread_limit: NonZero::new(threads.max(1)), ..self }
     }
 
-    /// Uses these instructions, if the machine has them.
+    /// Uses this SIMD instruction set in place of the best one.
+    ///
+    /// # Errors
+    ///
+    /// [`CpuError::LevelMissing`] if the machine does not have it.
     pub fn with_level(self, level: SimdLevel) -> Result<Self, CpuError> {
         Instructions::available()
             .find(|had| had.level() == level)
@@ -81,12 +99,12 @@ impl Cpu {
             .ok_or(CpuError::LevelMissing(level))
     }
 
-    /// The instructions in use.
+    /// The SIMD instruction set in use.
     pub fn level(&self) -> SimdLevel {
         self.instructions.level()
     }
 
-    /// How many blocks run at once.
+    /// The number of threads in use, which is how many blocks run at once.
     pub fn threads(&self) -> usize {
         match self.thread_limit.map(NonZero::get) {
             Some(1) => 1,

@@ -13,12 +13,22 @@ use super::x86::{Avx2, Avx512};
 use crate::backend::kernel::RunsOn;
 use crate::shape::Extent;
 
-/// A set of vector instructions. Every kernel is compiled for each that the target has, and a [`Cpu`](super::Cpu) uses
-/// one.
+/// A CPU's SIMD instruction set, such as AVX2, AVX-512 or NEON.
+///
+/// Every kernel is compiled for each level that the target has, and a [`Cpu`](super::Cpu) picks one at run time.
+///
+/// ```
+/// use warploom::backend::{Cpu, SimdLevel};
+///
+/// // The default is the fastest level, and every machine can fall back to the portable one.
+/// assert_eq!(SimdLevel::available().next(), Some(Cpu::new().level()));
+/// assert_eq!(Cpu::new().with_level(SimdLevel::Portable)?.level().to_string(), "portable");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum SimdLevel {
-    /// Whatever the compiler's target guarantees.
+    /// Plain Rust, vectorised with whatever instructions the compiler's target guarantees.
     Portable,
     /// x86's AVX2, with FMA and F16C.
     Avx2,

@@ -52,7 +52,7 @@ impl Vectors for Neon {
     fn dot2(self, a: uint32x4_t, b: uint32x4_t, sums: uint32x4_t) -> uint32x4_t {
         // SAFETY: `self` proves that the CPU has NEON.
         unsafe {
-            // Parting the pairs is done once for each operand, and the multiplications once for each meeting of two.
+            // De-interleaving costs once for each operand, and only the multiplications once for each pair of them.
             let even = vmlal_s16(bits(sums), bits(vmovn_u32(a)), bits(vmovn_u32(b)));
             bits(vmlal_s16(even, bits(vshrn_n_u32::<16>(a)), bits(vshrn_n_u32::<16>(b))))
         }

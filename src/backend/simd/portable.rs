@@ -28,7 +28,7 @@ impl Vectors for Portable {
     type Doubles = U2;
     type Octets = U2;
 
-    /// Without the instruction, `mul_add` is a call.
+    /// Without an FMA instruction, `mul_add` is a call.
     const FUSES: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
 
     #[inline(never)]

@@ -6,7 +6,7 @@ const ALIGNMENT: usize = 128;
 
 thread_local!(static KEPT: Cell<Vec<u8>> = const { Cell::new(Vec::new()) });
 
-/// Lends `work` at least `bytes`.
+/// Lends `work` at least `bytes` of this thread's scratch memory.
 #[inline]
 pub(super) fn with_scratch(bytes: usize, work: impl FnOnce(*mut u8)) {
     if bytes == 0 {

@@ -12,7 +12,7 @@ use crate::shape::Extent;
 use crate::tensor::{Element, Float, FloatKind, Fragment, Scalar};
 use crate::{Sealed, unroll};
 
-/// What tells one block of a launch from another.
+/// A block's index, its grid and its shared memory.
 #[derive(Clone, Copy)]
 pub(super) struct Block {
     pub index: Dim3,
@@ -50,7 +50,7 @@ impl<V: Vectors> Backend for SimdThread<V> {
         HostAddress { vectors: self.vectors, pointer: self.block.shared }
     }
 
-    /// Unrolled, the checks of a debug build take minutes to compile.
+    /// A debug build keeps the loop, since its checks, unrolled, take minutes to compile.
     #[cfg(debug_assertions)]
     #[inline(always)]
     fn unroll<N: crate::shape::Count>(mut body: impl FnMut(usize)) {

@@ -19,7 +19,7 @@ pub trait Vectors: Copy {
     /// The lanes of 4 bytes in a register.
     type Singles: Extent;
 
-    /// The lanes of 8 bytes.
+    /// The lanes of 8 bytes in a register.
     type Doubles: Extent;
 
     /// An eighth of the number of registers.
@@ -37,7 +37,7 @@ pub trait Vectors: Copy {
         body(index);
     }
 
-    /// `register`, which the compiler can then no longer take apart into lanes.
+    /// Returns `register`, which the compiler can then no longer split into lanes.
     #[inline(always)]
     fn whole(self, register: Self::Register) -> Self::Register {
         register
@@ -51,16 +51,16 @@ pub trait Vectors: Copy {
     /// Adds to each `i32` of `sums` the dot product of the pairs of `i16` in that lane of `a` and `b`, wrapping.
     fn dot2(self, a: Self::Register, b: Self::Register, sums: Self::Register) -> Self::Register;
 
-    /// From `f16` or `bf16`.
+    /// Widens `f16` or `bf16` to `f32`.
     fn to_f32<T: Float>(self, values: Self::Half) -> Self::Register;
 
-    /// To `f16` or `bf16`.
+    /// Rounds `f32` to `f16` or `bf16`.
     fn round_to<T: Float>(self, values: Self::Register) -> Self::Half;
 
-    /// From `i8`.
+    /// Sign-extends `i8` to `i16`.
     fn to_i16(self, values: Self::Half) -> Self::Register;
 
-    /// The bytes of the low halves of `a` and `b`, in turn.
+    /// Interleaves the bytes of the low halves of `a` and `b`.
     fn weave(self, a: Self::Half, b: Self::Half) -> Self::Half;
 
     /// Swaps the odd blocks of `a` with the even blocks of `b`. A block has `bytes`: 4, 8 and so on to half a register.
@@ -99,14 +99,14 @@ pub(super) fn bytes_within<T>(window: Window, length: usize) -> Range<usize> {
     byte(0)..byte(window.line_length.into())
 }
 
-/// A copy of variable length would pin the caller's whole fragment in memory, so it goes through one of these.
+/// A copy of variable length would pin the caller's whole fragment in memory, so it goes through this buffer.
 type Staging = [u64; 8];
 
 /// [`Vectors::load_window`] with no masked instruction.
 ///
 /// # Safety
 ///
-/// As there.
+/// The elements that `window` contains must be readable.
 #[inline(always)]
 pub(super) unsafe fn load_staged<T: Element>(from: *const T, into: &mut [T], window: Window) {
     let (mut staging, bytes) = (Staging::default(), bytes_within::<T>(window, into.len()));
@@ -122,7 +122,7 @@ pub(super) unsafe fn load_staged<T: Element>(from: *const T, into: &mut [T], win
 ///
 /// # Safety
 ///
-/// As there.
+/// The elements that `window` contains must be writable.
 #[inline(always)]
 pub(super) unsafe fn store_staged<T: Element>(to: *mut T, from: &[T], window: Window) {
     let (mut staging, bytes) = (Staging::default(), bytes_within::<T>(window, from.len()));

@@ -24,12 +24,12 @@ impl Worker {
         routine.run(SimdThread { vectors: Portable, block: self.block });
     }
 
-    /// The address of its shared memory, as a global one.
+    /// The address of the worker's scratch memory, in the form of a global address.
     pub fn scratch(&self) -> u64 {
         self.block.shared.expose_provenance() as u64
     }
 
-    /// The size of a core's L2 cache, or a common one if the CPU does not say.
+    /// The size of a core's L2 cache, or a common size if the CPU does not say.
     pub fn l2_bytes() -> usize {
         static BYTES: OnceLock<usize> = OnceLock::new();
         #[cfg(target_arch = "x86_64")]

@@ -5,17 +5,17 @@ use crate::layout::{Layout, TensorLayout};
 use crate::shape::{Dims, PitchLinearCoord};
 use crate::tensor::{Element, Matrix, Order, Tensor};
 
-/// What the hardware needs to know. It lies within its buffer.
+/// The fields of a TMA descriptor, before the driver encodes them. The tensor lies within its buffer.
 #[derive(Clone, Copy, Debug)]
 pub struct TmaDescriptor {
     /// The axes in the hardware's order: contiguous, strided, and then the others from the last. Those past the rank
-    /// have one place.
+    /// have an extent of 1.
     pub layout: TensorLayout<(i32, i32, i32, i32, i32)>,
-    /// From 2 to 5.
+    /// The number of axes, from 2 to 5.
     pub rank: usize,
     /// The size of an element.
     pub element_bytes: u32,
-    /// What one instruction moves, in elements. Its width in bytes is that of the swizzle.
+    /// The box that one instruction moves, in elements. Its width in bytes is that of the swizzle.
     pub panel: [u32; 2],
 }
 
@@ -48,7 +48,7 @@ pub(super) fn layout_of_matrix<Buffer>(
     Ok(Tensor::try_from(matrix.without_buffer()).map_err(|error| error.to_string())?.layout())
 }
 
-/// `layout` lies within a buffer that starts `misalignment` bytes past a multiple of 16.
+/// Describes a tensor to TMA. `layout` lies within a buffer that starts `misalignment` bytes past a multiple of 16.
 pub(super) fn describe<T: Element, L: Layout, Tile: BulkTile, E: Dims>(
     layout: TensorLayout<E>,
     misalignment: usize,
@@ -58,7 +58,7 @@ pub(super) fn describe<T: Element, L: Layout, Tile: BulkTile, E: Dims>(
     describe_panels(layout, misalignment, written, size_of::<T>() as i64, panel, L::STRIDED_FIRST)
 }
 
-/// The same, for elements of `size` bytes that are moved one `panel` at a time.
+/// Describes to TMA a tensor whose elements have `size` bytes, and are moved one `panel` at a time.
 pub(crate) fn describe_panels<E: Dims>(
     layout: TensorLayout<E>,
     misalignment: usize,

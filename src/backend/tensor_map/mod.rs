@@ -1,4 +1,4 @@
-//! Tensors in global memory, as Hopper's copy engine takes them.
+//! Tensor maps: the descriptors through which TMA reads and writes global memory.
 
 mod axes;
 #[cfg(feature = "std")]
@@ -18,7 +18,29 @@ use crate::tensor::{Element, Fragment};
 #[cfg(feature = "std")]
 use crate::{backend::Device, tensor::Order};
 
-/// The shape of what one bulk copy moves: a [`MatrixShape`] of whole atoms, with at most 256 lines.
+/// The shape of the tile that one TMA copy moves: a [`MatrixShape`] of whole atoms, with at most 256 lines.
+///
+/// ```
+/// use warploom::backend::{BulkTile, Hopper, Simulator, TensorMap};
+/// use warploom::iterator::BulkTileIterator;
+/// # use warploom::layout::{AsRowMajor, Swizzled32};
+/// # use warploom::prelude::*;
+/// # use warploom::shape::MatrixShape;
+/// # use warploom::tensor::Matrix;
+/// # use warploom::typenum::{U8, U16};
+///
+/// type Map<B, Tile> = TensorMap<B, f32, AsRowMajor<Swizzled32<f32>>, Tile>;
+///
+/// #[warploom::kernel(threads = 1)]
+/// fn tile_bytes<B: Hopper, Tile: BulkTile>(_thread: B, _map: Map<B, Tile>, out: GlobalMut<B, u32>) {
+///     out.write(BulkTileIterator::<Map<B, Tile>, Rows>::BYTES);
+/// }
+///
+/// let (x, mut bytes) = (Matrix::row_major(&[0.0; 64][..], 8, 8), [0]);
+/// assert!(TileBytes::<MatrixShape<U16, U8>>::simulate(&Simulator::new(), 1, x, &mut bytes).is_clean());
+/// assert_eq!(bytes, [16 * 8 * 4]);
+/// ```
+#[doc(alias = "boxDim", alias = "block_shape")]
 pub trait BulkTile: Sealed + 'static {
     #[doc(hidden)]
     const TILE: MatrixCoord;
@@ -30,7 +52,7 @@ impl<R: Extent, C: Extent> BulkTile for MatrixShape<R, C> {
     const TILE: MatrixCoord = Self::EXTENT;
 }
 
-/// How a tile goes to the copy engine: as `count` boxes, each one panel wide.
+/// How TMA moves a tile: as `count` boxes, each one panel wide.
 #[derive(Clone, Copy)]
 pub(crate) struct Panels {
     pub extent: PitchLinearCoord,
@@ -81,7 +103,8 @@ macro_rules! tensor_map {
         }
 
         impl<B: Hopper, T: Element, L, Tile, Axes: MapAxes> $name<B, T, L, Tile, Axes> {
-            /// Hints that a copy will soon need the descriptor. One thread of a block is enough.
+            /// Prefetches the TMA descriptor: `prefetch.tensormap`. One thread of a block is enough.
+            #[doc(alias = "prefetch.tensormap", alias = "prefetch_tma_descriptor")]
             #[inline(always)]
             pub fn prefetch(self) {
                 self.buffer.thread().prefetch_map(self.number);
@@ -93,7 +116,7 @@ macro_rules! tensor_map {
                 self.buffer
             }
 
-            /// The tensor's extents. Those of a matrix are its batches, its rows and its columns.
+            /// The tensor's extents. For a matrix they are its batches, its rows and its columns.
             #[inline(always)]
             pub fn extents(self) -> Axes::Extents {
                 self.extents
@@ -128,21 +151,88 @@ macro_rules! tensor_map {
 }
 
 tensor_map! {
-    /// A kernel's parameter: a matrix or a tensor whose tiles of the shape `Tile` TMA can copy to shared memory in the
-    /// layout `L`, through a [`BulkTileIterator`](crate::iterator::BulkTileIterator).
+    /// A TMA descriptor for loads (`CUtensorMap`), as a kernel's parameter. It needs sm_90a.
     ///
-    /// The host passes a [`Matrix`](crate::tensor::Matrix), or if `Axes` are a tensor's extents a
-    /// [`Tensor`](crate::tensor::Tensor). A tile lies along the last two
-    /// axes, so [`permute`](crate::tensor::Tensor::permute) the tensor to walk any two. The launch makes the hardware's descriptor from
-    /// these types, so the two cannot disagree. It is refused unless the elements of `L`'s lines are adjacent, no
-    /// extent is 0, and the start and the other strides are multiples of 16 bytes, and not negative.
-    /// [`Pipeline`](crate::iterator::Pipeline) has an example.
-    #[doc(alias = "TMA", alias = "CUtensorMap")]
+    /// Through it, a [`BulkTileIterator`](crate::iterator::BulkTileIterator) copies tiles of the shape `Tile` to shared
+    /// memory, in the layout `L`.
+    ///
+    /// The host passes a [`Matrix`](crate::tensor::Matrix), or a [`Tensor`](crate::tensor::Tensor) if `Axes` are a
+    /// tensor's extents. A tile lies along the last two axes, so [`permute`](crate::tensor::Tensor::permute) the tensor
+    /// to walk any two. The launch makes the hardware's descriptor from these types, so the two cannot disagree. The
+    /// launch is refused unless the elements of `L`'s lines are adjacent, no extent is 0, and the start and the other
+    /// strides are multiples of 16 bytes, and not negative.
+    ///
+    /// ```
+    /// use warploom::backend::{Hopper, Simulator, TensorMap};
+    /// use warploom::iterator::BulkTileIterator;
+    /// # use warploom::layout::{AsRowMajor, Swizzled32};
+    /// # use warploom::prelude::*;
+    /// # use warploom::shape::MatrixShape;
+    /// # use warploom::tensor::Matrix;
+    /// # use warploom::typenum::U8;
+    ///
+    /// type Map<B> = TensorMap<B, f32, AsRowMajor<Swizzled32<f32>>, MatrixShape<U8, U8>>;
+    ///
+    /// #[warploom::kernel(threads = 1, shared_bytes = 256 + 8)]
+    /// fn corner<B: Hopper>(thread: B, x: Map<B>, out: GlobalMut<B, f32>) {
+    ///     let tile = View::packed(thread.shared(), MatrixCoord::new(8, 8));
+    ///     let barrier = thread.shared::<u8>().offset(256).cast();
+    ///     thread.init_phases(barrier, 1);
+    ///     thread.barrier();
+    ///     thread.arrive_expecting(barrier, 256);
+    ///     BulkTileIterator::<_, Rows>::new(x, 0, MatrixCoord::new(8, 0)).load(tile, barrier);
+    ///     thread.wait_for_phase(barrier, 0);
+    ///     out.write(tile.pointer.read());
+    /// }
+    ///
+    /// let (x, mut out) = (Vec::from_iter((0..128).map(|index| index as f32)), [0.0]);
+    /// assert!(Corner::simulate(&Simulator::new(), 1, Matrix::row_major(&x, 16, 8), &mut out).is_clean());
+    /// assert_eq!(out, [64.0]);
+    /// ```
+    ///
+    /// # Compile-time rules
+    ///
+    /// - `L` is [`Swizzled`](crate::layout::Swizzled), for elements of `T`'s size.
+    /// - `Tile` is whole atoms of `L`, and has 8 to 256 lines.
+    /// - A tensor has 2 to 5 axes, none of them nested.
+    #[doc(alias = "TMA", alias = "CUtensorMap", alias = "cuTensorMapEncodeTiled", alias = "make_tma_copy")]
+    #[doc(alias = "TmaDescriptor", alias = "SM90_TMA_LOAD", alias = "make_tensor_descriptor")]
     TensorMap, Global, false
 }
 
 tensor_map! {
-    /// A [`TensorMap`] that tiles are copied to. Its lines must also be a multiple of 16 bytes long.
+    /// A TMA descriptor for stores (`CUtensorMap`), as a kernel's parameter. It needs sm_90a.
+    ///
+    /// The host passes a mutable borrow. The rules of [`TensorMap`] apply, and each line must also be a multiple of 16
+    /// bytes long.
+    ///
+    /// ```
+    /// use warploom::backend::{Hopper, Simulator, TensorMapMut};
+    /// use warploom::iterator::BulkTileIterator;
+    /// # use warploom::layout::{AsRowMajor, Swizzled32};
+    /// # use warploom::prelude::*;
+    /// # use warploom::shape::MatrixShape;
+    /// # use warploom::tensor::Matrix;
+    /// # use warploom::typenum::{U0, U8, U64};
+    ///
+    /// type Map<B> = TensorMapMut<B, f32, AsRowMajor<Swizzled32<f32>>, MatrixShape<U8, U8>>;
+    ///
+    /// #[warploom::kernel(threads = 1, shared_bytes = 256)]
+    /// fn ones<B: Hopper>(thread: B, y: Map<B>) {
+    ///     let tile = View::packed(thread.shared::<f32>(), MatrixCoord::new(8, 8));
+    ///     tile.pointer.store(Fragment::<f32, U64>::from_fn(|_| 1.0));
+    ///     thread.fence_stores();
+    ///     BulkTileIterator::<_, Rows>::new(y, 0, MatrixCoord::default()).store(tile);
+    ///     thread.commit_bulk_stores();
+    ///     thread.wait_for_bulk_stores::<U0>();
+    /// }
+    ///
+    /// // TMA clips the 8 x 8 tile to the 1 x 4 matrix.
+    /// let mut y = [0.0; 6];
+    /// assert!(Ones::simulate(&Simulator::new(), 1, Matrix::row_major(&mut y, 1, 4)).is_clean());
+    /// assert_eq!(y, [1.0, 1.0, 1.0, 1.0, 0.0, 0.0]);
+    /// ```
+    #[doc(alias = "TMA", alias = "CUtensorMap", alias = "SM90_TMA_STORE")]
     TensorMapMut, GlobalMut, true, mut
 }
 

@@ -22,7 +22,7 @@ impl Avx512 {
         (Avx2::detect().is_some() && base && more).then_some(Self(()))
     }
 
-    /// Whether it has VNNI, which [`dot2`](Vectors::dot2) needs. Of the CPUs with AVX-512, only the first lack it.
+    /// Whether the CPU has VNNI, which [`dot2`](Vectors::dot2) needs. Of the CPUs with AVX-512, only the first lack it.
     pub fn has_dot2() -> bool {
         is_x86_feature_detected!("avx512vnni")
     }
@@ -70,7 +70,7 @@ impl Vectors for Avx512 {
 
     #[inline(always)]
     fn dot2(self, a: __m512i, b: __m512i, sums: __m512i) -> __m512i {
-        /// Assembly, since the intrinsic would need VNNI enabled for every kernel.
+        /// This is assembly, since the intrinsic would need VNNI enabled for every kernel.
         #[inline]
         #[target_feature(enable = "avx512f")]
         unsafe fn vpdpwssd(a: __m512i, b: __m512i, mut sums: __m512i) -> __m512i {

@@ -14,7 +14,7 @@ macro_rules! enabled {
                 }
                 register
             }
-            // SAFETY: `self` proves that the CPU has them.
+            // SAFETY: `self` proves that the CPU has these features.
             unsafe { whole(register) }
         }
 
@@ -25,7 +25,7 @@ macro_rules! enabled {
             fn $name(body: impl FnOnce()) {
                 body();
             }
-            // SAFETY: `self` proves that the CPU has them.
+            // SAFETY: `self` proves that the CPU has these features.
             unsafe { $name(body) }
         }
 
@@ -36,7 +36,7 @@ macro_rules! enabled {
             fn repeated(body: &mut impl FnMut(usize), index: usize) {
                 body(index);
             }
-            // SAFETY: `self` proves that the CPU has them.
+            // SAFETY: `self` proves that the CPU has these features.
             unsafe { repeated(body, index) }
         }
     };

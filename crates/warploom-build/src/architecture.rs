@@ -22,7 +22,7 @@ impl Architecture {
         }
     }
 
-    /// Whether it has the instructions of `other`. Those of a name that ends in `a` are not passed on.
+    /// Whether this architecture has the instructions of `other`. No later one includes a name that ends in `a`.
     pub fn includes(&self, other: &str) -> bool {
         self.name == other || !other.ends_with('a') && Self::parse(other).is_ok_and(|other| other.number <= self.number)
     }

@@ -1,4 +1,4 @@
-//! Finds what would make a kernel slow without a word, or fail only once it reaches a card.
+//! Finds what would silently make a kernel slow, or fail only once it reaches a card.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -11,8 +11,8 @@ use crate::shim::SOURCE_MODULE;
 
 const MOST_THREADS: u32 = 1024;
 
-/// The back end's instructions that Volta lacks, and the first architecture to have each. A name that ends in `a` is
-/// the only one.
+/// The back end's instructions that Volta lacks, and the first architecture to have each. An architecture that ends
+/// in `a` is the only one to have it.
 const LATER_INSTRUCTIONS: [(&str, &str); 12] = [
     ("cp.async", "sm_80"),
     ("ldmatrix", "sm_75"),
@@ -62,7 +62,7 @@ pub fn audit(ptx: &str, architecture: &Architecture) -> Vec<Fault> {
     faults
 }
 
-/// Through a `static` that can be written, the threads of a block program could learn different values and part ways.
+/// Through a `static` that can be written, the threads of a block program could read different values and diverge.
 pub fn writable_static(ptx: &str, ir: &str) -> Option<Fault> {
     ptx::functions(ptx).find_map(|function| function.program())?;
     let mut variables = ir.lines().filter_map(|line| line.strip_prefix('@')?.split_once(" = "));
@@ -84,7 +84,7 @@ impl<'a> Module<'a> {
         if self.can_panic(entry.name) {
             faults.push(KernelFault::Panic(self.locations(entry.name)));
         }
-        // Core's panic functions are the panic's fault, and are not named again.
+        // Calls to core's panic functions are already reported as the panic.
         let calls: BTreeSet<_> = entry.callees().map(|callee| (rust_path(callee), callee)).collect();
         let calls = calls.into_iter().filter(|(path, callee)| !(path.starts_with("core::") && self.can_panic(callee)));
         faults.extend(calls.map(|(path, _)| KernelFault::Call(path)));
@@ -122,7 +122,7 @@ impl<'a> Module<'a> {
         self.reachable(name).any(|function| function.body.contains(PANIC_MARK))
     }
 
-    /// Only a panic keeps a location in the code, by taking its address.
+    /// The source lines at which `name` can panic. Only a panic keeps a location in the code, by taking its address.
     fn locations(&self, name: &'a str) -> BTreeSet<Location> {
         let lines = self.reachable(name).flat_map(Function::lines);
         let sources = lines.filter_map(|line| line.strip_prefix("mov.b64")?.strip_suffix(';')?.rsplit(' ').next());

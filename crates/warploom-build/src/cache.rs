@@ -15,7 +15,7 @@ pub struct Workplace {
 }
 
 impl Workplace {
-    /// Waits for the folder. Each `key` has its own.
+    /// Locks the folder for `key`, waiting for any other build script that holds it.
     pub fn claim(environment: &Environment, label: &str, key: impl Hash) -> Result<Self, Error> {
         let mut hasher = DefaultHasher::new();
         key.hash(&mut hasher);

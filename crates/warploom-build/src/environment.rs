@@ -52,7 +52,7 @@ impl Environment {
         })
     }
 
-    /// The same, on the toolchain that the variable names, or else the one that the build script does.
+    /// This environment, with the toolchain that [`TOOLCHAIN`] names, or else the one that the build script names.
     pub fn with_toolchain(&self, from_script: Option<&str>) -> Result<Self, Error> {
         match self.toolchain_override.as_deref().or(from_script) {
             Some(name) => Ok(Self { toolchain: Toolchain::named(name)?, ..self.clone() }),

@@ -1,4 +1,4 @@
-//! Why there is no PTX.
+//! The errors of a PTX build.
 
 use std::path::{Path, PathBuf};
 use std::{fmt, io};
@@ -9,9 +9,16 @@ use crate::environment::{RUST_SRC, TOOLCHAIN};
 /// A toolchain that is known to build the kernels.
 const KNOWN_TOOLCHAIN: &str = "1.95.0";
 
-/// Why kernels were not compiled, and what to do about it.
+/// The error of a PTX build: why kernels were not compiled, and what to do about it.
 ///
 /// `Debug` prints the same text as `Display`, so that it reads well when returned from `main` or unwrapped.
+///
+/// ```
+/// // This is not a build script.
+/// let error = warploom_build::Kernels::new("src/kernels.rs").compile().unwrap_err();
+/// assert!(error.to_string().ends_with("call warploom-build from a build script"));
+/// assert_eq!(format!("{error:?}"), error.to_string());
+/// ```
 pub struct Error(Cause);
 
 pub enum Cause {

@@ -14,7 +14,7 @@
 //! `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))`.
 //!
 //! The PTX is audited first. A kernel that uses local memory, calls a function or can panic is refused, since each
-//! would make it slow without a word.
+//! would silently make it slow.
 
 mod architecture;
 mod audit;
@@ -44,7 +44,17 @@ use error::{AtPath, Cause};
 pub use programs::Programs;
 use shim::{Module, Shim};
 
-/// One module of kernels, to be compiled to one PTX file.
+/// A build script's compiler for one module of `#[kernel]` functions, which it turns into one PTX file.
+///
+/// ```no_run
+/// // build.rs
+/// let ptx = warploom_build::Kernels::new("src/kernels.rs").architecture("sm_80").compile()?;
+/// assert!(ptx.ends_with("kernels.ptx"));
+/// # Ok::<(), warploom_build::Error>(())
+/// ```
+///
+/// The crate then gives `include_str!(concat!(env!("OUT_DIR"), "/kernels.ptx"))` to `Cuda::with_module`.
+#[doc(alias = "nvcc", alias = "nvrtc")]
 #[derive(Clone, Debug)]
 #[must_use = "nothing is built until `compile` is called"]
 pub struct Kernels {
@@ -61,14 +71,18 @@ struct Compiled {
 }
 
 impl Kernels {
-    /// The kernels in the file `source` and its submodules. The path is relative to the crate's manifest.
+    /// Takes the kernels in the file `source` and its submodules. The path is relative to the crate's manifest.
     ///
     /// The module is compiled apart from the rest of its crate, so it can use only `core` and `warploom`.
     pub fn new(source: impl Into<PathBuf>) -> Self {
         Self { source: source.into(), architecture: Architecture::DEFAULT.to_owned(), toolchain: None }
     }
 
-    /// Sets the oldest GPU that must run the kernels, such as `"sm_80"`. The default is `"sm_70"`.
+    /// Sets the target architecture: the oldest GPU that must run the kernels, such as `"sm_80"`.
+    ///
+    /// The default is `"sm_70"`. A kernel that is bounded by `Ampere` needs `"sm_80"` or later, and one that uses
+    /// `wgmma` needs `"sm_90a"`, which runs only on Hopper.
+    #[doc(alias = "gencode", alias = "gpu-architecture", alias = "compute capability")]
     pub fn architecture(self, architecture: impl Into<String>) -> Self {
         Self { architecture: architecture.into(), ..self }
     }
@@ -86,21 +100,27 @@ impl Kernels {
         Self { toolchain: Some(toolchain.into()), ..self }
     }
 
-    /// Writes `$OUT_DIR/<module's name>.ptx`, returns that path, and tells cargo when to run the script again.
+    /// Compiles and audits the kernels, writes `$OUT_DIR/<module's name>.ptx`, and returns that path.
     ///
-    /// On docs.rs, which builds only documentation, the file is empty.
+    /// It also tells cargo when to run the script again. On docs.rs, which builds only documentation, the file is
+    /// empty.
     ///
     /// # Errors
     ///
-    /// If the toolchain or its rust-src is missing, the module does not compile, the audit refuses a kernel, or the
-    /// file would replace that of an earlier call. The error says what to do.
+    /// The error says what to do, if:
+    ///
+    /// - the caller is not the build script of a crate that depends on `warploom`;
+    /// - the source is missing or not named as a module is, or the architecture is not one from `sm_70` on;
+    /// - the toolchain or its rust-src is missing, or the module does not compile;
+    /// - the audit refuses a kernel, or finds none;
+    /// - the file cannot be written, or would replace that of an earlier call.
     pub fn compile(&self) -> Result<PathBuf, Error> {
         let (ptx, output) = self.for_build_script()?;
         write_once(&output, &ptx)?;
         Ok(output)
     }
 
-    /// The PTX, and the path for it.
+    /// Builds the PTX for a build script, and returns it with the path to write it to.
     fn for_build_script(&self) -> Result<(String, PathBuf), Error> {
         for variable in [environment::RUST_SRC, environment::RUSTFLAGS, environment::TOOLCHAIN] {
             println!("cargo::rerun-if-env-changed={variable}");

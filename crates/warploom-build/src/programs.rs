@@ -1,4 +1,4 @@
-//! Block programs, each of which finds its own PTX.
+//! Compiles block programs, each to a PTX file that its macro embeds.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use crate::error::AtPath;
 use crate::{Error, Kernels, ptx};
 
-/// One module of block programs, to be compiled for cards.
+/// A build script's compiler for one module of `#[program]` block programs, each of which then finds its own PTX.
 ///
 /// ```no_run
 /// warploom_build::Programs::new("src/programs.rs").architectures(["sm_90a"]).toolchain("1.95.0").compile()?;
@@ -22,7 +22,7 @@ pub struct Programs {
 }
 
 impl Programs {
-    /// The programs in the file `source` and its submodules. The path is relative to the crate's manifest.
+    /// Takes the programs in the file `source` and its submodules. The path is relative to the crate's manifest.
     ///
     /// The module is compiled apart from the rest of its crate, so it can use only `core` and `warploom`.
     pub fn new(source: impl Into<PathBuf>) -> Self {
@@ -36,17 +36,17 @@ impl Programs {
         Self { architectures: architectures.into_iter().map(Into::into).collect(), ..self }
     }
 
-    /// As [`Kernels::toolchain`].
+    /// Sets the toolchain that compiles the programs, as [`Kernels::toolchain`] does.
     pub fn toolchain(self, toolchain: impl Into<String>) -> Self {
         Self { kernels: self.kernels.toolchain(toolchain), ..self }
     }
 
-    /// Compiles the programs, and tells cargo where their PTX is and when to run the script again.
+    /// Compiles and audits the programs, and tells cargo where their PTX is and when to run the script again.
     ///
     /// # Errors
     ///
-    /// If the toolchain or its rust-src is missing, the module does not compile, or the audit refuses a program. The
-    /// error says what to do.
+    /// As for [`Kernels::compile`], except that modules may share a name. The audit also refuses a module with a
+    /// `static` that can be written. The error says what to do.
     pub fn compile(&self) -> Result<(), Error> {
         static WRITTEN: AtomicUsize = AtomicUsize::new(0);
         let mut files = Files::default();

@@ -46,7 +46,7 @@ impl<'a> Function<'a> {
         Some(Bounds { threads, blocks_per_sm, cluster, tensor_maps })
     }
 
-    /// If it is a block program, its fingerprint and whether it has `mma`.
+    /// A block program's fingerprint, and whether it has `mma`. Any other function gives `None`.
     pub fn program(&self) -> Option<(&'a str, bool)> {
         let (fingerprint, has_mma) = self.lines().find_map(|line| line.strip_prefix(PROGRAM_MARK))?.split_once(' ')?;
         Some((fingerprint, has_mma == "1"))
@@ -58,7 +58,7 @@ impl<'a> Function<'a> {
         self.lines().filter_map(length).sum()
     }
 
-    /// What it calls: a name, or a register that holds a pointer.
+    /// The function's callees: each is a name, or a register that holds a pointer.
     pub fn callees(&self) -> impl Iterator<Item = &'a str> {
         let operands = self.lines().filter_map(|line| line.strip_prefix("call.uni ").or(line.strip_prefix("call ")));
         operands.filter_map(|operands| operands.split([',', ';']).map(str::trim).find(|word| !word.starts_with('(')))
@@ -113,7 +113,7 @@ pub fn with_bodies(ptx: &str, body: impl Fn(&Function) -> Option<String>) -> Str
     result + &ptx[copied..]
 }
 
-/// Each entry point, in a module that has no other.
+/// Splits `ptx` into one module for each entry point.
 pub fn modules(ptx: &str) -> Vec<(Function<'_>, String)> {
     let (mut declarations, mut copied, mut entries) = (String::new(), 0, Vec::new());
     for entry in functions(ptx).filter(|function| function.is_entry) {

@@ -72,6 +72,8 @@ impl Shim {
     }
 }
 
+/// The shim's `Cargo.toml`.
+///
 /// The patch is for a packaged warploom, which asks a registry for macros that the outer build may have from elsewhere.
 fn manifest(name: &str, environment: &Environment) -> String {
     let [warploom, macros] = [&environment.warploom, &environment.warploom_macros].map(|path| toml_string(path));
@@ -106,6 +108,8 @@ incremental = false
     )
 }
 
+/// The shim's `lib.rs`.
+///
 /// A path on the outer module, and not on the kernels' own, lets their submodules be found as they are on the host.
 /// The panic handler uses the location only so that it stays in the PTX, for the audit to report.
 fn crate_root(Module { name, folder }: &Module) -> String {

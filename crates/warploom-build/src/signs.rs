@@ -1,6 +1,6 @@
 //! Replaces each `neg` and `abs` whose result on a card would not be Rust's.
 //!
-//! ptxas computes those of 16 bits in 32, and forgets to wrap the result for `i16::MIN`. Those of floats are
+//! ptxas computes a 16-bit `neg` or `abs` in 32 bits, and forgets to wrap the result for `i16::MIN`. On floats they are
 //! arithmetic, and may give any NaN, where Rust changes only the sign bit. But they are free as part of the next
 //! instruction, so they stay wherever nothing can see the bits.
 

@@ -8,14 +8,14 @@ use crate::error::{AtPath, Cause, Error};
 
 #[derive(Clone)]
 pub struct Toolchain {
-    /// What the user called it. The outer build's own has no name.
+    /// The name that the user gave. The outer build's toolchain has none.
     pub name: Option<String>,
     pub cargo: PathBuf,
     pub rustc: PathBuf,
 }
 
 impl Toolchain {
-    /// `name` is rustup's, or the absolute path of the toolchain's folder.
+    /// Finds a toolchain by its name in rustup, or by the absolute path of the toolchain's folder.
     pub fn named(name: &str) -> Result<Self, Error> {
         let find = |program| {
             let found = if Path::new(name).is_absolute() { in_folder(name, program) } else { in_rustup(name, program) };
@@ -24,7 +24,7 @@ impl Toolchain {
         Ok(Self { name: Some(name.to_owned()), rustc: find("rustc")?, cargo: find("cargo")? })
     }
 
-    /// `program` is its rustc or its cargo.
+    /// A command that runs `program`, which is this toolchain's rustc or cargo.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         if self.name.is_some() {

@@ -15,9 +15,21 @@ use crate::{Buffers, CudaError, Slices, Views};
 
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
-/// A GPU, as a warploom [`Device`](warploom::backend::Device) whose launches go on one stream.
+/// An NVIDIA GPU, as a warploom [`Device`](warploom::backend::Device) whose launches go on one CUDA stream.
 ///
 /// The driver compiles a ready kernel at its first launch, which can take seconds, so keep the value.
+///
+/// ```no_run
+/// use warploom::backend::{Device, Gpu};
+/// use warploom_cuda::Cuda;
+/// use warploom_cuda::cudarc::driver::CudaContext;
+///
+/// let cuda = Cuda::new(CudaContext::new(0)?.new_stream()?);
+/// println!("sm_{}, with {} multiprocessors", cuda.capability()?, cuda.multiprocessors()?);
+/// let buffer = cuda.upload(&[1u32, 2, 3])?;
+/// assert_eq!(cuda.download::<u32>(&buffer)?, [1, 2, 3]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct Cuda<B: Buffers = Slices> {
     stream: Arc<CudaStream>,
@@ -32,7 +44,7 @@ struct Loaded {
     card: OnceLock<Result<Card, DriverError>>,
 }
 
-/// What the choice of a kernel depends on.
+/// The properties of a GPU that the choice of a kernel depends on.
 #[derive(Clone, Copy, Debug)]
 pub struct Card {
     pub capability: u32,
@@ -41,12 +53,19 @@ pub struct Card {
 }
 
 impl Cuda {
-    /// Launches on your stream.
+    /// A device that launches on your cudarc stream.
+    #[doc(alias = "cudaStream_t", alias = "cublasSetStream")]
     pub fn new(stream: Arc<CudaStream>) -> Self {
         Self { stream, loaded: Arc::default(), buffers: PhantomData }
     }
 
-    /// Launches on the default stream of the GPU with this number, counting from 0.
+    /// A device that launches on the default stream of the GPU with this number, counting from 0.
+    ///
+    /// # Errors
+    ///
+    /// [`CudaError::NoDriver`] if the machine has no NVIDIA driver, [`CudaError::NoDevice`] if it has no such GPU, and
+    /// [`CudaError::Driver`] if the driver cannot start or make a context.
+    #[doc(alias = "cudaSetDevice")]
     pub fn on_device(ordinal: usize) -> Result<Self, CudaError> {
         // SAFETY: it loads only the driver's own library, as any use of cudarc does.
         if unsafe { libloading::Library::new(DRIVER) }.is_err() {
@@ -61,8 +80,9 @@ impl Cuda {
 }
 
 impl<B: Buffers> Cuda<B> {
-    /// The same GPU, stream and kernels, as a device that takes any [`CudaMemory`](crate::CudaMemory): cudarc's views,
-    /// its whole slices, and [raw memory](crate::RawSlice). Making one costs nothing.
+    /// A device on the same GPU, stream and kernels that takes any [`CudaMemory`](crate::CudaMemory) as a buffer.
+    ///
+    /// It takes cudarc's views, its whole slices, and [raw memory](crate::RawSlice), and costs nothing to make.
     ///
     /// ```no_run
     /// use std::borrow::BorrowMut;
@@ -97,17 +117,27 @@ impl<B: Buffers> Cuda<B> {
         Self { stream, loaded, buffers: PhantomData }
     }
 
-    /// Adds kernels of your own: the PTX that `warploom-build` made from them.
+    /// Loads kernels of your own, from the PTX that `warploom-build` made of them.
     ///
     /// A launch finds its kernel by name, in the first module that has it. That the name means the same kernel there is
     /// part of what the caller of a launch vouches for. Names that start with `warploom_` are reserved.
+    ///
+    /// # Errors
+    ///
+    /// [`CudaError::Driver`] if the driver refuses the PTX: it is invalid, is for an architecture that the card cannot
+    /// run, or needs a newer driver.
+    #[doc(alias = "cuModuleLoadData")]
     pub fn with_module(self, ptx: &str) -> Result<Self, CudaError> {
         self.modules().add(self.stream.context(), ptx)?;
         Ok(self)
     }
 
-    /// Adds the products that have epilogues of your own: the PTX that `warploom-build` made from a module that calls
+    /// Loads GEMM kernels with epilogues of your own, from the PTX that `warploom-build` made of a module that calls
     /// [`fuse!`](warploom::fuse).
+    ///
+    /// # Errors
+    ///
+    /// [`CudaError::Driver`] if the driver refuses the PTX, as for [`with_module`](Self::with_module).
     ///
     /// # Safety
     ///
@@ -123,9 +153,14 @@ impl<B: Buffers> Cuda<B> {
         &self.stream
     }
 
-    /// Calls `work`, waits for what it queued, and returns its result and the time that the stream took.
+    /// Times `work` with CUDA events: calls it, waits for what it queued, and returns its result and the stream's time.
     ///
     /// A kernel's first launch includes loading it, so run it once beforehand.
+    ///
+    /// # Errors
+    ///
+    /// [`CudaError::Driver`] if an event cannot be recorded or waited for, as after a fault in a kernel.
+    #[doc(alias = "cudaEventElapsedTime")]
     pub fn time<R>(&self, work: impl FnOnce() -> R) -> Result<(R, Duration), CudaError> {
         let (start, result, end) = (self.mark()?, work(), self.mark()?);
         Ok((result, between(&start, &end)?))
@@ -150,7 +185,7 @@ impl<B: Buffers> Cuda<B> {
     }
 
     pub(crate) fn modules(&self) -> MutexGuard<'_, Modules> {
-        // It is only a cache, and is whole at every step.
+        // A poisoned lock is harmless: the modules are only a cache, which is consistent at every step.
         self.loaded.modules.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -9,7 +9,17 @@ use warploom::layout::TensorError;
 
 use crate::modules::{FUSED, RESERVED};
 
-/// Why a [`Cuda`](crate::Cuda) refused or failed.
+/// The error of a [`Cuda`](crate::Cuda) device that could not be made, refused a launch, or failed in the driver.
+///
+/// ```
+/// use warploom_cuda::{Cuda, CudaError};
+///
+/// // No machine has this GPU, and some have no driver.
+/// let error = Cuda::on_device(usize::MAX).unwrap_err();
+/// assert!(matches!(error, CudaError::NoDriver | CudaError::NoDevice(usize::MAX)));
+/// assert!(error.to_string().contains("NVIDIA driver"));
+/// ```
+#[doc(alias = "cudaError_t", alias = "CUresult")]
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CudaError {

@@ -1,7 +1,7 @@
 //! Runs [warploom](https://docs.rs/warploom) kernels on an NVIDIA GPU, through [`cudarc`].
 //!
 //! A [`Cuda`] is a warploom device on one of your streams, and its buffers are your `CudaSlice`s, or through
-//! [`Cuda::views`] any memory on the card. A launch never synchronises, and can be captured in a CUDA graph. A product
+//! [`Cuda::views`] any memory on the card. A launch never synchronises, and can be captured in a CUDA graph. A GEMM
 //! allocates only if it needs a workspace and was given none. The driver is loaded at run time, unless another crate
 //! has cudarc link it, so building needs no CUDA toolkit: only `rustup component add rust-src`.
 //!

@@ -68,7 +68,7 @@ impl<'a> Loans<'a> {
         Ok(())
     }
 
-    /// Whether cudarc's events track `source`, unless it is out of reach.
+    /// Whether cudarc's events track `source`. For another context's buffer it is `None`, and the launch fails.
     fn admit<T>(&mut self, stream: &CudaStream, name: &'static str, source: &dyn Source<T>) -> Option<bool> {
         let owner = source.stream();
         if owner.context().cu_ctx() != stream.context().cu_ctx() {

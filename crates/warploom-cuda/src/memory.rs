@@ -8,25 +8,76 @@ use warploom::tensor::Element;
 
 use crate::RawSlice;
 
-/// What a [`Cuda`](crate::Cuda) takes as its buffers: [`Slices`] or [`Views`].
+/// The kind of buffer that a [`Cuda`](crate::Cuda) takes: [`Slices`] or [`Views`].
+///
+/// ```no_run
+/// use warploom::backend::Device;
+/// use warploom_cuda::{Buffers, Cuda, CudaError};
+///
+/// fn round_trip<B: Buffers>(cuda: &Cuda<B>) -> Result<Vec<u32>, CudaError> {
+///     let buffer = cuda.upload::<u32>(&[1, 2, 3])?;
+///     cuda.download::<u32>(&*buffer)
+/// }
+///
+/// let cuda = Cuda::on_device(0)?;
+/// assert_eq!(round_trip(&cuda)?, round_trip(&cuda.views())?);
+/// # Ok::<(), CudaError>(())
+/// ```
 pub trait Buffers: sealed::Kind {}
 
-/// Whole `CudaSlice`s, which is what a [`Cuda`](crate::Cuda) takes by default.
+/// Marks a [`Cuda`](crate::Cuda) whose buffers are cudarc's whole `CudaSlice`s. This is the default.
+///
+/// ```no_run
+/// use warploom::backend::Device;
+/// use warploom_cuda::{Cuda, Slices};
+///
+/// let cuda: Cuda<Slices> = Cuda::on_device(0)?;
+/// let slice = cuda.stream().clone_htod(&[1u32, 2, 3])?;
+/// assert_eq!(cuda.download::<u32>(&slice)?, [1, 2, 3]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub enum Slices {}
 
-/// Any [`CudaMemory`]. [`Cuda::views`](crate::Cuda::views) gives the device that takes it.
+/// Marks a [`Cuda`](crate::Cuda) whose buffers are any [`CudaMemory`]. [`Cuda::views`](crate::Cuda::views) gives one.
+///
+/// ```no_run
+/// use std::borrow::Borrow;
+///
+/// use warploom::backend::Device;
+/// use warploom_cuda::{Cuda, Views};
+///
+/// let cuda: Cuda<Views> = Cuda::on_device(0)?.views();
+/// let all = cuda.stream().clone_htod(&[1u32, 2, 3, 4])?;
+/// let middle = all.slice(1..3);
+/// assert_eq!(cuda.download::<u32>(middle.borrow())?, [2, 3]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub enum Views {}
 
 impl Buffers for Slices {}
 impl Buffers for Views {}
 
-/// Elements on a card, whoever owns them: as `[T]` is to a `Vec<T>`, this is to cudarc's `CudaSlice`, `CudaView` and
-/// `CudaViewMut`, and to a [`RawSlice`].
+/// An unsized slice of device memory, whoever owns it.
 ///
-/// The ready kernels borrow it from any of those themselves. For a kernel of your own, call `borrow` or `borrow_mut`.
-/// [`Cuda::views`](crate::Cuda::views) has an example.
+/// As `[T]` is to a `Vec<T>`, this is to cudarc's `CudaSlice`, `CudaView` and `CudaViewMut`, and to a [`RawSlice`]. The
+/// ready kernels borrow it from any of those themselves. For a kernel of your own, call `borrow` or `borrow_mut`, as
+/// the example of [`Cuda::views`](crate::Cuda::views) does.
+///
+/// ```no_run
+/// use std::borrow::Borrow;
+///
+/// use warploom_cuda::{Cuda, CudaMemory};
+///
+/// let cuda = Cuda::on_device(0)?;
+/// let slice = cuda.stream().clone_htod(&[1u32, 2, 3, 4])?;
+/// let view = slice.slice(1..3);
+/// let whole: &CudaMemory<u32> = slice.borrow();
+/// let part: &CudaMemory<u32> = view.borrow();
+/// assert_eq!((whole.len(), part.len()), (4, 2));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[repr(transparent)]
 pub struct CudaMemory<T>(dyn Source<T>);
 
@@ -41,7 +92,7 @@ impl<T> CudaMemory<T> {
         self.len() == 0
     }
 
-    /// Forgets how long `source` could live. The result is unsized, so only the borrow of `source` ever reaches it.
+    /// Erases the lifetime of `source`. The result is unsized, so only the borrow of `source` ever reaches it.
     fn pointer<'a>(source: *mut (dyn Source<T> + 'a)) -> *mut Self {
         // SAFETY: the struct is transparent, and a lifetime does not change a pointer.
         unsafe { mem::transmute(source) }
@@ -54,9 +105,9 @@ impl<T> fmt::Debug for CudaMemory<T> {
     }
 }
 
-/// cudarc's own traits are safe for anyone to implement, so only these types are trusted with an address.
+/// A buffer whose address is trusted. cudarc's own traits are not enough, since safe code can implement them.
 pub trait Source<T>: DevicePtr<T> + Send + Sync {
-    /// As `device_ptr_mut`.
+    /// The address for a launch that writes, as cudarc's `device_ptr_mut` gives it.
     fn for_writing<'a>(&'a mut self, _: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
         unreachable!("memory that can only be read is never borrowed mutably")
     }

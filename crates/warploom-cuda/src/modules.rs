@@ -11,13 +11,13 @@ use warploom::backend::Entry;
 
 use crate::{CudaError, programs};
 
-/// The PTX of each ready kernel, and how the names of its entry points begin.
+/// The PTX of each ready kernel, after the prefix of its entry points' names.
 const READY: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/ready.rs"));
 
-/// How the names of all the ready kernels begin.
+/// The prefix of every ready kernel's name.
 pub const RESERVED: &str = "warploom_";
 
-/// How the names begin of the ready kernels that have a user's epilogue.
+/// The prefix of the name of every GEMM kernel with a user's epilogue.
 pub const FUSED: &str = "warploom_fused_";
 
 #[derive(Debug, Default)]
@@ -53,7 +53,7 @@ impl Modules {
             Some(embedded) => load(context, programs::module(embedded, symbol, capability)?)?.load_function(symbol)?,
             None => self.find(context, symbol)?,
         };
-        // A kernel gets more than 48 KiB only by asking.
+        // A kernel gets more than 48 KiB of shared memory only by opting in.
         let limit = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         function.set_attribute(limit, K::SHARED_BYTES as i32).map_err(|error| CudaError::Launch(symbol, error))?;
         self.functions.insert(key, function.clone());
@@ -85,7 +85,7 @@ impl Modules {
 }
 
 fn load(context: &Arc<CudaContext>, ptx: &str) -> Result<Arc<CudaModule>, DriverError> {
-    // cudarc would panic.
+    // cudarc would panic on a NUL byte.
     if ptx.contains('\0') {
         return Err(DriverError(CUresult::CUDA_ERROR_INVALID_PTX));
     }

@@ -9,7 +9,9 @@ use warploom::tensor::Element;
 
 use crate::{Buffers, Cuda};
 
-/// Elements on a card that another framework owns, and the stream on which it uses them. Dropping it frees nothing.
+/// A raw device pointer and length that another framework owns, with the stream on which it uses them.
+///
+/// Dropping it frees nothing.
 ///
 /// A launch follows the work that is already on that stream, and precedes what is queued there later. If the launch is
 /// [on that stream](Cuda::on_stream), that costs nothing, and otherwise two events.
@@ -30,6 +32,7 @@ use crate::{Buffers, Cuda};
 ///     Softmax::new(&cuda, Matrix::row_major(&x, 1, length)).store(Matrix::row_major(&mut y, 1, length)).unwrap();
 /// }
 /// ```
+#[doc(alias = "CUdeviceptr", alias = "data_ptr", alias = "from_blob")]
 #[derive(Debug)]
 pub struct RawSlice<T> {
     address: CUdeviceptr,
@@ -39,7 +42,7 @@ pub struct RawSlice<T> {
 }
 
 impl<T: Element> RawSlice<T> {
-    /// The `length` elements at `address`, on the GPU of `cuda`.
+    /// Wraps the `length` elements at `address`, on the GPU of `cuda`.
     ///
     /// # Safety
     ///

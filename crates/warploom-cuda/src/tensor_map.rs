@@ -6,11 +6,11 @@ use cudarc::driver::DriverError;
 use cudarc::driver::sys::{self, CUtensorMap, CUtensorMapDataType as Type, CUtensorMapSwizzle as Swizzle};
 use warploom::backend::internal::TmaDescriptor;
 
-/// The map of a tensor in the buffer at `address`.
+/// Encodes the TMA descriptor of a tensor in the buffer at `address`.
 pub fn encode(address: u64, description: &TmaDescriptor) -> Result<CUtensorMap, DriverError> {
     let TmaDescriptor { rank, element_bytes, panel: [width, lines], .. } = *description;
     let [extents, strides] = [description.extents(), description.byte_strides()].map(|all| all.map(i64::cast_unsigned));
-    // A copy only moves bits.
+    // TMA only moves bits here, so an unsigned type of the right size serves any element.
     let element = match element_bytes {
         1 => Type::CU_TENSOR_MAP_DATA_TYPE_UINT8,
         2 => Type::CU_TENSOR_MAP_DATA_TYPE_UINT16,

@@ -29,6 +29,8 @@ const REMAINDER_OPCODE: u64 = 6;
 /// C's calling convention, in a record that gives the function's type.
 const CALL_FLAGS: u64 = 1 << 15;
 
+/// Replaces each `frem` in `bitcode` with a call of its routine.
+///
 /// `bitcode` and `text` are one module, which defines the routines. There is no result if the two disagree.
 pub fn in_place_of_remainders(bitcode: &[u8], text: &str) -> Option<Vec<u8>> {
     let mut blocks = bitstream::read(bitcode)?;

@@ -2,7 +2,7 @@
 
 pub struct Function<'a> {
     pub name: &'a str,
-    /// A declaration has none.
+    /// The function's body. A declaration has none.
     pub body: Option<&'a str>,
 }
 

@@ -19,7 +19,7 @@ pub struct Linker<'a> {
 }
 
 impl Linker<'_> {
-    /// `bitcode` with the Rust items in `source`. What is not in `exports`, or exported by `source`, is private.
+    /// Links `bitcode` with the Rust items in `source`. Only `exports`, and what `source` exports, stay public.
     pub fn link(&self, bitcode: &[u8], exports: &[&str], source: &str) -> Result<Module, Error> {
         fs::create_dir_all(&self.folder).at(&self.folder)?;
         self.compile("carrier", "#![no_std]", &["--crate-type=rlib".into(), "-Clinker-plugin-lto".into()])?;

@@ -1,3 +1,3 @@
-//! The entry points of the kernel `ampere` for bf16.
+//! The entry points of the GEMM kernel `ampere` for bf16.
 
 warploom::__variants!(ampere bf16);

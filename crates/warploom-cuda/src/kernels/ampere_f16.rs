@@ -1,3 +1,3 @@
-//! The entry points of the kernel `ampere` for f16.
+//! The entry points of the GEMM kernel `ampere` for f16.
 
 warploom::__variants!(ampere f16);

@@ -1,3 +1,3 @@
-//! The entry points of the kernel `ampere` for i8.
+//! The entry points of the GEMM kernel `ampere` for i8.
 
 warploom::__variants!(ampere i8);

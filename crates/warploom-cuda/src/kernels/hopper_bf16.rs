@@ -1,3 +1,3 @@
-//! The entry points of the kernel `hopper` for bf16.
+//! The entry points of the GEMM kernel `hopper` for bf16.
 
 warploom::__variants!(hopper bf16);

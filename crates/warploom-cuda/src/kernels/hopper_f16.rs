@@ -1,3 +1,3 @@
-//! The entry points of the kernel `hopper` for f16.
+//! The entry points of the GEMM kernel `hopper` for f16.
 
 warploom::__variants!(hopper f16);

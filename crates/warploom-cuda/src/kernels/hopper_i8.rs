@@ -1,3 +1,3 @@
-//! The entry points of the kernel `hopper` for i8.
+//! The entry points of the GEMM kernel `hopper` for i8.
 
 warploom::__variants!(hopper i8);

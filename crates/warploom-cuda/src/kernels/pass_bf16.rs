@@ -1,4 +1,4 @@
-//! The passes that may come before and after a kernel for bf16.
+//! The passes that repack an unaligned operand before a GEMM of bf16, and sum a split K after it.
 
 warploom::__variants!(repack bf16);
 warploom::__variants!(reduce bf16);

@@ -1,4 +1,4 @@
-//! The passes that may come before and after a kernel for f16.
+//! The passes that repack an unaligned operand before a GEMM of f16, and sum a split K after it.
 
 warploom::__variants!(repack f16);
 warploom::__variants!(reduce f16);

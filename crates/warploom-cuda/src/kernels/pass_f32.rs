@@ -1,3 +1,3 @@
-//! The pass that may follow a kernel for f32.
+//! The pass that sums a split K after a GEMM of f32.
 
 warploom::__variants!(reduce f32);

@@ -1,4 +1,4 @@
-//! The passes that may come before and after a kernel for i8.
+//! The passes that repack an unaligned operand before a GEMM of i8, and sum a split K after it.
 
 warploom::__variants!(repack i8);
 warploom::__variants!(reduce i8);

@@ -1,3 +1,3 @@
-//! The entry points of the kernel `simt` for f32.
+//! The entry points of the GEMM kernel `simt` for f32.
 
 warploom::__variants!(simt f32);

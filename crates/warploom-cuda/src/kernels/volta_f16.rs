@@ -1,3 +1,3 @@
-//! The entry points of the kernel `volta` for f16.
+//! The entry points of the GEMM kernel `volta` for f16.
 
 warploom::__variants!(volta f16);

@@ -10,11 +10,11 @@ use super::{Tile, Window};
 use crate::backend::AtomicElement;
 use crate::shape::Extent;
 
-/// A program's parameter: a matrix of `f32`, `i32` or `u32`, to which any block may add anywhere. It is not cleared
-/// first.
+/// A program's parameter for atomic additions: a matrix of `f32`, `i32` or `u32` that any block may add to anywhere.
 ///
-/// Whatever lies outside it is left out. The order of the additions is arbitrary, so sums of floats may differ between
-/// runs. If it is declared with one axis it is a row, and several batches may share it.
+/// The launch does not clear it first. An addition outside the matrix is skipped. The order of the additions is
+/// arbitrary, so sums of floats may differ between runs. If `shapes(..)` gives it one axis it is a row, and several
+/// batches may share it.
 ///
 /// A program with no [`Output`](super::Output) has a block for each tile of its first tensor.
 ///
@@ -35,7 +35,7 @@ use crate::shape::Extent;
 /// assert_eq!(counts, [1, 3]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias = "atomic_add")]
+#[doc(alias = "atomic_add", alias = "atomicAdd", alias = "tl.histogram")]
 #[derive(Clone, Copy)]
 pub struct AtomicOutput<B, T> {
     block: B,
@@ -43,7 +43,24 @@ pub struct AtomicOutput<B, T> {
 }
 
 impl<B: Block, T: AtomicElement> AtomicOutput<B, T> {
-    /// Adds `tile` to what lies in `window`.
+    /// Atomically adds `tile` to the elements in `window`.
+    ///
+    /// ```
+    /// # use warploom::block::prelude::*;
+    /// # use warploom::{backend::Simulator, tensor::Tensor};
+    /// /// Each block adds up the columns of its own two rows.
+    /// #[program(shapes(x[m, n], totals[n]), tile(2, 4))]
+    /// fn column_sums<B: Block>(block: B, x: Input<B, i32>, totals: AtomicOutput<B, i32>) {
+    ///     let window = block.window::<U2, U4>();
+    ///     totals.add(Window::at([0, window.column()]), x.load(window).columns().sum());
+    /// }
+    ///
+    /// let (x, mut totals) = (Tensor::row_major(&[1, 10, 2, 20, 3, 30][..], (3, 2)), [0; 2]);
+    /// ColumnSums::run(&Simulator::new(), x, Tensor::row_major(&mut totals, (2,)))?;
+    /// assert_eq!(totals, [6, 60]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "tl.atomic_add")]
     #[inline(always)]
     #[track_caller]
     pub fn add<R: Extent, C: Extent>(&self, window: Window<R, C>, tile: Tile<B, T, R, C>) {
@@ -53,8 +70,8 @@ impl<B: Block, T: AtomicElement> AtomicOutput<B, T> {
         Self { matrix: self.matrix.until(window.end), ..*self }.scatter_add(&rows, &columns, tile);
     }
 
-    /// Adds each element of `tile` at its own row and column.
-    #[doc(alias = "index_add")]
+    /// Atomically adds each element of `tile` at the row and the column that `rows` and `columns` give for it.
+    #[doc(alias = "index_add", alias = "tl.atomic_add")]
     #[inline(always)]
     #[track_caller]
     pub fn scatter_add<R: Extent, C: Extent>(

@@ -12,10 +12,30 @@ use crate::rule::rule;
 use crate::shape::Extent;
 use crate::tensor::Element;
 
-/// What can be the other operand of a [`Tile`], and gives elements of `T`: a scalar, a tile, or a reference to one.
+/// The right operand of an elementwise operation on a [`Tile`]: a scalar, a tile, or a reference to a tile.
 ///
-/// Each extent of that tile must be the same as the first's, or 1, as in NumPy. `Tile` has an example. The larger
-/// must be on the left:
+/// Its elements are of `T`. A scalar, a single row or a single column is repeated to fill the left operand's shape.
+///
+/// ```
+/// # use warploom::block::prelude::*;
+/// # use warploom::{backend::Simulator, tensor::Tensor};
+/// #[program]
+/// fn adjust<B: Block>(x: Output<B, i32, U2, U2>) {
+///     let tile = x.load();
+///     // A scalar, then a 2 x 1 tile, then a 1 x 2 tile.
+///     x.store(&tile * 100 + tile.rows().sum() - tile.columns().min());
+/// }
+///
+/// let mut x = [1, 2, 3, 4];
+/// Adjust::run(&Simulator::new(), Tensor::row_major(&mut x, (2, 2)))?;
+/// assert_eq!(x, [102, 201, 306, 405]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Compile-time rules
+///
+/// Each extent of the right operand must equal the left operand's, or be 1. Unlike in NumPy, the larger tile must be on
+/// the left. [`Tile::splat`] widens a smaller one.
 ///
 /// ```compile_fail,E0080
 /// use warploom::block::prelude::*;
@@ -28,6 +48,7 @@ use crate::tensor::Element;
 ///
 /// let _ = Mistake::run(&Cpu::new(), Tensor::row_major(&mut [0.0; 4], (4,)));
 /// ```
+#[doc(alias = "tl.broadcast")]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not give elements of `{T}`",
     note = "give both operands one type of element, with `cast`"
@@ -82,7 +103,8 @@ tiles_broadcast!(Tile<B, T, R, C>, &Tile<B, T, R, C>);
 /// Stands for an operand that an operation does not read.
 pub(super) const UNUSED: &u8 = &0;
 
-/// It does not name the block, so a mistake is reported once and not for each back end.
+/// The check that `Rows` x `Columns` broadcasts to `R` x `C`. It does not name the block, so a mistake is reported once
+/// and not for each back end.
 pub(super) struct Fits<R, C, Rows, Columns>(core::marker::PhantomData<(R, C, Rows, Columns)>);
 
 impl<R: Extent, C: Extent, Rows: Extent, Columns: Extent> Fits<R, C, Rows, Columns> {
@@ -101,7 +123,7 @@ const fn fits<R: Extent, C: Extent, Rows: Extent, Columns: Extent>() {
     );
 }
 
-/// What is done to each element of up to three operands.
+/// An elementwise operation on up to three operands.
 pub trait Operation<X, Y, Z>: Copy {
     type Output: Element;
     const READS_PLACE: bool = false;
@@ -233,8 +255,8 @@ unary_operators! {
 }
 
 impl<B: Block, T: Number, R: Extent, C: Extent> Tile<B, T, R, C> {
-    /// `self * factor + addend`, rounded once.
-    #[doc(alias = "fma")]
+    /// The fused multiply-add `self * factor + addend`, which rounds once. Both arguments [broadcast](Broadcast).
+    #[doc(alias = "fma", alias = "tl.fma")]
     #[inline(always)]
     pub fn mul_add<X: Broadcast<B, T>, Y: Broadcast<B, T>>(&self, factor: X, addend: Y) -> Self {
         let () = Fits::<R, C, X::Rows, X::Columns>::CHECKED;
@@ -243,21 +265,24 @@ impl<B: Block, T: Number, R: Extent, C: Extent> Tile<B, T, R, C> {
         Self::combined::<T, T, T>(self.block, (self, &factor, &addend), operation)
     }
 
-    /// The greater of each pair of elements. As with `f32::max`, a NaN loses to a number.
-    #[doc(alias = "maximum")]
+    /// The elementwise maximum with `other`. As with `f32::max`, a NaN loses to a number.
+    ///
+    /// For the maximum of each row, call [`rows`](Self::rows) first. To clamp, call `tile.max(low).min(high)`.
+    #[doc(alias = "maximum", alias = "tl.maximum", alias = "tl.clamp")]
     #[inline(always)]
     pub fn max(&self, other: impl Broadcast<B, T>) -> Self {
         self.zip_map(other, |a, b| (T::OPERATORS.max)(a, b))
     }
 
-    /// The lesser of each pair of elements. As with `f32::min`, a NaN loses to a number.
-    #[doc(alias = "minimum")]
+    /// The elementwise minimum with `other`. As with `f32::min`, a NaN loses to a number.
+    #[doc(alias = "minimum", alias = "tl.minimum")]
     #[inline(always)]
     pub fn min(&self, other: impl Broadcast<B, T>) -> Self {
         self.zip_map(other, |a, b| (T::OPERATORS.min)(a, b))
     }
 
-    /// The magnitude of each element.
+    /// The absolute value of each element. The least value of a signed integer wraps to itself.
+    #[doc(alias = "tl.abs")]
     #[inline(always)]
     pub fn abs(&self) -> Self {
         self.map(|value| (T::OPERATORS.abs)(value))
@@ -265,8 +290,9 @@ impl<B: Block, T: Number, R: Extent, C: Extent> Tile<B, T, R, C> {
 }
 
 macro_rules! functions {
-    ($($function:ident in $trait:ident),*) => {$(
+    ($($function:ident in $trait:ident $(as $alias:literal)?),*) => {$(
         #[doc = concat!("[`", stringify!($trait), "::", stringify!($function), "`] of each element.")]
+        $(#[doc(alias = $alias)])?
         #[inline(always)]
         pub fn $function(&self) -> Self {
             let operation = operation!(long: true, [] |thread, x: f32, _: u8, _: u8| -> f32 { thread.$function(x) });
@@ -289,14 +315,17 @@ macro_rules! functions_of_two {
 }
 
 impl<B: Block, R: Extent, C: Extent> Tile<B, f32, R, C> {
-    functions!(exp2 in Backend, rsqrt in Backend, reciprocal in Backend, sqrt in Math, exp in Math, ln in Math);
-    functions!(log2 in Math, sin in Math, cos in Math, tanh in Math, erf in Math, sigmoid in Math, silu in Math);
-    functions!(gelu in Math, floor in Math, ceil in Math, trunc in Math, round in Math, round_ties_even in Math);
+    functions!(exp2 in Backend as "tl.exp2", rsqrt in Backend as "tl.rsqrt", reciprocal in Backend);
+    functions!(sqrt in Math as "tl.sqrt", exp in Math as "tl.exp", ln in Math as "tl.log", log2 in Math as "tl.log2");
+    functions!(sin in Math as "tl.sin", cos in Math as "tl.cos", tanh in Math, erf in Math as "tl.erf");
+    functions!(sigmoid in Math as "tl.sigmoid", silu in Math, gelu in Math, floor in Math as "tl.floor");
+    functions!(ceil in Math as "tl.ceil", trunc in Math, round in Math, round_ties_even in Math);
 
     functions_of_two! {
         /// [`Math::powf`] of each element.
         powf(exponent);
         /// [`Math::divide`] of each element, which on a GPU is faster than `/`.
+        #[doc(alias = "tl.fdiv")]
         divide(divisor);
     }
 }

@@ -5,19 +5,21 @@ use crate::shape::Divisor;
 /// The most batch axes that a launch has.
 pub const BATCH_AXES: usize = 4;
 
-/// A block's number has these digits, fastest first: its batch within a group, its row of tiles within a band, its
-/// column of tiles, its band, and its group. So blocks that run together share rows and columns in the L2 cache.
+/// The mapping from a block's number to its tile and its batch.
+///
+/// The number has these digits, fastest first: the batch within a group, the row of tiles within a band, the column of
+/// tiles, the band, and the group. So blocks that run together share rows and columns in the L2 cache.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Grid {
     group: Divisor,
     band: Divisor,
-    /// The last band and the last group may reach past these.
+    /// The last band and the last group may reach past these counts.
     rows: u32,
     batches: u32,
     columns: Divisor,
     bands: Divisor,
-    /// It is 0 if only the last batch axis has several places.
+    /// This flag is 0 if every batch axis but the last has an extent of 1.
     has_outer_axes: u32,
 }
 
@@ -41,7 +43,7 @@ impl OuterAxes {
     }
 }
 
-/// One block's share of the work. No two blocks of a grid have the same.
+/// One block's tile and batch. No two blocks of a grid have the same place.
 #[derive(Clone, Copy)]
 pub struct Place {
     pub(super) tile: [i32; 2],
@@ -75,8 +77,10 @@ impl Grid {
         self.columns.value()
     }
 
-    /// The place of the block of this number, if it has one. Both flags are constants. Unless `is_banded`, bands and
-    /// groups must be of 1, and unless `is_wide` so must the columns.
+    /// The place of the block of this number, or `None` for a block that only pads the grid.
+    ///
+    /// Both flags are constants. Unless `is_banded`, bands and groups must have a size of 1. Unless `is_wide`, there
+    /// must be one column of tiles.
     #[inline(always)]
     pub(super) fn place(&self, number: u32, is_banded: bool, is_wide: bool) -> Option<Place> {
         let (number, in_group) = if is_banded { self.group.divide(number) } else { (number, 0) };

@@ -15,7 +15,7 @@ use crate::backend::{AtomicElement, Site};
 use crate::shape::Extent;
 use crate::tensor::{Element, Float};
 
-/// The line of the user's program that an operation belongs to. No other crate can make one, so none can call a method
+/// The call site of an operation in the user's program. No other crate can make one, so none can call a method
 /// that takes it.
 #[derive(Clone, Copy)]
 pub struct Call(pub(super) Site);
@@ -28,9 +28,10 @@ impl Call {
     }
 }
 
-/// A handle to one block of a launch. It has no way to tell threads apart, so all of them take the same path.
+/// A handle to the thread block that is running a program: it gives the block's position, and makes tiles.
 ///
-/// A program gets it if its first parameter has this type.
+/// Every program is generic over this trait, and gets the handle if its first parameter has the type `B`. The handle
+/// has no way to tell threads apart, so all of them take the same path.
 ///
 /// ```
 /// use warploom::block::prelude::*;
@@ -46,15 +47,22 @@ impl Call {
 /// assert_eq!(out, [0, 0, 2, 10, 10, 12]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+#[doc(alias = "CTA")]
 pub trait Block: Sealed + Copy {
     /// The row and the column at which this block's tile of the grid starts.
-    #[doc(alias = "program_id", alias = "blockIdx")]
+    ///
+    /// They count elements and not blocks: this is Triton's program id, already multiplied by the block size.
+    #[doc(alias = "program_id", alias = "blockIdx", alias = "tl.program_id")]
     fn origin(self) -> [i32; 2];
 
-    /// Its place along the batch axes, which are those before the declared ones, counted in row-major order.
+    /// The index of this block's batch, counted in row-major order over the batch axes.
+    ///
+    /// A tensor's batch axes are those before the axes that `shapes(..)` names. The program's tensors already point to
+    /// this batch.
+    #[doc(alias = "tl.program_id")]
     fn batch(self) -> i32;
 
-    /// The window of `R` x `C` at its [`origin`](Self::origin).
+    /// The window of `R` x `C` that starts at the block's [`origin`](Self::origin).
     #[inline(always)]
     fn window<R: Extent, C: Extent>(self) -> Window<R, C> {
         Window::at(self.origin())
@@ -72,11 +80,11 @@ pub trait Block: Sealed + Copy {
     #[doc(hidden)]
     fn convert<T: Element, U: Element>(self, _: Call, value: T) -> U;
 
-    /// A tile for a product that does not add.
+    /// An accumulator with arbitrary elements, for an MMA that overwrites it.
     #[doc(hidden)]
     fn allocate<R: Extent, C: Extent>(self, _: Call) -> Self::Values<f32, R, C>;
 
-    /// `operation` of each element of three operands, which are broadcast to `R` x `C`.
+    /// Applies `operation` to each element of three operands, which are broadcast to `R` x `C`.
     #[doc(hidden)]
     fn combine<R: Extent, C: Extent, X: Element, Y: Element, Z: Element, O: Operation<X, Y, Z>>(
         self,
@@ -92,7 +100,7 @@ pub trait Block: Sealed + Copy {
         values: &Self::Values<T, R, C>,
     ) -> Self::Values<U, R, C>;
 
-    /// `Rows` and `Columns` are `R` and `C`, with 1 in place of the axis `ALONG`.
+    /// Reduces along an axis. `Rows` and `Columns` are `R` and `C`, with 1 in place of the axis `ALONG`.
     #[doc(hidden)]
     fn reduce<T: Element, R: Extent, C: Extent, Rows: Extent, Columns: Extent, const ALONG: usize>(
         self,
@@ -109,7 +117,7 @@ pub trait Block: Sealed + Copy {
         combine: impl Fn(T, T) -> T + Copy,
     ) -> Self::Values<T, R, C>;
 
-    /// The element at a place within the tile, as one thread has it.
+    /// The element at `place` in the tile. Every thread gets the same thread's copy of it.
     #[doc(hidden)]
     fn element<T: Element, R: Extent, C: Extent>(self, _: Call, values: &Self::Values<T, R, C>, place: [i32; 2]) -> T;
 
@@ -121,7 +129,7 @@ pub trait Block: Sealed + Copy {
     #[doc(hidden)]
     fn read<T: Element>(self, _: Call, from: GlobalMatrix<T>, place: [i32; 2]) -> T;
 
-    /// If there are `rows`, they take the place of those from `origin` on.
+    /// Loads the tile at `origin`. With `rows`, it gathers those rows instead of consecutive ones.
     #[doc(hidden)]
     fn load<T: Element, R: Extent, C: Extent, const READ_ONLY: bool>(
         self,
@@ -177,11 +185,11 @@ pub trait Block: Sealed + Copy {
         values: &Self::Values<T, R, C>,
     );
 
-    /// Puts the block's earlier accesses before its later ones.
+    /// Orders the block's earlier accesses before its later ones.
     #[doc(hidden)]
     fn barrier(self, _: Call);
 
-    /// A barrier must come between this and any use of it.
+    /// Sets up an operand's pipeline. A barrier must come between this call and the pipeline's first use.
     #[doc(hidden)]
     fn pipeline<T: Float, R: Extent, C: Extent, Stages: Extent>(
         self,
@@ -190,7 +198,7 @@ pub trait Block: Sealed + Copy {
         slot: Slot,
     ) -> Self::Pipeline<T, R, C, Stages>;
 
-    /// Unless `ADDS`, it overwrites the accumulator.
+    /// Adds the product to the accumulator, or unless `ADDS` overwrites the accumulator with it.
     #[doc(hidden)]
     fn mma<T: Float, M: Extent, N: Extent, const ADDS: bool>(
         self,
@@ -210,7 +218,7 @@ pub trait Block: Sealed + Copy {
     );
 }
 
-/// The stages of one operand, and the loads that are under way into them.
+/// The pipeline of one operand: its stages, and the loads that are under way into them.
 pub trait Stream {
     type Stage;
 
@@ -223,13 +231,13 @@ pub trait Stream {
     /// Frees the last tile of the walk, and waits for the next. There must be one.
     fn take(&mut self, _: Call) -> Self::Stage;
 
-    /// A stage that is not to be read.
+    /// A placeholder for a stage, which must not be read.
     fn any_stage(&self, _: Call) -> Self::Stage;
 
     /// Starts a load into a free stage, if there is one.
     fn refill(&mut self, _: Call) {}
 
-    /// Frees the last tile of the walk, whose product has just been waited for.
+    /// Frees the last tile of the walk, whose MMA has just been waited for.
     fn release(&mut self, _: Call) {}
 
     /// Waits for the loads that are still under way, so that the block may end.

@@ -13,10 +13,17 @@ use crate::rule::rule;
 use crate::shape::Extent;
 use crate::tensor::Element;
 
-/// A program's parameter: a tensor with `RANK` axes of its own, from 0 to 5, that any block may read anywhere.
+/// A program's read-only parameter: a tensor of `T` with `RANK` axes, from 0 to 5, that any block may read anywhere.
 ///
-/// Any further axes of the host's tensor come first, and are batch axes. A block sees only its own batch. Whatever lies
+/// Any further axes of the host's tensor come first, and are batch axes. A block sees only its own batch. An element
 /// outside the tensor loads as the fill value, which is 0 unless one is given.
+///
+/// | `RANK` | to read it |
+/// |---|---|
+/// | 0, a scalar | `get` |
+/// | 1, a vector | `get`, [`per_row`](Input::per_row), [`per_column`](Input::per_column) |
+/// | 2, a matrix (the default) | [`load`](Input::load), [`load_or`](Input::load_or), [`gather`](Input::gather) |
+/// | 2 to 5 | `at`, which indexes the first axis and gives an input of the next lower rank |
 ///
 /// ```
 /// use warploom::block::prelude::*;
@@ -42,12 +49,16 @@ use crate::tensor::Element;
 /// assert_eq!(out, [13.0, 24.0, 9.0, 19.0, 11.0, 22.0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # Compile-time rules
+///
+/// `shapes(..)` must name exactly `RANK` axes for it. Only a matrix may be left out of that list.
 #[derive(Clone, Copy)]
 pub struct Input<B, T, const RANK: usize = 2> {
     block: B,
     address: u64,
     start: i64,
-    /// Its own axes are the last, and the others have one place.
+    /// The tensor's own axes come last. The entries before them are unused.
     strides: [i64; AXES],
     extents: [i32; AXES],
     aligned_to: usize,
@@ -55,7 +66,7 @@ pub struct Input<B, T, const RANK: usize = 2> {
 }
 
 impl<B: Block, T: Element, const RANK: usize> Input<B, T, RANK> {
-    /// Its extents.
+    /// The extents of the tensor's own axes, without the batch axes.
     #[inline(always)]
     pub fn extents(&self) -> [i32; RANK] {
         let columns = self.matrix().extents[1];
@@ -102,7 +113,8 @@ const fn check_factor(factor: usize) {
 }
 
 impl<B: Block, T: Element> Input<B, T, 0> {
-    /// Its one element. The program may branch on it, or loop that many times.
+    /// Loads the scalar. The program may branch on it, or loop that many times.
+    #[doc(alias = "tl.load")]
     #[inline(always)]
     #[track_caller]
     pub fn get(&self) -> T {
@@ -111,28 +123,34 @@ impl<B: Block, T: Element> Input<B, T, 0> {
 }
 
 impl<B: Block, T: Element> Input<B, T, 1> {
-    /// The element at `index`, or 0. The program may branch on it, or loop that many times.
+    /// Loads the element at `index`, or 0 if there is none. The program may branch on it, or loop that many times.
     #[inline(always)]
     #[track_caller]
     pub fn get(&self, index: i32) -> T {
         self.block.read(Call::here(), self.matrix(), [0, index])
     }
 
-    /// The element for each row of `window`.
+    /// Loads a column vector, with the element at the index of each row of `window`.
     #[inline(always)]
     #[track_caller]
     pub fn per_row<R: Extent>(&self, window: Window<R, impl Extent>) -> PerRow<B, T, R> {
         self.tile(self.matrix().transposed().until([window.end[0], i32::MAX]), [window.row(), 0], T::zero())
     }
 
-    /// The element for each column of `window`.
+    /// Loads a row vector, with the element at the index of each column of `window`, as for a bias.
     #[inline(always)]
     #[track_caller]
     pub fn per_column<C: Extent>(&self, window: Window<impl Extent, C>) -> PerColumn<B, T, C> {
         self.tile(self.matrix().until([i32::MAX, window.end[1]]), [0, window.column()], T::zero())
     }
 
-    /// As a matrix's [`deinterleave`](Input::deinterleave), with a run for each column of `window`.
+    /// Loads `N` adjacent elements for each column of `window`, and splits them into `N` row vectors.
+    ///
+    /// It calls `each` as a matrix's [`deinterleave`](Input::deinterleave) does.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `N` is a power of two, up to 512.
     #[inline(always)]
     #[track_caller]
     pub fn deinterleave_columns<N: Extent, C: Extent>(
@@ -147,19 +165,34 @@ impl<B: Block, T: Element> Input<B, T, 1> {
 }
 
 impl<B: Block, T: Element> Input<B, T, 2> {
-    /// How many rows it has.
+    /// The number of rows in the matrix.
     #[inline(always)]
     pub fn rows(&self) -> i32 {
         self.extents()[0]
     }
 
-    /// How many columns it has.
+    /// The number of columns in the matrix.
     #[inline(always)]
     pub fn columns(&self) -> i32 {
         self.extents()[1]
     }
 
-    /// Its transpose, in the same memory.
+    /// The transposed matrix, as a view of the same memory.
+    ///
+    /// ```
+    /// # use warploom::block::prelude::*;
+    /// # use warploom::{backend::Simulator, tensor::Tensor};
+    /// #[program(shapes(x[m, n], y[n, m]))]
+    /// fn transpose<B: Block>(x: Input<B, i32>, y: Output<B, i32, U2, U2>) {
+    ///     y.store(x.transposed().load(y.window()));
+    /// }
+    ///
+    /// let (x, mut y) = (Tensor::row_major(&[1, 2, 3, 4, 5, 6][..], (2, 3)), [0; 6]);
+    /// Transpose::run(&Simulator::new(), x, Tensor::row_major(&mut y, (3, 2)))?;
+    /// assert_eq!(y, [1, 4, 2, 5, 3, 6]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "tl.trans")]
     #[inline(always)]
     pub fn transposed(mut self) -> Self {
         self.strides.swap(AXES - 2, AXES - 1);
@@ -167,21 +200,41 @@ impl<B: Block, T: Element> Input<B, T, 2> {
         Self { aligned_to: 0, ..self }
     }
 
-    /// The tile in `window`.
+    /// Loads the tile in `window`, with 0 for each element outside the matrix.
+    #[doc(alias = "tl.load")]
     #[inline(always)]
     #[track_caller]
     pub fn load<R: Extent, C: Extent>(&self, window: Window<R, C>) -> Tile<B, T, R, C> {
         self.tile(self.matrix().until(window.end), window.origin, T::zero())
     }
 
-    /// The same, with `fill` for whatever lies outside. It is [cast](Tile::cast) to `T`.
+    /// Loads the tile in `window`, with `fill` for each element outside the matrix.
+    ///
+    /// `fill` is [cast](Tile::cast) to `T`. Choose one that a later reduction ignores:
+    ///
+    /// ```
+    /// # use warploom::block::prelude::*;
+    /// # use warploom::{backend::Simulator, tensor::Tensor};
+    /// #[program(shapes(x[m, _ <= 4], top[m]), tile(1, 4))]
+    /// fn row_max<B: Block>(block: B, x: Input<B, f32>, top: Output<B, f32, U1>) {
+    ///     top.store(x.load_or(block.window::<U1, U4>(), f32::NEG_INFINITY).rows().max());
+    /// }
+    ///
+    /// let (x, mut top) = (Tensor::row_major(&[-5.0, -2.0, -7.0][..], (1, 3)), [0.0]);
+    /// RowMax::run(&Simulator::new(), x, Tensor::row_major(&mut top, (1,)))?;
+    /// assert_eq!(top, [-2.0]); // With `load`, the fourth column's 0 would win.
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "tl.load", alias = "masked load")]
     #[inline(always)]
     #[track_caller]
     pub fn load_or<R: Extent, C: Extent>(&self, window: Window<R, C>, fill: impl Element) -> Tile<B, T, R, C> {
         self.tile(self.matrix().until(window.end), window.origin, self.block.convert(Call::here(), fill))
     }
 
-    /// The columns of `window`, from each of `rows` in turn.
+    /// Gathers whole rows: row `i` of the tile is row `rows[i]` of the matrix, in the columns of `window`.
+    ///
+    /// An element outside the matrix loads as `fill`.
     #[doc(alias = "index_select", alias = "embedding")]
     #[inline(always)]
     #[track_caller]
@@ -196,8 +249,11 @@ impl<B: Block, T: Element> Input<B, T, 2> {
         Tile { block, values: block.load::<T, R, C, true>(call, from, [0, window.column()], Some(&rows.values), fill) }
     }
 
-    /// The element at each row and column. It is slower than the other loads, which move whole vectors.
+    /// Gathers single elements: each comes from the row and the column that `rows` and `columns` give for it.
+    ///
+    /// An element outside the matrix loads as `fill`. This is slower than the other loads, which move whole vectors.
     /// [`AtomicOutput`](super::AtomicOutput) has an example.
+    #[doc(alias = "tl.load", alias = "tl.gather")]
     #[inline(always)]
     #[track_caller]
     pub fn gather<R: Extent, C: Extent>(
@@ -210,8 +266,10 @@ impl<B: Block, T: Element> Input<B, T, 2> {
         Tile { block, values: block.gather::<T, R, C>(call, self.matrix(), places, block.convert(call, fill)) }
     }
 
-    /// Takes each column of `window` for a run of `N` elements, and calls `each` with 0 and the tile of their first
-    /// elements, then with 1 and that of their second, and so on. `N` is a power of two.
+    /// Loads `N` adjacent elements for each column of `window`, and splits them into `N` tiles.
+    ///
+    /// Column `c` of the window stands for the matrix's `N` columns from `N * c` on. This calls `each` with 0 and the
+    /// tile of the first elements of those runs, then with 1 and the tile of the second elements, and so on.
     ///
     /// ```
     /// use warploom::block::prelude::*;
@@ -231,7 +289,11 @@ impl<B: Block, T: Element> Input<B, T, 2> {
     /// assert_eq!(out, [25.0, 25.0, 25.0, 25.0, 50.0]);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
-    #[doc(alias = "split")]
+    ///
+    /// # Compile-time rules
+    ///
+    /// `N` is a power of two, up to 512.
+    #[doc(alias = "split", alias = "tl.split")]
     #[inline(always)]
     #[track_caller]
     pub fn deinterleave<N: Extent, R: Extent, C: Extent>(
@@ -242,9 +304,14 @@ impl<B: Block, T: Element> Input<B, T, 2> {
         self.parts::<N, R, C>(window, each);
     }
 
-    /// Takes each element for a run of `N` columns of `window`, as with the scales of a quantised matrix. `N` is a
-    /// power of two, and the window's first column is rounded down to a multiple of it.
-    /// [`deinterleave`](Self::deinterleave) has an example.
+    /// Loads a tile in which each element is repeated over `N` columns, as for the scales of a quantised matrix.
+    ///
+    /// Column `c` of the window gets column `c / N` of the matrix. The window's first column is rounded down to a
+    /// multiple of `N`. [`deinterleave`](Self::deinterleave) has an example.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `N` is a power of two, up to 512.
     #[doc(alias = "repeat_interleave")]
     #[inline(always)]
     #[track_caller]
@@ -260,7 +327,7 @@ impl<B: Block, T: Element> Input<B, T, 2> {
 macro_rules! at {
     ($($rank:literal => $less:literal),*) => {$(
         impl<B: Block, T: Element> Input<B, T, $rank> {
-            /// The tensor at `index` along its first axis. If there is none, all of that lies outside.
+            /// Indexes the first axis. If `index` is out of range, every load from the result gives the fill value.
             #[inline(always)]
             pub fn at(&self, index: i32) -> Input<B, T, $less> {
                 let Self { block, address, start, strides, mut extents, aligned_to, element } = *self;

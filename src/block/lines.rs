@@ -9,7 +9,13 @@ use super::{Number, Tile};
 use crate::shape::{Columns, Extent, Rows};
 use crate::tensor::Element;
 
-/// The rows of a tile, or its columns, to reduce or to scan.
+/// The rows or the columns of a tile, ready for a reduction or a scan. [`Tile::rows`] and [`Tile::columns`] give it.
+///
+/// A *line* is one row, or one column. Reducing the rows gives a [`PerRow`](super::PerRow), as `axis=1` does in Triton,
+/// and reducing the columns gives a [`PerColumn`](super::PerColumn).
+///
+/// Every element of the tile takes part, even one that was loaded from outside its matrix. Where zeros would change the
+/// result, use [`load_or`](super::Input::load_or) or [`mask`](Tile::mask) first.
 ///
 /// The order of a sum is fixed for each back end and [`Choice`](super::Choice), but differs between them.
 ///
@@ -33,13 +39,13 @@ use crate::tensor::Element;
 pub struct Lines<'a, B: Block, T: Element, R: Extent, C: Extent, A>(&'a Tile<B, T, R, C>, PhantomData<A>);
 
 impl<B: Block, T: Element, R: Extent, C: Extent> Tile<B, T, R, C> {
-    /// Its rows, to reduce or to scan.
+    /// The tile's rows, to reduce or scan each: `tile.rows().sum()` has one sum for each row.
     #[inline(always)]
     pub fn rows(&self) -> Lines<'_, B, T, R, C, Rows> {
         Lines(self, PhantomData)
     }
 
-    /// Its columns, to reduce or to scan.
+    /// The tile's columns, to reduce or scan each: `tile.columns().sum()` has one sum for each column.
     #[inline(always)]
     pub fn columns(&self) -> Lines<'_, B, T, R, C, Columns> {
         Lines(self, PhantomData)
@@ -49,8 +55,10 @@ impl<B: Block, T: Element, R: Extent, C: Extent> Tile<B, T, R, C> {
 macro_rules! lines {
     ($axis:ident along $along:literal => $rows:ty, $columns:ty) => {
         impl<B: Block, T: Element, R: Extent, C: Extent> Lines<'_, B, T, R, C, $axis> {
-            /// Combines the elements of each line. The result is arbitrary unless `combine` is commutative and
-            /// associative.
+            /// Reduces each line to one value with `combine`.
+            ///
+            /// The result is arbitrary unless `combine` is commutative and associative.
+            #[doc(alias = "tl.reduce", alias = "tl.xor_sum")]
             #[inline(always)]
             #[track_caller]
             pub fn reduce(self, combine: impl Fn(T, T) -> T + Copy + Sync + 'static) -> Tile<B, T, $rows, $columns> {
@@ -58,9 +66,16 @@ macro_rules! lines {
                 Tile { block, values: block.reduce::<T, R, C, $rows, $columns, $along>(Call::here(), values, combine) }
             }
 
-            /// Combines each element with all those before it in its line, which come first. `combine` must be
-            /// associative.
-            #[doc(alias = "cumsum", alias = "associative_scan")]
+            /// The inclusive scan of each line, such as its cumulative sum or product.
+            ///
+            /// `combine` must be associative, and gets the earlier elements as its first argument.
+            ///
+            /// # Compile-time rules
+            ///
+            /// On a GPU, the partial results that cross warps must fit in the block's scratch memory. If a line is too
+            /// long for that, give the program more `warps`.
+            #[doc(alias = "cumsum", alias = "associative_scan", alias = "tl.cumsum", alias = "tl.cumprod")]
+            #[doc(alias = "tl.associative_scan")]
             #[inline(always)]
             #[track_caller]
             pub fn scan(self, combine: impl Fn(T, T) -> T + Copy + Sync + 'static) -> Tile<B, T, R, C> {
@@ -71,6 +86,7 @@ macro_rules! lines {
 
         impl<B: Block, T: Number, R: Extent, C: Extent> Lines<'_, B, T, R, C, $axis> {
             /// The sum of each line.
+            #[doc(alias = "tl.sum")]
             #[inline(always)]
             #[track_caller]
             pub fn sum(self) -> Tile<B, T, $rows, $columns> {
@@ -78,6 +94,7 @@ macro_rules! lines {
             }
 
             /// The greatest element of each line. A NaN loses to a number.
+            #[doc(alias = "tl.max")]
             #[inline(always)]
             #[track_caller]
             pub fn max(self) -> Tile<B, T, $rows, $columns> {
@@ -85,13 +102,17 @@ macro_rules! lines {
             }
 
             /// The least element of each line. A NaN loses to a number.
+            #[doc(alias = "tl.min")]
             #[inline(always)]
             #[track_caller]
             pub fn min(self) -> Tile<B, T, $rows, $columns> {
                 self.reduce(|a, b| (T::OPERATORS.min)(a, b))
             }
 
-            /// Where in each line its greatest element first comes. It is 0 for a line of NaNs.
+            /// The index in each line of its first greatest element, counted from the tile's edge.
+            ///
+            /// It is 0 for a line of NaNs.
+            #[doc(alias = "tl.argmax")]
             #[inline(always)]
             #[track_caller]
             pub fn argmax(self) -> Tile<B, i32, $rows, $columns> {

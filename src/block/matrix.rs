@@ -5,18 +5,19 @@ use core::marker::PhantomData;
 use crate::backend::{Address, Backend, GlobalMut, Pointer};
 use crate::tensor::Element;
 
-/// Every element within its extents lies in a buffer of the launch. Each method keeps that so, and a back end touches
-/// no other element.
+/// A strided matrix in global memory, all of whose elements lie in a buffer of the launch.
+///
+/// Each method keeps that invariant, and a back end touches no element outside the extents.
 #[derive(Clone, Copy)]
 pub struct GlobalMatrix<T> {
-    /// That of the buffer, as the device lent it.
+    /// The buffer's address, as the device lent it.
     pub(crate) address: u64,
-    /// From there to element (0, 0).
+    /// The offset from `address` to element (0, 0), in elements.
     pub(crate) start: i64,
     pub(crate) strides: [i32; 2],
-    /// Neither is negative.
+    /// The rows and the columns. Neither count is negative.
     pub(crate) extents: [i32; 2],
-    /// If it is not 0, a constant: rows are contiguous, and start at multiples of this many elements.
+    /// A constant. Unless it is 0, rows are contiguous, and start at multiples of this many elements.
     pub(super) aligned_to: usize,
     element: PhantomData<T>,
 }
@@ -57,7 +58,7 @@ impl<T: Element> GlobalMatrix<T> {
         Self::new(self.address, self.start, [self.strides[1], self.strides[0]], [self.extents[1], self.extents[0]])
     }
 
-    /// The part before the row and the column `end`.
+    /// The submatrix before the row and the column `end`.
     #[inline(always)]
     pub(super) fn until(self, end: [i32; 2]) -> Self {
         let cut = |axis: usize| {
@@ -66,7 +67,8 @@ impl<T: Element> GlobalMatrix<T> {
         Self { extents: [cut(0), cut(1)], ..self }
     }
 
-    /// The part from `origin` on, which must not be negative. Its column is a multiple of `step`, a constant.
+    /// The submatrix from `origin` on. `origin` must not be negative, and its column is a multiple of `step`, a
+    /// constant.
     #[inline(always)]
     pub(super) fn starting_at(self, origin: [i32; 2], step: usize) -> Self {
         let aligned_to = self.aligned_to.min(1 << step.trailing_zeros().min(4));
@@ -85,7 +87,7 @@ impl<T: Element> GlobalMatrix<T> {
         self.has(0, place[0]) & self.has(1, place[1])
     }
 
-    /// The elements from one place to another that is `places` further along `axis`.
+    /// The offset, in elements, of a move by `places` along `axis`.
     #[inline(always)]
     pub(super) fn distance(self, axis: usize, places: i32) -> i64 {
         i64::from(places) * i64::from(self.strides[axis])
@@ -97,7 +99,7 @@ impl<T: Element> GlobalMatrix<T> {
         self.start.wrapping_add(down).wrapping_add(along)
     }
 
-    /// The same as `pointer`, in a launch on the CPU.
+    /// The raw pointer to `place`, in a launch on the CPU. It may lie outside the matrix.
     #[cfg(feature = "std")]
     #[inline(always)]
     pub(super) fn on_cpu(self, place: [i32; 2]) -> *mut T {
@@ -111,7 +113,7 @@ impl<T: Element> GlobalMatrix<T> {
     }
 }
 
-/// A coordinate that overflows becomes negative, and so lies outside every matrix.
+/// Adds `distance` to `origin`. A coordinate that overflows becomes negative, and so lies outside every matrix.
 #[inline(always)]
 pub(super) fn moved(origin: [i32; 2], distance: [i32; 2]) -> [i32; 2] {
     [origin[0].wrapping_add(distance[0]), origin[1].wrapping_add(distance[1])]

@@ -9,6 +9,27 @@ use crate::shape::Extent;
 use crate::tensor::Float;
 
 /// An operand of [`mma`]: a [`Staged`] tile, on the left also a [`Tile`], or a reference to either.
+///
+/// The right operand is always a `Staged` tile, which comes from an [`Operand`](super::Operand). A `Tile` on the left
+/// can be the result of any computation, such as attention's weights:
+///
+/// ```
+/// # use warploom::block::prelude::*;
+/// # use warploom::{backend::Simulator, tensor::Tensor};
+/// /// `d = relu(a) b`.
+/// #[program(shapes(a[m, k <= 16], b[k, n], d[m, n]))]
+/// fn project<B: Block>(block: B, a: Input<B, f32>, mut b: Operand<B, f16, U16, U64>, d: Output<B, f32, U64, U64>) {
+///     let [row, column] = block.origin();
+///     let left = a.load(Window::<U64, U16>::at([row, 0])).max(0.0).cast::<f16>();
+///     d.store(mma(left, b.tile([0, column])));
+/// }
+///
+/// let (a, b) = (Tensor::row_major(&[3.0, -9.0][..], (1, 2)), Tensor::row_major(&[f16::ONE; 16][..], (2, 8)));
+/// let mut d = [0.0; 8];
+/// Project::run(&Simulator::new(), a, b, Tensor::row_major(&mut d, (1, 8)))?;
+/// assert_eq!(d, [3.0; 8]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a tile of `{T}` that `mma` takes",
     note = "both operands have one type of element: `cast` a tile of `f32`"
@@ -41,10 +62,10 @@ pub trait InSharedMemory<B: Block, T: Float>: Multiplicand<B, T> {
 
     fn stage(&self, _: Call) -> B::Stage<T>;
 
-    /// Called while the product is under way, when the block has nothing else to do.
+    /// Starts the next load. It is called while the MMA is in flight, when the block has nothing else to do.
     fn refill(&mut self, _: Call) {}
 
-    /// Called once the product has been waited for.
+    /// Frees the stage. It is called once the MMA has been waited for.
     fn release(self, _: Call) {}
 }
 
@@ -133,10 +154,13 @@ macro_rules! in_registers {
 
 in_registers!(Tile<B, T, R, C>, &Tile<B, T, R, C>);
 
-/// The product of two tiles of `f16`, `bf16` or `f32`, summed in `f32`.
+/// The matrix product (MMA) of two tiles of `f16`, `bf16` or `f32`, accumulated in `f32`.
 ///
-/// On a GPU, 16-bit elements go to the tensor cores, and `f32` to plain FMAs. The product has as many rows as the
-/// program's tile, which are 64, 128 or 256, and it has 32, 64, 128 or 256 columns. A CPU takes any shape.
+/// `right` is a tile of an [`Operand`](super::Operand), and `left` is such a tile or a [`Tile`]. To add the product to
+/// an accumulator, call [`Tile::mma`].
+///
+/// On a GPU this needs sm_80 or later. 16-bit elements go to the tensor cores, by `wgmma` on Hopper and by `mma.sync`
+/// elsewhere, and `f32` goes to plain FMAs.
 ///
 /// ```
 /// use warploom::block::prelude::*;
@@ -165,7 +189,13 @@ in_registers!(Tile<B, T, R, C>, &Tile<B, T, R, C>);
 /// assert_eq!(d, [1600.0; 2]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias = "dot", alias = "wgmma", alias = "matmul")]
+///
+/// # Compile-time rules
+///
+/// - `left` has as many columns as `right` has rows. A CPU takes any such shapes.
+/// - On a GPU the product has as many rows as the program's tile, which are 64, 128 or 256.
+/// - On a GPU the product has 32, 64, 128 or 256 columns, and the program cannot set `warps`.
+#[doc(alias = "dot", alias = "wgmma", alias = "matmul", alias = "tl.dot", alias = "gemm")]
 #[inline(always)]
 #[track_caller]
 pub fn mma<B: Block, T: Float, Left: Multiplicand<B, T>, Right: InSharedMemory<B, T>>(
@@ -180,7 +210,10 @@ pub fn mma<B: Block, T: Float, Left: Multiplicand<B, T>, Right: InSharedMemory<B
 }
 
 impl<B: Block, R: Extent, C: Extent> Tile<B, f32, R, C> {
-    /// Adds the product of two tiles to this one. See [`mma`].
+    /// Adds the matrix product of two tiles to this accumulator. The shapes follow the rules of [`mma`].
+    ///
+    /// [`Operand`](super::Operand) has an example.
+    #[doc(alias = "tl.dot")]
     #[inline(always)]
     #[track_caller]
     pub fn mma<T: Float, Left: Multiplicand<B, T, Rows = R>, Right: InSharedMemory<B, T, Columns = C>>(

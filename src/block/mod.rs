@@ -1,16 +1,7 @@
-//! Block programs: say what one block does to whole tiles, and run it safely on a GPU, a CPU or the simulator.
+//! Block programs, as in Triton: say what one block does to whole tiles, and run it on a GPU, a CPU or the simulator.
 //!
-//! A program never sees a thread, a barrier or shared memory. [`#[program]`](macro@crate::program) gives it a launcher,
-//! whose grid follows from its outputs.
-//!
-//! | to | use |
-//! |---|---|
-//! | take a tensor | [`Input`], [`Output`], [`AtomicOutput`], and [`Operand`] for `mma` |
-//! | say where a tile lies in it | [`Window`] |
-//! | compute | [`Tile`], [`PerRow`], [`PerColumn`] |
-//! | reduce, scan, or find an argmax | [`Tile::rows`], [`Tile::columns`] |
-//! | multiply | [`mma`](fn@mma), [`Tile::mma`] |
-//! | pick tile sizes | [`Choice`] |
+//! A program never sees a thread, a barrier or shared memory. [`#[program]`](macro@crate::program) gives it a safe
+//! launcher, whose grid follows from its outputs. This one is `y = a x + y`:
 //!
 //! ```
 //! use warploom::backend::{Cpu, Simulator};
@@ -28,6 +19,44 @@
 //! assert_eq!(y, [14.0, 18.0, 22.0]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # Writing a program
+//!
+//! 1. Import the [`prelude`]. Mark a function `#[program]`, and make `B:` [`Block`] its first type parameter.
+//! 2. Give it an [`Output`], whose type says how many rows and columns each block owns. That sets the grid.
+//! 3. Read an [`Input`] through a [`Window`], which is the position of a tile. Every access is masked at the tensor's
+//!    edges, so the tiles need not divide it.
+//! 4. Compute on [`Tile`]s, and store the result. For a matrix product, take [`Operand`]s and call [`mma`](fn@mma).
+//! 5. Unless all the tensors are matrices of one shape, name their axes in the attribute's `shapes(..)`.
+//! 6. Call `run` on the launcher, which has the function's name in upper camel case. It takes a device that [`Runs`]
+//!    the program, and a [`Tensor`](crate::tensor::Tensor) for each tensor. [`Choice`] shows how to tune the sizes.
+//!
+//! [The manual](crate::manual::programs) has whole programs, such as softmax and attention, and advice on sizes. For a
+//! card, a [build script](crate::manual::building_kernels) compiles the program to PTX.
+//!
+//! # Coming from Triton
+//!
+//! Each `tl.` and `triton.` name here is also a search alias.
+//!
+//! | Triton | here |
+//! |---|---|
+//! | `triton.jit`, `num_warps` | [`#[program]`](macro@crate::program), and its `gpu(warps = ..)` |
+//! | `tl.constexpr`, `triton.autotune` | type parameters that are [`Extent`](crate::shape::Extent)s, and [`Choice`] |
+//! | the grid, `tl.program_id` | the first [`Output`], [`Block::origin`] and [`Block::batch`] |
+//! | offsets and masks, `tl.make_block_ptr`, `tl.advance` | [`Window`], [`Window::until`], [`Window::moved`] |
+//! | `tl.range` over tiles | [`Window::across`], [`Operand::across`] |
+//! | `tl.load` | [`Input::load`], [`Input::load_or`], [`Input::gather`] |
+//! | `tl.store`, `tl.atomic_add` | [`Output::store`], [`AtomicOutput`] |
+//! | `tl.zeros`, `tl.full`, `tl.arange` | [`Tile::zeros`], [`Tile::splat`], [`Tile::from_fn`] |
+//! | `tl.expand_dims`, `x[:, None]`, `x[None, :]` | [`PerRow`], [`PerColumn`] |
+//! | comparisons, `tl.where` | [`Tile::zip_map`], [`Tile::select`], [`Tile::mask`] |
+//! | `tl.cast`, `tl.exp`, `tl.log`, `tl.maximum` | [`Tile::cast`], [`Tile::exp`], [`Tile::ln`], [`Tile::max`] |
+//! | `tl.sum`, `tl.max`, `tl.argmax`, `tl.cumsum` | the [`Lines`] that [`Tile::rows`] and [`Tile::columns`] give |
+//! | `tl.dot`, `tl.trans` | [`mma`](fn@mma), [`Tile::mma`], [`Staged::transposed`] |
+//! | `tl.make_tensor_descriptor`, `num_stages` | [`Operand`], and its `Stages` |
+//! | `tl.device_print` | [`Tile::print`] |
+
+#![doc(alias = "triton", alias = "triton.jit", alias = "triton.language", alias = "num_warps")]
 
 mod atomic;
 #[cfg(feature = "std")]

@@ -3,10 +3,29 @@
 use crate::backend::Backend;
 use crate::tensor::Element;
 
-/// An element with arithmetic: `f32`, `f64` or an integer. [`Tile`](super::Tile) has an example.
+/// An element type whose tiles have arithmetic: `f32`, `f64` or an integer.
+///
+/// Those tiles have `+`, `-`, `*`, `/`, `max`, `min`, `abs`, `mul_add` and reductions. [Cast](super::Tile::cast) a tile
+/// of `f16` or `bf16` to `f32` first.
 ///
 /// No operation can fail. Integers wrap, a division by zero gives a quotient and a remainder of 0, and a shift is by
 /// its count modulo the width.
+///
+/// ```
+/// # use warploom::block::prelude::*;
+/// # use warploom::{backend::Simulator, tensor::Tensor};
+/// use warploom::block::Number;
+///
+/// #[program(gpu(T = i32))]
+/// fn ratio<B: Block, T: Number>(x: Output<B, T, U1, U4>, y: Input<B, T>) {
+///     x.store(x.load().abs() / y.load(x.window()));
+/// }
+///
+/// let mut x = [-6, 7, 8];
+/// Ratio::run(&Simulator::new(), Tensor::row_major(&mut x, (3,)), Tensor::row_major(&[2, 0, -4][..], (3,)))?;
+/// assert_eq!(x, [3, 0, -2]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "a block program does no arithmetic in `{Self}`",
     note = "convert a tile of `f16` or `bf16` with `tile.cast::<f32>()`"
@@ -19,7 +38,23 @@ pub trait Number: Element + PartialOrd {
     fn fused(thread: impl Backend, a: Self, b: Self, c: Self) -> Self;
 }
 
-/// A [`Number`] whose tiles also have `%`, `&`, `|`, `^`, `!`, `<<` and `>>`. [`Tile`](super::Tile) has an example.
+/// An integer element type: a [`Number`] whose tiles also have `%`, `&`, `|`, `^`, `!`, `<<` and `>>`.
+///
+/// ```
+/// # use warploom::block::prelude::*;
+/// # use warploom::{backend::Simulator, tensor::Tensor};
+/// use warploom::block::Integer;
+///
+/// #[program(gpu(T = u32))]
+/// fn bit_field<B: Block, T: Integer>(shift: T, mask: T, x: Output<B, T, U1, U4>) {
+///     x.store(x.load() >> shift & mask);
+/// }
+///
+/// let mut x = [0x1234_u32, 0xabcd];
+/// BitField::run(&Simulator::new(), 4, 0xff, Tensor::row_major(&mut x, (2,)))?;
+/// assert_eq!(x, [0x23, 0xbc]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Integer: Number {
     #[doc(hidden)]
     const BIT_OPERATORS: BitOperators<Self>;

@@ -15,32 +15,109 @@ use crate::rule::rule;
 use crate::shape::Extent;
 use crate::tensor::Float;
 
-/// A program's parameter: a matrix whose tiles of `R` x `C` are operands of [`mma`](fn@super::mma), which has an
-/// example.
+/// A program's parameter for a GEMM: a matrix whose tiles of `R` x `C` are pipelined to [`mma`](fn@super::mma).
 ///
-/// On a GPU they come through `Stages` stages of shared memory: by TMA on Hopper, and by `cp.async` before it. `C` is a
-/// multiple of 64 there, and `R` at most 256. That needs rows that are contiguous and start at multiples of 16 bytes.
-/// With any other operand, the program gives the same result, far more slowly. Whatever lies outside the matrix loads as 0.
-#[doc(alias = "TMA", alias = "num_stages", alias = "TensorDescriptor")]
+/// Declare it `mut`. [`across`](Self::across) and [`down`](Self::down) loop over its tiles, and [`tile`](Self::tile)
+/// takes a single one. An element outside the matrix loads as 0.
+///
+/// On a GPU, which must be sm_80 or later, the tiles come through `Stages` stages of shared memory: by TMA on Hopper,
+/// and by `cp.async` before it. That needs rows that are contiguous and start at multiples of 16 bytes. With any other
+/// operand, the program gives the same result, far more slowly.
+///
+/// ```
+/// use warploom::block::prelude::*;
+/// use warploom::{backend::Simulator, tensor::Tensor};
+///
+/// /// `d = a bᵀ`.
+/// #[program(shapes(a[m, k], b[n, k], d[m, n]))]
+/// fn matmul<B: Block>(
+///     block: B,
+///     mut a: Operand<B, f16, U64, U64, U2>,
+///     mut b: Operand<B, f16, U32, U64, U2>,
+///     d: Output<B, f32, U64, U32>,
+/// ) {
+///     let ([row, column], k) = (block.origin(), a.columns());
+///     let (mut a, mut b, mut accumulator) = (a.across(row, 0..k), b.across(column, 0..k), Tile::zeros(block));
+///     while let (Some(a), Some(b)) = (a.next(), b.next()) {
+///         accumulator.mma(a, b.transposed());
+///     }
+///     d.store(accumulator);
+/// }
+///
+/// let (ones, mut d) = (Tensor::row_major(&[f16::ONE; 2 * 72][..], (2, 72)), [0.0; 4]);
+/// Matmul::run(&Simulator::new(), ones, ones, Tensor::row_major(&mut d, (2, 2)))?;
+/// assert_eq!(d, [72.0; 4]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// # Compile-time rules
+///
+/// `R`, `C` and `Stages` are at least 1. On a GPU, `R` is a multiple of 16 up to 256, and `C` is a multiple of 64.
+#[doc(alias = "TMA", alias = "num_stages", alias = "TensorDescriptor", alias = "tl.make_tensor_descriptor")]
 pub struct Operand<B: Block, T: Float, R: Extent, C: Extent, Stages: Extent = U1> {
     block: B,
     extents: [i32; 2],
-    /// The launch keeps it, so that it can wait for the last loads whatever becomes of this value.
+    /// The launch owns the pipeline, so that it can wait for the last loads whatever becomes of this value.
     pipeline: *mut B::Pipeline<T, R, C, Stages>,
 }
 
-/// The tiles of an [`Operand`] along a row or a column. Those after the current one are already being loaded.
+/// A pipelined loop over the tiles of an [`Operand`], from [`Operand::across`] or [`Operand::down`].
 ///
-/// It is not an `Iterator`, since a tile lasts only until the next is taken. [`mma`](fn@super::mma) has an example.
+/// While the program uses one tile, the next tiles are already being loaded. This is not an `Iterator`, since a tile
+/// lasts only until the next is taken, so loop with `while let`.
+///
+/// ```
+/// # use warploom::block::prelude::*;
+/// # use warploom::{backend::Simulator, tensor::Tensor};
+/// /// Adds up the rows of `x`, by multiplying it by ones.
+/// #[program(shapes(x[_, n], totals[1, n]))]
+/// fn column_sums<B: Block>(block: B, mut x: Operand<B, f16, U16, U64, U2>, totals: Output<B, f32, U64, U64>) {
+///     let (ones, mut accumulator) = (Tile::<B, f16, U64, U16>::splat(block, f16::ONE), Tile::zeros(block));
+///     let mut tiles = x.down(0..x.rows(), block.origin()[1]);
+///     while let Some(tile) = tiles.next() {
+///         accumulator.mma(&ones, tile);
+///     }
+///     totals.store(accumulator);
+/// }
+///
+/// let (x, mut totals) = (Tensor::row_major(&[f16::ONE; 40 * 8][..], (40, 8)), [0.0; 8]);
+/// ColumnSums::run(&Simulator::new(), x, Tensor::row_major(&mut totals, (1, 8)))?;
+/// assert_eq!(totals, [40.0; 8]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[doc(alias = "main loop", alias = "software pipelining")]
 #[must_use]
 pub struct Walk<'a, B: Block, T: Float, R: Extent, C: Extent, Stages: Extent> {
     block: B,
     pipeline: &'a mut B::Pipeline<T, R, C, Stages>,
 }
 
-/// A tile of an [`Operand`], or with `ColumnMajor` its transpose. [`mma`](fn@super::mma) has an example.
+/// One tile of an [`Operand`] in its pipeline stage, ready for [`mma`](fn@super::mma).
 ///
-/// Passed to `mma` by value, its stage is free for the next load at once. Passed by reference, it can be used again.
+/// With `L = ColumnMajor` it is the tile's transpose. Passed to `mma` by value, its stage is free for the next load at
+/// once. Passed by reference, it can be used again:
+///
+/// ```
+/// # use warploom::block::prelude::*;
+/// # use warploom::{backend::Simulator, tensor::Tensor};
+/// /// `d = 2 a bᵀ`.
+/// #[program(shapes(a[m <= 64, k <= 64], b[n <= 32, k], d[m, n]))]
+/// fn twice<B: Block>(
+///     mut a: Operand<B, f16, U64, U64>,
+///     mut b: Operand<B, f16, U32, U64>,
+///     d: Output<B, f32, U64, U32>,
+/// ) {
+///     let (a, b) = (a.tile([0, 0]), b.tile([0, 0]).transposed());
+///     let mut accumulator = mma(&a, &b);
+///     accumulator.mma(a, b);
+///     d.store(accumulator);
+/// }
+///
+/// let (ones, mut d) = (Tensor::row_major(&[f16::ONE; 8][..], (1, 8)), [0.0]);
+/// Twice::run(&Simulator::new(), ones, ones, Tensor::row_major(&mut d, (1, 1)))?;
+/// assert_eq!(d, [16.0]);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[must_use]
 pub struct Staged<'a, B: Block, T: Float, R: Extent, C: Extent, Stages: Extent, L = RowMajor> {
     pub(super) block: B,
@@ -51,33 +128,39 @@ pub struct Staged<'a, B: Block, T: Float, R: Extent, C: Extent, Stages: Extent, 
 }
 
 impl<B: Block, T: Float, R: Extent, C: Extent, Stages: Extent> Operand<B, T, R, C, Stages> {
-    /// How many rows it has.
+    /// The number of rows in the matrix.
     #[inline(always)]
     pub fn rows(&self) -> i32 {
         self.extents[0]
     }
 
-    /// How many columns it has.
+    /// The number of columns in the matrix.
     #[inline(always)]
     pub fn columns(&self) -> i32 {
         self.extents[1]
     }
 
-    /// The tiles from `row` down that start in `columns`, from left to right. The last may reach past the range's end.
+    /// Starts a loop from left to right, over the tiles whose top row is `row` and whose first column is in `columns`.
+    ///
+    /// The last tile is not masked at the range's end, and may reach past it.
+    #[doc(alias = "tl.range")]
     #[inline(always)]
     #[track_caller]
     pub fn across(&mut self, row: i32, columns: Range<i32>) -> Walk<'_, B, T, R, C, Stages> {
         self.walk([row, columns.start], [0, C::VALUE as i32], steps(columns, C::VALUE))
     }
 
-    /// The tiles from `column` on that start in `rows`, from top to bottom. The last may reach past the range's end.
+    /// Starts a loop from top to bottom, over the tiles whose first column is `column` and whose top row is in `rows`.
+    ///
+    /// The last tile is not masked at the range's end, and may reach past it.
     #[inline(always)]
     #[track_caller]
     pub fn down(&mut self, rows: Range<i32>, column: i32) -> Walk<'_, B, T, R, C, Stages> {
         self.walk([rows.start, column], [R::VALUE as i32, 0], steps(rows, R::VALUE))
     }
 
-    /// The one tile whose first element is at this row and column.
+    /// Loads the one tile whose first element is at `[row, column]`, and waits for it.
+    #[doc(alias = "tl.load_tensor_descriptor")]
     #[inline(always)]
     #[track_caller]
     pub fn tile(&mut self, origin: [i32; 2]) -> Staged<'_, B, T, R, C, Stages> {
@@ -97,7 +180,7 @@ impl<B: Block, T: Float, R: Extent, C: Extent, Stages: Extent> Operand<B, T, R, 
 }
 
 impl<B: Block, T: Float, R: Extent, C: Extent, Stages: Extent> Walk<'_, B, T, R, C, Stages> {
-    /// Waits for the next tile, if there is one.
+    /// Waits for the next tile, or returns `None` after the last.
     #[inline(always)]
     #[track_caller]
     #[expect(clippy::should_implement_trait, reason = "an iterator's items cannot borrow from it")]
@@ -115,8 +198,8 @@ impl<B: Block, T: Float, R: Extent, C: Extent, Stages: Extent> Walk<'_, B, T, R,
 }
 
 impl<'a, B: Block, T: Float, R: Extent, C: Extent, Stages: Extent, L: MatrixLayout> Staged<'a, B, T, R, C, Stages, L> {
-    /// Its transpose. No element moves.
-    #[doc(alias = "trans")]
+    /// The tile's transpose. No element moves.
+    #[doc(alias = "trans", alias = "tl.trans")]
     #[inline(always)]
     pub fn transposed(self) -> Staged<'a, B, T, R, C, Stages, L::Transposed> {
         Staged { block: self.block, pipeline: self.pipeline, stage: self.stage, order: PhantomData }

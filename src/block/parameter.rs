@@ -8,7 +8,7 @@ use super::raw::RawTensor;
 use crate::shape::{Bit, Natural, Plus};
 use crate::tensor::{Element, ElementType};
 
-/// What a parameter's type says of it.
+/// A tensor parameter's kind and element type, as values.
 #[derive(Clone, Copy)]
 pub struct Role {
     pub(super) kind: Kind,
@@ -37,7 +37,7 @@ impl Role {
         Self { kind, element: T::ELEMENT_TYPE, element_bytes: size_of::<T>() }
     }
 
-    /// All that it says, for a fingerprint.
+    /// Every field as a number, for a fingerprint.
     pub(super) const fn numbers(self) -> [usize; 5] {
         let (kind, [first, second, third]) = match self.kind {
             Kind::Input { rank } => (1, [rank, 0, 0]),
@@ -48,8 +48,8 @@ impl Role {
         [kind, self.element as usize, first, second, third]
     }
 
-    /// Whether it is one of a program's main tensors, whose alignment picks the entry point: an output that is not a
-    /// column, or the first matrix among the inputs.
+    /// Whether the tensor is one of a program's main tensors, whose alignment picks the entry point: an output that is
+    /// not a column, or the first matrix among the inputs.
     pub(super) const fn is_main(self, follows_an_input: bool) -> bool {
         match self.kind {
             Kind::Input { rank } => rank >= 2 && !follows_an_input,
@@ -62,7 +62,7 @@ impl Role {
         matches!(self.kind, Kind::Input { rank: 2.. })
     }
 
-    /// How many stages it takes, and their bytes in all. Each starts where the swizzle does.
+    /// The parameter's stages, and their bytes in all. Each stage is aligned to the swizzle's period.
     pub(super) const fn footprint(self) -> [usize; 2] {
         match self.kind {
             Kind::Operand { tile: [rows, columns], stages } => [stages, stages * rows * columns * self.element_bytes],
@@ -91,7 +91,7 @@ impl Slot {
     }
 }
 
-/// The host's side of a parameter.
+/// Implements the host's side of `Parameter`.
 macro_rules! borrows {
     ($loan:ident $(, $mutable:tt)?) => {
         #[cfg(feature = "std")]
@@ -105,7 +105,7 @@ macro_rules! borrows {
 }
 pub(super) use borrows;
 
-/// A parameter that holds memory. Its `Call`s keep other crates from implementing it.
+/// A program's tensor parameter. Its `Call`s keep other crates from implementing it.
 #[diagnostic::on_unimplemented(
     message = "a block program cannot take a `{Self}`",
     note = "it takes `Input`, `Output`, `AtomicOutput`, `Operand`, or `Pod` data"
@@ -114,24 +114,24 @@ pub trait Parameter<B: Block>: Sized {
     #[cfg(feature = "std")]
     /// The host's borrow of its buffer.
     type OnHost<'a, D: crate::backend::Device>;
-    /// That of its tensor.
+    /// The tensor's element type.
     type Element: Element;
     /// What the launch keeps while the program runs.
     type State;
-    /// 1 for an operand, and otherwise 0.
+    /// The count of `Operand`s: 1 or 0.
     type Operands: Natural;
     /// Whether it is an `Output`.
     type IsOutput: Bit;
     /// The rows of an output's part, or 0.
     type Rows: Natural;
-    /// Its columns, likewise.
+    /// The columns of an output's part, or 0.
     type Columns: Natural;
     /// The elements in its vectors, or 0 if it has no say in their width.
     type Vector: Natural;
     /// What the host needs to know.
     const ROLE: Role;
 
-    /// Says whether the launch may write to the buffer.
+    /// Wraps the buffer, marked as read-only or writable.
     #[cfg(feature = "std")]
     fn borrow<'a, D: crate::backend::Device>(
         buffer: Self::OnHost<'a, D>,
@@ -140,10 +140,10 @@ pub trait Parameter<B: Block>: Sized {
     /// Finds the block's share of `tensor`.
     fn prepare(block: B, _: Call, tensor: &RawTensor, slot: Slot) -> Self::State;
 
-    /// What the program gets. It is called once.
+    /// Makes the value that the program gets. It is called once.
     fn receive(_: Call, state: &mut Self::State) -> Self;
 
-    /// Ends whatever the program left under way.
+    /// Waits for any loads that the program left in flight.
     #[inline(always)]
     fn finish(_: Call, _state: &mut Self::State) {}
 }
@@ -160,7 +160,7 @@ pub trait Parameters<B: Block>: Sized {
     type Columns: Natural;
     /// Whether each block owns whole rows of the first output.
     type WholeRows: Bit;
-    /// That of the first matrix, or 0.
+    /// The vector width of the first matrix, or 0.
     type Vector: Natural;
 
     fn prepare(block: B, _: Call, tensors: &[RawTensor], slot: Slot) -> Self::States;

@@ -15,14 +15,14 @@ pub const AXES: usize = 5;
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Inner {
-    /// That of its first element.
+    /// The address of the tensor's first element.
     pub(super) address: u64,
     pub(super) batch_stride: i64,
     pub(super) strides: [i32; 2],
     pub(super) extents: [i32; 2],
 }
 
-/// Its earlier axes, of both kinds. Those that it lacks have one place.
+/// A tensor's earlier batch axes, and its own axes before the last two. A missing axis has an extent of 1.
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub struct Outer {
@@ -36,7 +36,7 @@ pub struct Outer {
 pub struct RawTensor {
     pub(super) inner: Inner,
     pub(super) outer: Outer,
-    /// From its first element to that of a block's batch.
+    /// The offset from the tensor's first element to the first element of a block's batch.
     pub(super) start: i64,
 }
 
@@ -53,7 +53,7 @@ impl RawTensor {
     }
 }
 
-/// All that crosses to a device, for a program with `N` tensors.
+/// The kernel's arguments, for a program with `N` tensors.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Arguments<const N: usize, Scalars> {

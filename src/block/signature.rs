@@ -11,11 +11,11 @@ use crate::shape::Extent;
 /// One axis of a declared shape.
 #[derive(Clone, Copy)]
 pub struct Axis {
-    /// Axes of one name have one extent. It is empty for `_`.
+    /// The name, which is empty for `_`. Axes of one name have one extent.
     pub name: &'static str,
     /// With `name / 8`, the extent is an eighth of the name's, rounded up.
     pub divisor: usize,
-    /// With `name | 1`, it may be 1 instead.
+    /// With `name | 1`, the extent may be 1 instead.
     pub broadcasts: bool,
     /// The least and the greatest extent.
     pub bounds: [usize; 2],
@@ -37,7 +37,8 @@ impl Axis {
 }
 
 impl Declared {
-    /// With no `axes`, it has the shape of the other such tensors, and an input may be broadcast to that.
+    /// Declares a tensor. With no `axes`, it has the shape of the other such tensors, and an input may be broadcast to
+    /// that.
     #[track_caller]
     pub const fn new<P: Parameter<Unplaced>>(name: &'static str, axes: Option<&'static [Axis]>) -> Self {
         let (is_output, rank) = match P::ROLE.kind {
@@ -68,17 +69,17 @@ impl Declared {
 pub unsafe trait Body: 'static {
     /// The function's name.
     const NAME: &'static str;
-    /// Its tensors.
+    /// The function's tensor parameters.
     const TENSORS: &'static [Declared];
-    /// Their types, as a list.
+    /// The tensor parameters' types, as a list.
     type Parameters<B: Block>: Parameters<B>;
-    /// All that crosses to a device.
+    /// The kernel's arguments, as they cross to a device.
     type Arguments: Launched<Scalars = Self::Scalars>;
-    /// Its other parameters.
+    /// The parameters that are not tensors.
     type Scalars: Copy + Send + Sync;
     /// The rows of `tile(..)`, or 0.
     type Rows: Extent;
-    /// Its columns, or 0.
+    /// The columns of `tile(..)`, or 0.
     type Columns: Extent;
 
     /// Calls the function.
@@ -87,13 +88,13 @@ pub unsafe trait Body: 'static {
 
 pub type ParametersOf<P> = <P as Body>::Parameters<Unplaced>;
 
-/// The rows of the program's tile: those that it names, or else those of its first output's part.
+/// The rows of the program's tile: from `tile(..)`, or else from the first output's part, or else 8.
 pub type TileRows<P> = FirstSet<
     <<P as Body>::Rows as Extent>::Number,
     FirstSet<<ParametersOf<P> as Parameters<Unplaced>>::Rows, typenum::U8>,
 >;
 
-/// Its columns, likewise.
+/// The columns of the program's tile: from `tile(..)`, or else from the first output's part, or else 512.
 pub type TileColumns<P> = FirstSet<
     <<P as Body>::Columns as Extent>::Number,
     FirstSet<<ParametersOf<P> as Parameters<Unplaced>>::Columns, typenum::U512>,

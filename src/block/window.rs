@@ -5,8 +5,11 @@ use core::ops::Range;
 
 use crate::shape::Extent;
 
-/// The place of a tile of `R` x `C` in a matrix. It may lie partly or wholly outside: what does is loaded as the fill
-/// value, and is not stored.
+/// The position of a tile of `R` x `C` in a matrix, which takes the place of pointer offsets and a mask.
+///
+/// It may lie partly or wholly outside the matrix. An element outside loads as the fill value, and is not stored. A
+/// window belongs to no tensor, so one serves for several. [`Block::window`](super::Block::window) and
+/// [`Output::window`](super::Output::window) give the block's own.
 ///
 /// ```
 /// use warploom::block::prelude::*;
@@ -25,37 +28,37 @@ use crate::shape::Extent;
 /// assert_eq!(y, [2, 3, 4, 0]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias = "block_ptr", alias = "mask")]
+#[doc(alias = "block_ptr", alias = "mask", alias = "tl.make_block_ptr")]
 #[derive(Clone, Copy)]
 #[must_use]
 pub struct Window<R, C> {
     pub(super) origin: [i32; 2],
-    /// The row and the column at which it is cut short.
+    /// The row and the column from which accesses are masked off.
     pub(super) end: [i32; 2],
     shape: PhantomData<(R, C)>,
 }
 
 impl<R: Extent, C: Extent> Window<R, C> {
-    /// The window whose first element is at this row and column.
+    /// The window whose first element is at `[row, column]`.
     #[inline(always)]
     pub fn at(origin: [i32; 2]) -> Self {
         Self { origin, end: [i32::MAX; 2], shape: PhantomData }
     }
 
-    /// Its first row.
+    /// The index in the matrix of the window's first row.
     #[inline(always)]
     pub fn row(self) -> i32 {
         self.origin[0]
     }
 
-    /// Its first column.
+    /// The index in the matrix of the window's first column.
     #[inline(always)]
     pub fn column(self) -> i32 {
         self.origin[1]
     }
 
-    /// The window that is this many rows and columns further on. Where this one is cut short, so is that.
-    #[doc(alias = "halo", alias = "offset")]
+    /// The window shifted by `[rows, columns]`, which may be negative. A limit from [`until`](Self::until) moves too.
+    #[doc(alias = "halo", alias = "offset", alias = "tl.advance")]
     #[inline(always)]
     pub fn moved(mut self, distance: [i32; 2]) -> Self {
         let end = |end: i32, distance: i32| if end == i32::MAX { end } else { end.saturating_add(distance) };
@@ -64,7 +67,9 @@ impl<R: Extent, C: Extent> Window<R, C> {
         self
     }
 
-    /// The same window, cut short before this row and this column.
+    /// The window with a mask: elements at or past the row or the column `end` count as outside the matrix.
+    ///
+    /// `end` is a position in the matrix, and `i32::MAX` leaves an axis unmasked.
     ///
     /// ```
     /// use warploom::block::prelude::*;
@@ -85,13 +90,18 @@ impl<R: Extent, C: Extent> Window<R, C> {
         Self { end: [self.end[0].min(end[0]), self.end[1].min(end[1])], ..self }
     }
 
-    /// The windows that cover `columns` of its rows, from left to right. The last is cut short at the range's end.
+    /// The windows in the same rows that cover `columns`, from left to right.
+    ///
+    /// Each is masked at the range's end, which replaces any earlier limit on the columns.
+    #[doc(alias = "tl.range")]
     #[inline(always)]
     pub fn across(self, columns: Range<i32>) -> impl DoubleEndedIterator<Item = Self> + Clone {
         self.along::<1>(columns, C::VALUE)
     }
 
-    /// The windows that cover `rows` of its columns, likewise.
+    /// The windows in the same columns that cover `rows`, from top to bottom.
+    ///
+    /// Each is masked at the range's end, which replaces any earlier limit on the rows.
     #[inline(always)]
     pub fn down(self, rows: Range<i32>) -> impl DoubleEndedIterator<Item = Self> + Clone {
         self.along::<0>(rows, R::VALUE)

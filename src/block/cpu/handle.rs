@@ -1,4 +1,4 @@
-//! A block, as the one thread that runs it has it.
+//! The CPU's implementation of `Block`, in which one thread runs the whole block.
 
 use typenum::U1;
 
@@ -40,9 +40,9 @@ impl<'a, B> CpuBlock<'a, B> {
 type Runs<C, N> = Plus<Over<Minus<C, U1>, N>, U1>;
 
 /// How often `N` can be halved.
-struct Rounds<N>(N);
+struct Log2<N>(N);
 
-impl<N: Extent> Count for Rounds<N> {
+impl<N: Extent> Count for Log2<N> {
     const COUNT: usize = N::VALUE.ilog2() as usize;
 }
 
@@ -189,7 +189,7 @@ impl<B: Simd> Block for CpuBlock<'_, B> {
             },
         );
         // Each round moves one bit of the part's number to the top of an element's place.
-        unroll!(B, Rounds<N>, |_| parts = loops::unzip(self.thread, &parts));
+        unroll!(B, Log2<N>, |_| parts = loops::unzip(self.thread, &parts));
         unroll!(B, N, |part| each(
             part,
             Values::new(

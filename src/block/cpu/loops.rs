@@ -14,12 +14,12 @@ use crate::unroll;
 /// An operand of `R` x `C`, either of which may be 1.
 pub struct Broadcasting<'a, T: Element, R: Extent, C: Extent>(pub Source<'a, T, Values<T, R, C>>);
 
-/// One of those, whatever its shape.
+/// A `Broadcasting` operand, with its shape hidden.
 pub trait Operand<T: Element> {
     /// The elements that go with a row of the result, by their columns.
     fn row(&self, row: usize) -> impl Fn(usize) -> T;
 
-    /// The one that goes with this row and column.
+    /// The element that goes with this row and column of the result.
     fn at(&self, row: usize, column: usize) -> T;
 }
 
@@ -99,7 +99,7 @@ pub fn cast<T: Element, U: Element>(thread: impl Backend, from: &[T], to: &mut [
     }
 }
 
-/// The elements at even places, and then the others.
+/// The elements at even indices, and then those at odd indices.
 #[inline(always)]
 pub fn unzip<T: Element, N: Extent>(thread: impl Simd, values: &Values<T, U1, N>) -> Values<T, U1, N> {
     let (from, half) = (values.row(0), N::VALUE / 2);

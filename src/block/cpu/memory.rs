@@ -1,4 +1,4 @@
-//! Copies between a tile's rows and a matrix. Those at an edge are compiled once for all shapes.
+//! Copies between a tile's rows and a matrix. The copies for an edge are compiled once for all shapes.
 
 use core::mem::MaybeUninit;
 use core::ops::Range;
@@ -6,14 +6,14 @@ use core::slice;
 
 use typenum::{U32, U256};
 
-use super::values::{Own, Values};
+use super::values::{InlineLength, Values};
 use crate::backend::Simd;
 use crate::block::matrix::GlobalMatrix;
 use crate::shape::{Extent, Least};
 use crate::tensor::{Element, Fragment};
 use crate::unroll;
 
-/// Which of `length` elements from `place` on lie in `matrix`, and where the first of those does.
+/// Which of `length` elements from `place` on lie in `matrix`, and the pointer to the first that does.
 #[inline(always)]
 fn inside<T: Element>(matrix: GlobalMatrix<T>, [row, column]: [i32; 2], length: usize) -> (Range<usize>, *mut T) {
     let before = |end: i32| ((i64::from(end) - i64::from(column)).max(0) as usize).min(length);
@@ -30,13 +30,13 @@ fn fits<T: Element, R: Extent, C: Extent>(matrix: GlobalMatrix<T>, origin: [i32;
     fits(0, R::VALUE) & fits(1, C::VALUE)
 }
 
-/// Whether it does so in contiguous rows.
+/// Whether the tile lies wholly in `matrix`, and its rows are contiguous there.
 #[inline(always)]
 fn has_rows<T: Element, R: Extent, C: Extent>(matrix: GlobalMatrix<T>, origin: [i32; 2]) -> bool {
     (matrix.strides[1] == 1) & fits::<T, R, C>(matrix, origin)
 }
 
-/// With `READ_ONLY`, nothing may write to the matrix during the launch.
+/// Loads a tile. With `READ_ONLY`, nothing may write to the matrix during the launch.
 #[inline(always)]
 pub fn load<T: Element, R: Extent, C: Extent, const READ_ONLY: bool>(
     thread: impl Simd,
@@ -47,7 +47,7 @@ pub fn load<T: Element, R: Extent, C: Extent, const READ_ONLY: bool>(
     let is_whole = has_rows::<T, R, C>(from, origin);
     if const { Values::<T, R, C>::IS_SMALL } {
         // Both paths end in the same loads, so the tile itself never has an address.
-        let mut edge = MaybeUninit::<Fragment<T, Own<R, C>>>::uninit();
+        let mut edge = MaybeUninit::<Fragment<T, InlineLength<R, C>>>::uninit();
         let (first, pitch) = if is_whole {
             (from.on_cpu(origin), from.strides[0])
         } else {
@@ -70,7 +70,7 @@ pub fn load<T: Element, R: Extent, C: Extent, const READ_ONLY: bool>(
     }
 }
 
-/// The matrix must be the block's own.
+/// Stores a tile. The matrix must be the block's own part of an output.
 #[inline(always)]
 pub fn store<B: Simd, T: Element, R: Extent, C: Extent>(
     thread: B,
@@ -93,7 +93,7 @@ pub fn store<B: Simd, T: Element, R: Extent, C: Extent>(
     }
 }
 
-/// By vectors. The C library would use a string instruction, which on some CPUs is slow beyond the cache.
+/// Copies by vectors. The C library would use a string instruction, which on some CPUs is slow beyond the cache.
 #[inline(always)]
 fn copy<T: Element>(thread: impl Simd, from: &[T], to: &mut [T]) {
     let ((from, from_rest), (to, to_rest)) = (from.as_chunks::<32>(), to.as_chunks_mut::<32>());

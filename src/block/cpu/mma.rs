@@ -1,4 +1,5 @@
-//! Products of tiles, by the GEMM's micro-kernel. An operand has no stages here: its tiles are read where they lie.
+//! Matrix products of tiles, by the GEMM's micro-kernel. An operand has no stages here: its tiles are read where they
+//! lie.
 
 use super::CpuBlock;
 use super::memory::store_row;
@@ -11,14 +12,14 @@ use crate::layout::Layout;
 use crate::shape::Extent;
 use crate::tensor::{Float, FloatKind};
 
-/// The ready GEMM implements this, so that no floor names one above it.
+/// The CPU's GEMM. The ready kernel implements this trait, so that `block` need not import `kernel`.
 pub trait MicroKernel {
     /// Adds the product of the first two matrices to the third, or unless `adds` stores it there.
     ///
     /// # Safety
     ///
-    /// Their extents agree, and none is 0. Each has a stride of 1, and no negative one. The third has rows that do not
-    /// overlap, and may be written.
+    /// The matrices' extents agree, and none is 0. Each has a stride of 1, and no negative one. The third has rows that
+    /// do not overlap, and may be written.
     unsafe fn multiply(&self, matrices: [GlobalMatrix<f32>; 3], adds: bool);
 }
 
@@ -105,7 +106,7 @@ impl<B: Simd> CpuBlock<'_, B> {
         });
     }
 
-    /// Whatever `left` and `right` lack of their tiles is 0.
+    /// Multiplies into the accumulator. Where `left` or `right` is smaller than its tile, the rest counts as 0.
     pub(super) fn multiply<M: Extent, N: Extent>(
         self,
         accumulator: &mut Values<f32, M, N>,

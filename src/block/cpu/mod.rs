@@ -23,23 +23,23 @@ use crate::backend::{Cpu, Routine, Simd, Worker};
 ///
 /// The host must have checked the tensors against the program's signature and the grid, and must have borrowed them.
 pub(super) unsafe fn launch<P: Body>(cpu: &Cpu, blocks: u32, arguments: &P::Arguments) {
-    // Neighbouring blocks stream through memory together, and many shares keep the threads level.
+    // Neighbouring blocks stream through memory together, and many shares balance the threads' load.
     let share = blocks.div_ceil(if cpu.threads() > 1 { 32 * cpu.threads() as u32 } else { 1 });
     let work = |worker: &mut Worker, number: u64| {
         let first = number as u32 * share;
-        worker.run(Share::<P> { cpu, arguments: *arguments, blocks: first..blocks.min(first + share) });
+        worker.run(BlockRange::<P> { cpu, arguments: *arguments, blocks: first..blocks.min(first + share) });
     };
     // SAFETY: every access is checked against its tensor's extents, and no two blocks own the same part of an output.
     unsafe { cpu.share_out(blocks.div_ceil(share).into(), 0, &work) }
 }
 
-struct Share<'a, P: Body> {
+struct BlockRange<'a, P: Body> {
     cpu: &'a Cpu,
     arguments: P::Arguments,
     blocks: core::ops::Range<u32>,
 }
 
-impl<B: Simd, P: Body> Routine<B> for Share<'_, P> {
+impl<B: Simd, P: Body> Routine<B> for BlockRange<'_, P> {
     #[inline(always)]
     fn run(self, thread: B) {
         let Self { cpu, arguments, mut blocks } = self;

@@ -18,7 +18,7 @@ use crate::unroll;
 struct CacheLine(#[expect(dead_code, reason = "it is reached through pointers")] UnsafeCell<[u8; 64]>);
 
 thread_local! {
-    /// By the logarithm of their length. One is free if nothing else refers to it.
+    /// The thread's buffers, by the logarithm of their length. A buffer is free if nothing else refers to it.
     static POOL: RefCell<[Vec<Rc<[CacheLine]>>; 64]> = const { RefCell::new([const { Vec::new() }; 64]) };
 }
 
@@ -45,15 +45,15 @@ const fn bytes(rows: usize, columns: usize, size: usize) -> usize {
 const NO_MEMORY: ManuallyDrop<Option<Rc<[CacheLine]>>> = ManuallyDrop::new(None);
 
 /// How many elements a tile keeps in an array of its own: all of them if it is small, and otherwise none.
-pub type Own<R, C> =
+pub type InlineLength<R, C> =
     <<Over<Times<R, C>, U257> as Natural>::IsPositive as Bit>::Pick<U0, <Times<R, C> as Extent>::Number>;
 
 /// `R` contiguous rows of `C` elements: in an array, in the pool or in an input.
 pub struct Values<T: Element, R: Extent, C: Extent> {
-    own: Fragment<T, Own<R, C>>,
+    own: Fragment<T, InlineLength<R, C>>,
     first: *mut T,
     pitch: i32,
-    /// A small tile has no destructor to speak of, which would keep it in memory.
+    /// A large tile's buffer. It is dropped by hand, since a destructor would keep a small tile out of registers.
     memory: ManuallyDrop<Option<Rc<[CacheLine]>>>,
 }
 
@@ -74,7 +74,7 @@ impl<T: Element, R: Extent, C: Extent> Clone for Values<T, R, C> {
 }
 
 impl<T: Element, R: Extent, C: Extent> Values<T, R, C> {
-    pub(super) const IS_SMALL: bool = Own::<R, C>::VALUE > 0;
+    pub(super) const IS_SMALL: bool = InlineLength::<R, C>::VALUE > 0;
 
     /// The tile that `fill` writes, row by row, over arbitrary elements.
     #[inline(always)]
@@ -109,17 +109,17 @@ impl<T: Element, R: Extent, C: Extent> Values<T, R, C> {
         )
     }
 
-    /// The small tile that has `element` of each index, in registers.
+    /// The small tile, in registers, whose elements are `element(index)`.
     #[inline(always)]
     pub(super) fn small(thread: impl Simd, element: impl Fn(usize) -> T) -> Self {
         let mut own = Fragment::zero();
-        repeat!(thread, Own<R, C>, |index| own[index] = element(index));
+        repeat!(thread, InlineLength<R, C>, |index| own[index] = element(index));
         Self::of(thread, own)
     }
 
     /// The small tile that has these elements, in registers.
     #[inline(always)]
-    pub(super) fn of(thread: impl Simd, own: Fragment<T, Own<R, C>>) -> Self {
+    pub(super) fn of(thread: impl Simd, own: Fragment<T, InlineLength<R, C>>) -> Self {
         Self { own: thread.in_registers(own), first: ptr::null_mut(), pitch: C::VALUE as i32, memory: NO_MEMORY }
     }
 
@@ -154,7 +154,7 @@ impl<T: Element, R: Extent, C: Extent> Values<T, R, C> {
 
     /// All the elements of a small tile.
     #[inline(always)]
-    pub(super) fn own(&self) -> &Fragment<T, Own<R, C>> {
+    pub(super) fn own(&self) -> &Fragment<T, InlineLength<R, C>> {
         &self.own
     }
 
@@ -169,8 +169,8 @@ impl<T: Element, R: Extent, C: Extent> Values<T, R, C> {
         unsafe { slice::from_raw_parts(self.first.offset(row as isize * self.pitch as isize), C::VALUE) }
     }
 
-    /// As a matrix whose rows run forwards. It may be read until this is next used or moved, and with `is_written`
-    /// written.
+    /// The tile as a matrix with no negative stride. It may be read until the tile is next used or moved, and with
+    /// `is_written` written.
     pub(super) fn matrix(&mut self, is_written: bool) -> GlobalMatrix<T> {
         let is_shared = self.memory.as_ref().is_none_or(|memory| Rc::strong_count(memory) > 2);
         if !Self::IS_SMALL && (self.pitch < 0 || is_written && is_shared) {

@@ -23,9 +23,9 @@ use crate::shape::{Bit, Extent, Greatest, Least, Natural, Over, Times};
 pub unsafe trait Configuration: 'static {
     /// The program, with this entry's sizes.
     type Body: Body;
-    /// It is 0 if the library chooses.
+    /// The warps in a block, or 0 if the library chooses.
     type Warps: Extent;
-    /// It is 0 if ptxas chooses.
+    /// The blocks that must fit on a multiprocessor, or 0 if ptxas chooses.
     const BLOCKS_PER_SM: u32;
     /// The entry point with scalar accesses, and the one with vectors.
     const SYMBOLS: [&'static str; 2];
@@ -33,7 +33,7 @@ pub unsafe trait Configuration: 'static {
     const PTX: &'static str;
 }
 
-/// A block that runs nowhere. With it, the host can name a program's parameters.
+/// A placeholder block that never runs. With it, the host can name a program's parameters.
 pub type Unplaced = GpuBlock<Nowhere, OneThread>;
 
 pub enum OneThread {}
@@ -46,6 +46,8 @@ impl Plan for OneThread {
     const IS_ALIGNED: bool = false;
 }
 
+/// One of the two entry points of the configuration `C`.
+///
 /// With `Vectors`, the host has checked that the program's main tensors are aligned. Without, every access is of one
 /// element, and neighbouring threads hold neighbouring columns. With `mma`, the main tensors are the operands.
 pub struct GpuKernel<C, Vectors>(PhantomData<(C, Vectors)>);
@@ -58,11 +60,11 @@ type Columns<C> = TileColumns<<C as Configuration>::Body>;
 type HasMma<C> = <<Signature<C> as Parameters<Unplaced>>::Operands as Natural>::IsPositive;
 type Widest<C> = FirstSet<<Signature<C> as Parameters<Unplaced>>::Vector, U4>;
 
-/// The steps to the grid of threads of a program with no `mma`. As aliases they would nest too deep for
-/// cargo-semver-checks.
+/// Intermediate types in working out the grid of threads of a program with no `mma`. As aliases they would nest too
+/// deep for cargo-semver-checks.
 pub trait Steps {
     type Vector: Extent;
-    /// The widest accesses that a tile takes.
+    /// How many accesses of the widest kind cover the tile.
     type Accesses: Extent;
     type Threads: Extent;
     type WantedAcross: Extent;
@@ -77,8 +79,8 @@ impl<C: Configuration, Vectors: Bit + 'static> Steps for GpuKernel<C, Vectors> {
         Number<Times<C::Warps, U32>>,
         Number<Least<Greatest<Over<Self::Accesses, U4>, Greatest<Least<Self::Accesses, U128>, U32>>, U1024>>,
     >;
-    /// A program that owns whole rows is likely to reduce them, which is cheapest among few threads. Those still cover
-    /// a cache line.
+    /// A program that owns whole rows is likely to reduce them, which is cheapest among few threads. Those threads
+    /// still cover a cache line.
     type WantedAcross = Pick<
         <Signature<C> as Parameters<Unplaced>>::WholeRows,
         Greatest<Over<Self::Threads, Rows<C>>, Pick<Vectors, U8, U32>>,
@@ -115,7 +117,7 @@ impl<C: Configuration, Vectors: Bit + 'static> GpuKernel<C, Vectors> {
         hash
     };
 
-    /// The elements that the rows of its main tensors start and end at multiples of, or 0 if it assumes nothing.
+    /// The alignment, in elements, of the start and the end of each row of the main tensors, or 0 if none is assumed.
     pub(in crate::block) const ALIGNED_TO: usize =
         if Vectors::BOOL && !Self::HAS_MMA { <Self as Plan>::Vector::VALUE } else { 0 };
 

@@ -1,4 +1,4 @@
-//! A block, as one of its threads has it.
+//! The GPU's implementation of `Block`, of which each thread has its own value.
 
 use core::marker::PhantomData;
 
@@ -51,7 +51,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
         }
     }
 
-    /// The element of `operand` that goes with this row and column of the thread's own.
+    /// The element of `operand` that goes with this row and column of the thread's fragment.
     #[inline]
     fn broadcast<T: Element, X: Broadcast<Self, T>>(call: Call, operand: &X, [row, column]: [usize; 2]) -> T {
         let (row, column) = (if X::Rows::VALUE > 1 { row } else { 0 }, if X::Columns::VALUE > 1 { column } else { 0 });
@@ -146,8 +146,8 @@ impl<B: Hopper, P: Plan> Block for GpuBlock<B, P> {
         self.scan_lines::<T, R, C, ALONG>(site, values, combine)
     }
 
-    /// Copies may differ, as after a reduction that does not commute. So one thread gives its own to all, and they
-    /// cannot part ways on it.
+    /// Threads' copies of an element may differ, as after a reduction that does not commute. So one thread broadcasts
+    /// its copy, and a branch on the result cannot diverge.
     #[inline]
     fn element<T: Element, R: Extent, C: Extent>(self, call: Call, values: &Values<P, T, R, C>, place: [i32; 2]) -> T {
         let (thread, cell) = (self.thread.thread_index(), self.thread.shared::<T>().address());

@@ -1,4 +1,4 @@
-//! Reductions and scans, which the typed tiles do for a few of each thread's lines at a time.
+//! Reductions and scans, which the `tile` module does for a few of each thread's lines at a time.
 
 use core::marker::PhantomData;
 
@@ -16,8 +16,8 @@ use crate::tile::internal::Place;
 use crate::tile::{Lines, Scratch, SharedStorage, Tile};
 use crate::unroll;
 
-/// The start of a block's shared memory is for lines that cross warps. With `mma` only columns do, and stages need the
-/// room.
+/// The bytes at the start of shared memory for lines that cross warps. With `mma` only columns do, and the stages need
+/// the room.
 pub const fn scratch_bytes<P: Plan>() -> usize {
     P::THREADS as usize * if <P::HasMma as typenum::Bit>::BOOL { 2 } else { 16 }
 }

@@ -28,8 +28,8 @@ impl<T, S: Shape> Count for Accesses<T, S> {
     const COUNT: usize = S::Length::COUNT / Self::LENGTH;
 }
 
-/// The same elements, in whole words. The ways to load a tile meet in this form, or else the compiler would give each
-/// 16-bit element a register.
+/// A thread's elements, packed in 32-bit words. The paths that load a tile join in this form, or else the compiler
+/// would give each 16-bit element a register.
 type Words<T, S> = Fragment<u32, Over<crate::shape::Plus<Times<<S as Shape>::Length, Bytes<T>>, U4>, U4>>;
 type Bytes<T> = Over<typenum::U16, <T as Element>::PerVector>;
 
@@ -38,7 +38,7 @@ type Bytes<T> = Over<typenum::U16, <T as Element>::PerVector>;
 struct Cursor<'a, B: Hopper, T, S> {
     matrix: GlobalMatrix<T>,
     first: [i32; 2],
-    /// If there are any, one for each of the thread's own, they take the place of those from `first` on.
+    /// For a gather, the matrix's row for each of the thread's rows. These replace the rows from `first` on.
     rows: Option<&'a [i32]>,
     line: GlobalMut<B, T>,
     pointer: GlobalMut<B, T>,
@@ -201,12 +201,13 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
         first
     }
 
-    /// An accumulator's pairs of 16-bit results would fill only half of each sector.
+    /// Whether four lanes exchange results before a store. An accumulator's pairs of 16-bit results would fill only
+    /// half of each sector.
     const fn stores_by_quad<T, S: Shape>() -> bool {
         <P::HasMma as typenum::Bit>::BOOL && size_of::<T>() == 2 && S::AXES[1].held() >= 8
     }
 
-    /// Word `j` of lane `i` in each four becomes word `i` of lane `j`.
+    /// Word `j` of lane `i` in each quad of four lanes becomes word `i` of lane `j`.
     #[inline]
     fn transposed_in_quad(self, site: Site, mut words: Fragment<u32, U4>) -> Fragment<u32, U4> {
         let lane = self.thread.thread_index();

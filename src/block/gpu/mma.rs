@@ -1,4 +1,4 @@
-//! Products of tiles: by `wgmma` on Hopper, by `mma.sync` before it, and for `f32` by FMAs.
+//! MMAs on tiles: by `wgmma` on Hopper, by `mma.sync` before it, and for `f32` by FMAs.
 
 use core::marker::PhantomData;
 
@@ -56,31 +56,32 @@ fn in_map<B: Hopper, T: Element, U: Element, N: Extent, M: ThreadMap>(thread: B,
     Tile::from_fragment(thread, fragment)
 }
 
-pub trait Sixteen: Float + TensorCoreElement<Sum = f32> {}
+pub trait HalfFloat: Float + TensorCoreElement<Sum = f32> {}
 
-impl Sixteen for f16 {}
-impl Sixteen for bf16 {}
+impl HalfFloat for f16 {}
+impl HalfFloat for bf16 {}
 
-/// The left operand of a product. `U` is the same type as `T`, but is known to suit the tensor cores.
+/// The left operand of an MMA. `U` is the same type as `T`, but is known to suit the tensor cores.
 pub trait Left<B: Hopper, P: Plan, T: Float> {
-    /// Its columns.
+    /// The operand's columns, which are the MMA's K.
     type Depth: Extent;
 
-    fn by_warpgroup<U: Sixteen, K: Extent, N: Extent, L: MatrixLayout, const ADDS: bool>(
+    fn by_warpgroup<U: HalfFloat, K: Extent, N: Extent, L: MatrixLayout, const ADDS: bool>(
         &self,
         call: Call,
-        sums: Tile<B, f32, WarpgroupC<N>>,
+        accumulator: Tile<B, f32, WarpgroupC<N>>,
         right: SharedTile<B, U, K, N, L>,
     ) -> Pending<B, f32, WarpgroupC<N>>;
 
-    fn by_warp<U: Sixteen, K: Extent, N: Extent, L: MatrixLayout>(
+    fn by_warp<U: HalfFloat, K: Extent, N: Extent, L: MatrixLayout>(
         &self,
         call: Call,
-        sums: &mut Fragment<f32, <TensorOpC<U16, N> as ThreadMap>::Length>,
+        accumulator: &mut Fragment<f32, <TensorOpC<U16, N> as ThreadMap>::Length>,
         right: SharedTile<B, U, K, N, L>,
     );
 
-    /// What the thread `owner` would hold of it in registers, at this row and column of its own. They share their rows.
+    /// The element at `own` in the fragment that the thread `owner` would hold. `owner` has the same rows as the
+    /// caller.
     fn element(&self, call: Call, thread: B, owner: u32, own: [usize; 2]) -> f32;
 
     fn refill(&mut self, _: Call) {}
@@ -94,26 +95,26 @@ impl<B: Hopper, P: Plan, T: Float, X: InSharedMemory<GpuBlock<B, P>, T>> Left<B,
     type Depth = X::Columns;
 
     #[inline]
-    fn by_warpgroup<U: Sixteen, K: Extent, N: Extent, L: MatrixLayout, const ADDS: bool>(
+    fn by_warpgroup<U: HalfFloat, K: Extent, N: Extent, L: MatrixLayout, const ADDS: bool>(
         &self,
         call: Call,
-        sums: Tile<B, f32, WarpgroupC<N>>,
+        accumulator: Tile<B, f32, WarpgroupC<N>>,
         right: SharedTile<B, U, K, N, L>,
     ) -> Pending<B, f32, WarpgroupC<N>> {
         let warpgroup = if P::THREADS > WARPGROUP_SIZE { self.0.block(call).warp / 4 } else { 0 };
         let left = shared::<B, P, T, U, X>(call, &self.0).part::<U64, X::Columns>(warpgroup, 0);
-        if ADDS { sums.mma(left, right) } else { crate::tile::mma(left, right) }
+        if ADDS { accumulator.mma(left, right) } else { crate::tile::mma(left, right) }
     }
 
     #[inline]
-    fn by_warp<U: Sixteen, K: Extent, N: Extent, L: MatrixLayout>(
+    fn by_warp<U: HalfFloat, K: Extent, N: Extent, L: MatrixLayout>(
         &self,
         call: Call,
-        sums: &mut Fragment<f32, <TensorOpC<U16, N> as ThreadMap>::Length>,
+        accumulator: &mut Fragment<f32, <TensorOpC<U16, N> as ThreadMap>::Length>,
         right: SharedTile<B, U, K, N, L>,
     ) {
         let left = shared::<B, P, T, U, X>(call, &self.0).part::<U16, X::Columns>(self.0.block(call).warp, 0);
-        <TensorOpC<U16, N> as Mma<B, f32, _, _>>::multiply(call.0, sums, left, right);
+        <TensorOpC<U16, N> as Mma<B, f32, _, _>>::multiply(call.0, accumulator, left, right);
     }
 
     #[inline]
@@ -148,24 +149,24 @@ impl<B: Hopper, P: Plan, T: Float, Depth: Extent> Left<B, P, T> for Registers<'_
     type Depth = Depth;
 
     #[inline]
-    fn by_warpgroup<U: Sixteen, K: Extent, N: Extent, L: MatrixLayout, const ADDS: bool>(
+    fn by_warpgroup<U: HalfFloat, K: Extent, N: Extent, L: MatrixLayout, const ADDS: bool>(
         &self,
         _: Call,
-        sums: Tile<B, f32, WarpgroupC<N>>,
+        accumulator: Tile<B, f32, WarpgroupC<N>>,
         right: SharedTile<B, U, K, N, L>,
     ) -> Pending<B, f32, WarpgroupC<N>> {
-        sums.mma(in_map::<B, T, U, Depth, WarpgroupC<Depth>>(right.view().0.pointer.thread(), self.0), right)
+        accumulator.mma(in_map::<B, T, U, Depth, WarpgroupC<Depth>>(right.view().0.pointer.thread(), self.0), right)
     }
 
     #[inline]
-    fn by_warp<U: Sixteen, K: Extent, N: Extent, L: MatrixLayout>(
+    fn by_warp<U: HalfFloat, K: Extent, N: Extent, L: MatrixLayout>(
         &self,
         call: Call,
-        sums: &mut Fragment<f32, <TensorOpC<U16, N> as ThreadMap>::Length>,
+        accumulator: &mut Fragment<f32, <TensorOpC<U16, N> as ThreadMap>::Length>,
         right: SharedTile<B, U, K, N, L>,
     ) {
         let left = in_map::<B, T, U, Depth, TensorOpC<U16, Depth>>(right.view().0.pointer.thread(), self.0);
-        <TensorOpC<U16, N> as Mma<B, f32, _, _>>::multiply(call.0, sums, left, right);
+        <TensorOpC<U16, N> as Mma<B, f32, _, _>>::multiply(call.0, accumulator, left, right);
     }
 
     #[inline]
@@ -189,7 +190,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
     >(
         self,
         call: Call,
-        sums: &mut Values<P, f32, M, N>,
+        accumulator: &mut Values<P, f32, M, N>,
         mut left: X,
         mut right: Y,
     ) {
@@ -203,13 +204,13 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
             );
         }
         if const { matches!(T::KIND, FloatKind::F16) } {
-            self.by_tensor_cores::<T, f16, N, X, Y, ADDS>(call, sums, &mut left, &mut right);
+            self.by_tensor_cores::<T, f16, N, X, Y, ADDS>(call, accumulator, &mut left, &mut right);
         } else if const { matches!(T::KIND, FloatKind::Bf16) } {
-            self.by_tensor_cores::<T, bf16, N, X, Y, ADDS>(call, sums, &mut left, &mut right);
+            self.by_tensor_cores::<T, bf16, N, X, Y, ADDS>(call, accumulator, &mut left, &mut right);
         } else {
             left.refill(call);
             right.refill(call);
-            self.by_fmas::<T, M, N, X, Y>(call, sums, &left, &right);
+            self.by_fmas::<T, M, N, X, Y>(call, accumulator, &left, &right);
         }
         left.release(call);
         right.release(call);
@@ -218,7 +219,7 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
     #[inline]
     fn by_tensor_cores<
         T: Float,
-        U: Sixteen,
+        U: HalfFloat,
         N: Extent,
         X: Left<B, P, T>,
         Y: InSharedMemory<Self, T>,
@@ -226,33 +227,36 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
     >(
         self,
         call: Call,
-        sums: &mut [f32],
+        accumulator: &mut [f32],
         left: &mut X,
         right: &mut Y,
     ) {
         let tile: StageOf<B, U, Y::Rows, N, Y::Order> = SharedTile::at(Place::of_tile(right.stage(call).cast()));
         // Only the simulator has both sets of instructions, and to compile the other would double the time.
         let results = if const { !matches!(B::IS_HOPPER, Some(false)) } && self.thread.is_hopper() {
-            let pending =
-                left.by_warpgroup::<U, _, N, _, ADDS>(call, in_map::<B, f32, f32, N, _>(self.thread, sums), tile);
+            let pending = left.by_warpgroup::<U, _, N, _, ADDS>(
+                call,
+                in_map::<B, f32, f32, N, _>(self.thread, accumulator),
+                tile,
+            );
             left.refill(call);
             right.refill(call);
             pending.wait().into_fragment()
         } else if const { !matches!(B::IS_HOPPER, Some(true)) } {
-            let mut results = in_map::<B, f32, f32, N, TensorOpC<U16, N>>(self.thread, sums).into_fragment();
+            let mut results = in_map::<B, f32, f32, N, TensorOpC<U16, N>>(self.thread, accumulator).into_fragment();
             left.by_warp(call, &mut results, tile);
             results.recast()
         } else {
             return;
         };
-        unroll!(B, <WarpgroupC<N> as ThreadMap>::Length, |index| sums[in_rows::<N>(index)] = results[index]);
+        unroll!(B, <WarpgroupC<N> as ThreadMap>::Length, |index| accumulator[in_rows::<N>(index)] = results[index]);
     }
 
     #[inline]
     fn by_fmas<T: Float, M: Extent, N: Extent, X: Left<B, P, T>, Y: InSharedMemory<Self, T>>(
         self,
         call: Call,
-        sums: &mut Values<P, f32, M, N>,
+        accumulator: &mut Values<P, f32, M, N>,
         left: &X,
         right: &Y,
     ) {
@@ -266,8 +270,9 @@ impl<B: Hopper, P: Plan> GpuBlock<B, P> {
                 let factors = [factor(0), factor(1)];
                 unroll!(B, Over<Length<P, M, N>, typenum::U2>, |index| {
                     let value = element(call.0, right, [depth, Spreads::<P, M, N>::place(thread, index)[1]]);
-                    sums[index] = self.thread.fma(factors[0], value, sums[index]);
-                    sums[N::VALUE / 4 + index] = self.thread.fma(factors[1], value, sums[N::VALUE / 4 + index]);
+                    accumulator[index] = self.thread.fma(factors[0], value, accumulator[index]);
+                    accumulator[N::VALUE / 4 + index] =
+                        self.thread.fma(factors[1], value, accumulator[N::VALUE / 4 + index]);
                 });
             });
         }

@@ -25,13 +25,13 @@ use crate::tile::{ByCpAsync, ByTma, Ring, SharedStorage, SharedTile};
 #[cfg(feature = "std")]
 pub const PANEL_BYTES: usize = 128;
 
-/// No tensor map is longer than this, so a coordinate past it can be cut back to it, and never overflows.
+/// The greatest extent of a tensor map. A coordinate past it can be clamped to it, and so never overflows.
 pub const MAP_LIMIT: i32 = 1 << 30;
 
-/// The rows that TMA moves for a tile of an operand with this many. It is slow to fill rows that lie outside with
-/// zeros, so those that no tile has inside are zeroed once instead.
+/// The rows of TMA's box, for an operand of `rows`. TMA is slow to fill rows outside the tensor with zeros, so stage
+/// rows that no tile uses are zeroed once instead.
 #[inline(always)]
-pub fn moved_rows(rows: i32, tile_rows: usize) -> u32 {
+pub fn box_rows(rows: i32, tile_rows: usize) -> u32 {
     rows.cast_unsigned().min(tile_rows as u32)
 }
 
@@ -48,17 +48,17 @@ pub struct Pipeline<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: 
     by_cp_async: Ring<SharedTile<B, T, R, C>, Greatest<Stages, U2>, ByCpAsync>,
     map: u64,
     batch: [i32; 3],
-    /// Whether the tiles of this walk are aligned. If not, the threads copy each in turn.
-    is_ahead: bool,
+    /// Whether this walk's loads run ahead, which needs aligned tiles. If not, the threads copy each tile in turn.
+    is_pipelined: bool,
     /// Whether the rows of its stages that TMA does not move are zeros.
     is_zeroed: bool,
-    /// The next tile to load, and the way to the one after.
+    /// The next tile to load, and the step to the tile after it.
     origin: [i32; 2],
     step: [i32; 2],
     /// The walk's tiles that have yet to be loaded, and those that have yet to be taken.
     unloaded: u32,
     untaken: u32,
-    /// Whether the program still has the last one that it took.
+    /// Whether the program still holds the last tile that it took.
     is_held: bool,
     plan: PhantomData<P>,
 }
@@ -86,7 +86,7 @@ impl<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: Extent> Pipelin
             by_cp_async: Ring::at(place),
             map: slot.operands.into(),
             batch: [batch(BATCH_AXES - 3), batch(BATCH_AXES - 2), batch(BATCH_AXES - 1)],
-            is_ahead: P::IS_ALIGNED,
+            is_pipelined: P::IS_ALIGNED,
             is_zeroed: false,
             origin: [0; 2],
             step: [0; 2],
@@ -108,11 +108,11 @@ impl<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: Extent> Pipelin
     }
 
     #[inline(always)]
-    fn moved_rows(&self) -> u32 {
-        moved_rows(self.matrix.extents[0], R::VALUE)
+    fn box_rows(&self) -> u32 {
+        box_rows(self.matrix.extents[0], R::VALUE)
     }
 
-    /// No load may be under way.
+    /// Fills every stage with zeros. No load may be in flight.
     #[inline(always)]
     fn zero_stages(&self, site: Site) {
         let (first, mut offset) =
@@ -144,13 +144,13 @@ impl<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: Extent> Pipelin
         self.by_tma.fill_if(
             is_due,
             self.warp,
-            self.moved_rows() * (C::VALUE * size_of::<T>()) as u32,
+            self.box_rows() * (C::VALUE * size_of::<T>()) as u32,
             #[inline(always)]
             |stage, tma| tma.load(stage, map, at),
         );
     }
 
-    /// Past the end of the walk it commits an empty stage, as the ring requires.
+    /// Starts loading the next tile. Past the end of the walk it commits an empty stage, as the ring requires.
     #[inline(always)]
     fn load_by_cp_async(&mut self, site: Site) {
         let stage = self.by_cp_async.acquire();
@@ -161,7 +161,8 @@ impl<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: Extent> Pipelin
         self.by_cp_async.commit();
     }
 
-    /// The loop stays rolled, since its addresses would otherwise take the accumulator's registers.
+    /// Copies a tile into `stage`. The loop stays rolled, since its addresses would otherwise take the accumulator's
+    /// registers.
     #[inline(always)]
     fn copy<const VECTORS: bool>(&self, site: Site, stage: SharedTile<B, T, R, C>, origin: [i32; 2]) {
         let (length, (view, _)) = (if VECTORS { T::PerVector::VALUE as u32 } else { 1 }, stage.view());
@@ -182,11 +183,11 @@ impl<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: Extent> Pipelin
         }
     }
 
-    /// Frees the stage that the program has, whatever has read it.
+    /// Frees the stage that the program holds, whether `wgmma` or the threads have read it.
     #[inline(always)]
     fn free(&mut self, site: Site) {
         self.is_held = false;
-        if !self.is_ahead {
+        if !self.is_pipelined {
             self.publish(site);
         } else if self.has_tma() {
             self.by_tma.release();
@@ -211,16 +212,16 @@ impl<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: Extent> Stream 
         self.drain(call);
         let is_whole = |columns: i32| columns & (T::PerVector::VALUE as i32 - 1) == 0;
         let can_copy = self.has_tma() || is_whole(self.matrix.extents[1]);
-        let (is_short, was_zeroed) = (self.has_tma() && self.moved_rows() < R::VALUE as u32, self.is_zeroed);
+        let (is_short, was_zeroed) = (self.has_tma() && self.box_rows() < R::VALUE as u32, self.is_zeroed);
         // A tile that starts above a short operand has rows inside that TMA does not move.
         let can_copy = can_copy & !(is_short & (origin[0] < 0));
-        self.is_ahead = P::IS_ALIGNED & is_whole(origin[1]) & can_copy & (self.has_tma() || Stages::VALUE > 1);
+        self.is_pipelined = P::IS_ALIGNED & is_whole(origin[1]) & can_copy & (self.has_tma() || Stages::VALUE > 1);
         (self.origin, self.step, self.unloaded, self.untaken) = (origin, step, count, count);
-        if !self.is_ahead || !self.has_tma() {
+        if !self.is_pipelined || !self.has_tma() {
             self.publish(call.0);
         }
-        self.is_zeroed = self.is_ahead;
-        if self.is_ahead && self.has_tma() {
+        self.is_zeroed = self.is_pipelined;
+        if self.is_pipelined && self.has_tma() {
             if is_short && !was_zeroed {
                 self.publish(call.0);
                 self.zero_stages(call.0);
@@ -228,7 +229,7 @@ impl<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: Extent> Stream 
             for _ in 0..count.min(Stages::VALUE as u32) {
                 self.load_by_tma(true);
             }
-        } else if self.is_ahead {
+        } else if self.is_pipelined {
             self.by_cp_async = Ring::at(self.place);
             for _ in 1..Stages::VALUE {
                 self.load_by_cp_async(call.0);
@@ -246,7 +247,7 @@ impl<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: Extent> Stream 
             self.refill(call);
         }
         (self.is_held, self.untaken) = (true, self.untaken - 1);
-        let stage = if !self.is_ahead {
+        let stage = if !self.is_pipelined {
             let (stage, origin) = (SharedTile::at(self.place), self.advance());
             let is_whole = (origin[1] | self.matrix.extents[1]) & (T::PerVector::VALUE as i32 - 1) == 0;
             if Stages::VALUE == 1 && !self.has_tma() && P::IS_ALIGNED && is_whole {
@@ -280,7 +281,7 @@ impl<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: Extent> Stream 
 
     #[inline(always)]
     fn refill(&mut self, _: Call) {
-        if self.has_tma() && self.is_ahead {
+        if self.has_tma() && self.is_pipelined {
             let has_room = self.untaken - self.unloaded + u32::from(self.is_held) < Stages::VALUE as u32;
             self.load_by_tma(has_room & (self.unloaded > 0));
         }
@@ -289,7 +290,7 @@ impl<B: Hopper, P: Plan, T: Float, R: Extent, C: Extent, Stages: Extent> Stream 
     #[inline(always)]
     fn release(&mut self, Call(site): Call) {
         // `wgmma` has brought the warps of each warpgroup together, and has read by the same proxy as TMA writes.
-        if size_of::<T>() == 2 && self.has_tma() && self.is_ahead {
+        if size_of::<T>() == 2 && self.has_tma() && self.is_pipelined {
             self.is_held = false;
             self.by_tma.release_relaxed();
         } else {

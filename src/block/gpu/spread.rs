@@ -33,7 +33,7 @@ pub type Height<P, R> = Number<
     >,
 >;
 
-/// How many of `C` columns it holds.
+/// How many of `C` columns a thread holds.
 pub type Width<P, C> = Number<Greatest<Over<C, <P as Plan>::ColumnThreads>, Least<C, <P as Plan>::Vector>>>;
 
 pub type Length<P, R, C> = Times<Height<P, R>, Width<P, C>>;
@@ -41,8 +41,8 @@ pub type Length<P, R, C> = Times<Height<P, R>, Width<P, C>>;
 /// A thread's elements of a tile, row by row.
 pub type Values<P, T, R, C> = Fragment<T, Length<P, R, C>>;
 
-/// One axis of a tile. A place along it has these digits, fastest first: `inner` threads, a `run` of one thread's,
-/// `outer` threads, and that thread's `runs`.
+/// How one axis of a tile is spread over threads. An index along it has these digits, fastest first: `inner` threads, a
+/// `run` of one thread's, `outer` threads, and that thread's `runs`.
 #[derive(Clone, Copy)]
 pub struct Spread {
     pub inner: u32,
@@ -93,7 +93,7 @@ impl Spread {
         (digits % self.inner + digits / self.inner * self.inner * self.run) as i32
     }
 
-    /// From there to its element `index`.
+    /// The distance from a thread's first element to its element `index`.
     #[inline(always)]
     pub const fn distance(self, index: usize) -> i32 {
         let index = index as u32;
@@ -106,13 +106,13 @@ impl Spread {
         thread / self.weight % self.threads < self.inner * self.outer
     }
 
-    /// The same threads, where each place stands for `factor` adjacent ones. It has no inner threads.
+    /// The spread in which each index stands for `factor` adjacent ones. There must be no inner threads.
     pub const fn widened(self, factor: usize) -> Self {
         Self { run: self.run * factor as u32, ..self }
     }
 }
 
-/// Both axes of a tile.
+/// The spreads of both axes of a tile.
 pub trait Shape {
     type Length: Extent;
     const AXES: [Spread; 2];
@@ -136,7 +136,7 @@ pub trait Shape {
     }
 }
 
-/// A tile of `R` x `C`, each of whose columns is `N` elements.
+/// The spreads of a tile of `R` x `C`, each of whose columns is `N` elements.
 pub struct Spreads<P, R, C, N = U1>(core::marker::PhantomData<(P, R, C, N)>);
 
 impl<P: Plan, R: Extent, C: Extent, N: Extent> Shape for Spreads<P, R, C, N> {

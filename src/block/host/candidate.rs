@@ -10,7 +10,7 @@ use crate::backend::error::KernelError;
 use crate::backend::internal::TmaDescriptor;
 use crate::backend::{Cpu, Device, Gpu, Kernel, describe_panels};
 use crate::block::cpu;
-use crate::block::gpu::{Configuration, GpuKernel, MAP_LIMIT, PANEL_BYTES, moved_rows};
+use crate::block::gpu::{Configuration, GpuKernel, MAP_LIMIT, PANEL_BYTES, box_rows};
 use crate::block::grid::{BATCH_AXES, Grid, OuterAxes};
 use crate::block::parameter::{Kind, Role};
 use crate::block::raw::{Inner, Launched, RawTensor};
@@ -20,23 +20,25 @@ use crate::shape::{Extent, PitchLinearCoord};
 
 /// The launcher that `#[program]` makes from a function.
 pub trait Program: 'static {
-    /// Its parameters that are not tensors.
+    /// The program's parameters that are not tensors.
     type Scalars: Copy + 'static;
 }
 
 /// A program with its `cpu(..)` list.
 pub trait OnCpu: Program {
-    /// The list.
+    /// A candidate for each entry of the list.
     const CANDIDATES: &'static [Candidate<Cpu, Self::Scalars>];
 }
 
 /// A program with its `gpu(..)` list.
 pub trait OnGpu: Program {
-    /// The list.
+    /// A candidate for each entry of the list.
     fn candidates<D: Gpu>() -> &'static [Candidate<D, Self::Scalars>];
 }
 
-/// A device that can run the program `P`: a [`Cpu`], or any [`Gpu`].
+/// A device that can run the block program `P`: a [`Cpu`], or any [`Gpu`], such as the simulator.
+///
+/// It is the bound for host code that is generic over the device.
 ///
 /// ```
 /// use warploom::backend::{Cpu, Simulator};
@@ -58,6 +60,22 @@ pub trait OnGpu: Program {
 /// assert_eq!(negated(&Simulator::new(), &[1, -2])?, [-1, 2]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # Errors
+///
+/// The launcher's `run`, `run_with` and `tune` return a [`KernelError`](crate::kernel::KernelError):
+///
+/// - `Argument` if a tensor reaches past its buffer or does not fit `shapes(..)`, if an output's elements may overlap,
+///   if the outputs divide into different numbers of parts, if the launch exceeds a
+///   [limit](crate::manual::programs#tensors-and-the-grid), or if a [`Choice`](super::Choice) is not in the device's
+///   list.
+/// - `Unsupported` if the program has an [`Operand`](crate::block::Operand) and the GPU is older than sm_80, or if the
+///   stages need more shared memory than the GPU has.
+/// - `Device` if the device fails.
+///
+/// # Panics
+///
+/// On a CPU, a panic in one of the program's closures leaves the outputs partly written.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot run the program `{P}`",
     note = "a GPU and the simulator take only the types that the program lists, as in `gpu(T = [f32, bf16])`"
@@ -66,7 +84,7 @@ pub trait Runs<P: Program>: Device {
     #[doc(hidden)]
     fn candidates() -> &'static [Candidate<Self, P::Scalars>];
 
-    /// The time of `launch` with each number under `count`, unless the device has no clock.
+    /// Times `launch` with each number under `count`. A device with no clock returns no times.
     #[doc(hidden)]
     fn times(&self, count: usize, launch: &mut dyn FnMut(usize)) -> Result<Vec<Duration>, Self::Error>;
 }
@@ -110,21 +128,26 @@ pub struct Candidate<D: Device, S> {
     pub(super) tile: [usize; 2],
     /// Refuses a device that lacks the instructions or the shared memory, and otherwise counts its cores or
     /// multiprocessors.
-    pub(super) suits: fn(&D) -> Result<u32, Refusal<D>>,
-    /// The shapes must be those of the loans, checked against this signature and step, and must not be empty.
+    pub(super) check_device: fn(&D) -> Result<u32, Refusal<D>>,
+    /// Launches the program. The shapes must be those of the loans, checked against this signature and step, and must
+    /// not be empty.
     pub(super) launch: Launch<D, S>,
 }
 
 impl<D: Device, S> Candidate<D, S> {
     #[track_caller]
-    const fn new<P: Body>(label: &'static str, suits: fn(&D) -> Result<u32, Refusal<D>>, launch: Launch<D, S>) -> Self {
+    const fn new<P: Body>(
+        label: &'static str,
+        check_device: fn(&D) -> Result<u32, Refusal<D>>,
+        launch: Launch<D, S>,
+    ) -> Self {
         let tile = [TileRows::<P>::VALUE, TileColumns::<P>::VALUE];
-        Self { label, signature: P::TENSORS, step: grid_step::<P>(), tile, suits, launch }
+        Self { label, signature: P::TENSORS, step: grid_step::<P>(), tile, check_device, launch }
     }
 }
 
 impl<S> Candidate<Cpu, S> {
-    /// The program `P` on a CPU.
+    /// The candidate for the program `P` on a CPU.
     #[track_caller]
     pub const fn on_cpu<P: Body<Scalars = S>>(label: &'static str) -> Self {
         Self::new::<P>(label, |cpu| Ok(cpu.threads() as u32), launch_on_cpu::<P>)
@@ -132,11 +155,11 @@ impl<S> Candidate<Cpu, S> {
 }
 
 impl<D: Gpu, S> Candidate<D, S> {
-    /// The configuration `C` on a GPU.
+    /// The candidate for the configuration `C` on a GPU.
     #[track_caller]
     pub const fn on_gpu<C: Configuration<Body: Body<Scalars = S>>>(label: &'static str) -> Self {
-        let suits = |gpu: &D| suits(gpu, GpuKernel::<C, B1>::HAS_MMA, GpuKernel::<C, B1>::SHARED_BYTES);
-        Self::new::<C::Body>(label, suits, launch_on_gpu::<D, C>)
+        let check_device = |gpu: &D| check_device(gpu, GpuKernel::<C, B1>::HAS_MMA, GpuKernel::<C, B1>::SHARED_BYTES);
+        Self::new::<C::Body>(label, check_device, launch_on_gpu::<D, C>)
     }
 }
 
@@ -164,7 +187,7 @@ unsafe fn launch_on_cpu<P: Body>(
     Ok(())
 }
 
-fn suits<D: Gpu>(gpu: &D, has_mma: bool, shared_bytes: usize) -> Result<u32, Refusal<D>> {
+fn check_device<D: Gpu>(gpu: &D, has_mma: bool, shared_bytes: usize) -> Result<u32, Refusal<D>> {
     let capability = gpu.capability().map_err(KernelError::Device)?;
     if has_mma && capability < 80 {
         return Err(KernelError::Unsupported(format!(
@@ -204,7 +227,8 @@ fn locate(tensor: &mut RawTensor, buffer: u64, role: Role) {
     tensor.inner.address = buffer.wrapping_add_signed(tensor.start * role.element_bytes as i64);
 }
 
-/// Fills in the addresses, and says whether the main tensors are aligned to this many elements, and the operands too.
+/// Fills in the addresses, and says whether the main tensors are aligned to `aligned_to` elements, and the operands for
+/// TMA.
 fn lend<'a, D: Gpu>(
     gpu: &'a D,
     lent: &mut D::Loans<'a>,
@@ -254,8 +278,7 @@ fn describe(
         (first, second, third, rows, columns),
         (strides[1], strides[2], strides[3], i64::from(down), i64::from(along)),
     );
-    let panel =
-        PitchLinearCoord { contiguous: (PANEL_BYTES / size) as i32, strided: moved_rows(rows, tile_rows) as i32 };
+    let panel = PitchLinearCoord { contiguous: (PANEL_BYTES / size) as i32, strided: box_rows(rows, tile_rows) as i32 };
     let description = describe_panels(layout.starting_at(tensor.start), misalignment, false, size as i64, panel, true);
     description.ok().filter(|_| rows.max(columns) <= MAP_LIMIT && (down != 0 || rows == 1))
 }

@@ -2,16 +2,20 @@
 
 use std::fmt;
 
-use super::loan::Given;
+use super::loan::TensorInfo;
 use super::shapes::Shapes;
 use super::{Candidate, Loan, Program, Refusal, Runs};
 use crate::backend::Device;
 use crate::backend::error::KernelError;
 
-/// One entry of a program's `gpu(..)` or `cpu(..)` list. Its text is for people, and is not to be stored.
+/// One configuration of a program's tile sizes, for autotuning: an entry of its `gpu(..)` or `cpu(..)` list.
 ///
-/// A launcher's `run` takes the first entry that wastes little more than the best does, on padding and on idle cores.
-/// Its `tune` times them all on copies of the outputs, and `run_with` takes the result.
+/// A size is a type parameter, whose values the [attribute](macro@crate::program) lists. The lists are read side by
+/// side, so the program below has two choices and not four.
+///
+/// The launcher's `run` takes the first choice that wastes little more than the best does, on padding and on idle
+/// cores. Its `tune` times them all on copies of the outputs, and `run_with` takes the result. Nothing is cached, so
+/// keep the choice yourself. Its text is for people, and is not to be stored.
 ///
 /// ```
 /// use warploom::block::prelude::*;
@@ -29,7 +33,8 @@ use crate::backend::error::KernelError;
 /// assert_eq!(x, [2.0; 6400]);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[doc(alias = "autotune", alias = "Config")]
+#[doc(alias = "autotune", alias = "Config", alias = "triton.autotune", alias = "triton.Config")]
+#[doc(alias = "triton.heuristics", alias = "tl.constexpr")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Choice(&'static str);
 
@@ -68,7 +73,7 @@ pub fn tune<D: Runs<P>, P: Program>(
 ) -> Result<Choice, Refusal<D>> {
     let admitted = admitted(device, D::candidates().iter(), loans)?;
     let choices = Vec::from_iter(admitted.iter().map(|(candidate, ..)| Choice(candidate.label)));
-    loans.iter_mut().try_for_each(|loan| loan.buffer.protect(device)).map_err(KernelError::Device)?;
+    loans.iter_mut().try_for_each(|loan| loan.buffer.redirect_to_copy(device)).map_err(KernelError::Device)?;
     // A first launch loads the code.
     choices.iter().try_for_each(|&choice| run::<D, P>(device, Some(choice), loans, scalars).map(drop))?;
     let mut failure = None;
@@ -97,12 +102,12 @@ fn admitted<'a, D: Device, S>(
         loan.given.layout.check(length).map_err(|error| KernelError::argument(declared.name, error))?;
     }
     let (given, mut admitted, mut refusal) =
-        (Vec::<Given>::from_iter(loans.iter().map(|loan| loan.given)), Vec::new(), None);
+        (Vec::<TensorInfo>::from_iter(loans.iter().map(|loan| loan.given)), Vec::new(), None);
     for candidate in candidates {
         let shapes = Shapes::check(candidate.signature, &given, candidate.step);
         match shapes
             .map_err(|(name, reason)| KernelError::argument(name, reason))
-            .and_then(|shapes| (candidate.suits)(device).map(|units| (cost(candidate, &shapes, units), shapes)))
+            .and_then(|shapes| (candidate.check_device)(device).map(|units| (cost(candidate, &shapes, units), shapes)))
         {
             Ok((cost, shapes)) => admitted.push((candidate, shapes, cost)),
             Err(error) => refusal = Some(error),
@@ -111,7 +116,7 @@ fn admitted<'a, D: Device, S>(
     refusal.filter(|_| admitted.is_empty()).map_or(Ok(admitted), Err)
 }
 
-/// The elements that the blocks' tiles cover. Of the device's `units`, one that has no block counts as if it had.
+/// The elements that the blocks' tiles cover. Each idle core or multiprocessor, of `units`, counts as a block too.
 fn cost<D: Device, S>(Candidate { step, tile, .. }: &Candidate<D, S>, shapes: &Shapes, units: u32) -> u128 {
     let length = |axis: usize| {
         if step[axis] == 0 { (shapes.extents[axis] as usize).next_multiple_of(tile[axis]) } else { step[axis] }
@@ -119,7 +124,7 @@ fn cost<D: Device, S>(Candidate { step, tile, .. }: &Candidate<D, S>, shapes: &S
     u128::from(shapes.blocks.max(units)) * length(0) as u128 * length(1) as u128
 }
 
-/// The first that costs at most a quarter more than any other.
+/// The first candidate that costs at most a quarter more than the cheapest.
 fn cheapest<D: Device, S>(mut admitted: Vec<Admitted<D, S>>) -> Admitted<D, S> {
     let least = admitted.iter().map(|&(.., cost)| cost).min().unwrap_or(0);
     admitted.swap_remove(admitted.iter().position(|&(.., cost)| 4 * cost <= 5 * least).unwrap_or(0))

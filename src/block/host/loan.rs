@@ -9,7 +9,7 @@ use crate::rule::rule;
 use crate::shape::Dims;
 use crate::tensor::{Element, ElementType, Tensor};
 
-/// A tensor of any rank. Axes that it lacks come first, and have one place.
+/// The layout of a tensor of any rank, padded in front to five axes with extents of 1.
 pub type Padded = TensorLayout<(i32, i32, i32, i32, i32)>;
 
 pub enum Borrowed<'a, D: Device, T: Element> {
@@ -21,10 +21,10 @@ pub enum Borrowed<'a, D: Device, T: Element> {
 pub(super) trait Buffer<D: Device> {
     fn lend<'a>(&'a mut self, device: &'a D, loans: &mut D::Loans<'a>, name: &'static str) -> u64;
 
-    /// Has every later launch write to a copy.
-    fn protect(&mut self, device: &D) -> Result<(), D::Error>;
+    /// Replaces a writable buffer with a copy, so that later launches leave the caller's alone.
+    fn redirect_to_copy(&mut self, device: &D) -> Result<(), D::Error>;
 
-    /// Its length, and its misalignment.
+    /// The buffer's length, and its misalignment.
     fn measure(&self, device: &D) -> (usize, usize);
 }
 
@@ -37,7 +37,7 @@ impl<D: Device, T: Element> Buffer<D> for Borrowed<'_, D, T> {
         }
     }
 
-    fn protect(&mut self, device: &D) -> Result<(), D::Error> {
+    fn redirect_to_copy(&mut self, device: &D) -> Result<(), D::Error> {
         if let Self::Write(buffer) = self {
             *self = Self::Copy(device.duplicate::<T>(buffer)?);
         }
@@ -54,14 +54,14 @@ impl<D: Device, T: Element> Buffer<D> for Borrowed<'_, D, T> {
     }
 }
 
-/// A buffer, and what its caller says of it.
+/// A borrowed buffer, with the layout and the element type of its tensor.
 pub struct Loan<'a, D> {
     pub(super) buffer: Box<dyn Buffer<D> + 'a>,
-    pub(super) given: Given,
+    pub(super) given: TensorInfo,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Given {
+pub(super) struct TensorInfo {
     pub layout: Padded,
     pub rank: usize,
     pub element: ElementType,
@@ -77,7 +77,7 @@ impl<'a, D: Device> Loan<'a, D> {
         let axis = |axis: usize| (axis + E::RANK).checked_sub(AXES);
         let extents = Dims::from_leaves(0, &|leaf| axis(leaf).map_or(1, |leaf| layout.extents().leaf(leaf)));
         let strides = Dims::from_leaves(0, &|leaf| axis(leaf).map_or(0, |leaf| layout.strides().leaf(leaf)));
-        let given = Given {
+        let given = TensorInfo {
             layout: TensorLayout::new(extents, strides).starting_at(layout.origin()),
             rank: E::RANK,
             element: P::Element::ELEMENT_TYPE,

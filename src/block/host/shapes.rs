@@ -1,6 +1,6 @@
 //! Checks a launch's tensors against a program's signature, and finds its grid. The safety of a launch starts here.
 
-use super::loan::{Given, Padded};
+use super::loan::{Padded, TensorInfo};
 use crate::block::grid::BATCH_AXES;
 use crate::block::parameter::Kind;
 use crate::block::raw::{AXES, Inner, Outer, RawTensor};
@@ -8,29 +8,29 @@ use crate::block::signature::{Axis, Declared};
 use crate::layout::Property;
 
 /// The parameter whose tensor is wrong, and why.
-pub type Fault = (&'static str, String);
+pub type ShapeError = (&'static str, String);
 
 /// A launch that has passed every check but that of the buffers' lengths.
 pub struct Shapes {
-    /// Their addresses are still 0, and each starts at its place in its buffer.
+    /// The tensors, whose addresses are still 0. Each `start` is an offset in the tensor's buffer.
     pub tensors: Vec<RawTensor>,
     pub batch: [u32; BATCH_AXES],
     pub tiles: [u32; 2],
-    /// The product of those two.
+    /// The number of batches times the number of tiles.
     pub blocks: u32,
     /// The extents of the tensor that sets the grid.
     pub extents: [u32; 2],
 }
 
-/// One tensor, as its batch axes and its own. An axis of one place has a stride of 0.
+/// One tensor, as its batch axes and its own. An axis of extent 1 has a stride of 0.
 struct Split<'a> {
     declared: &'a Declared,
-    given: &'a Given,
+    given: &'a TensorInfo,
     axes: [(i64, i64); BATCH_AXES + AXES],
 }
 
 impl<'a> Split<'a> {
-    fn new(declared: &'a Declared, given: &'a Given) -> Result<Self, Fault> {
+    fn new(declared: &'a Declared, given: &'a TensorInfo) -> Result<Self, ShapeError> {
         let mut tensor = Self { declared, given, axes: [(1, 0); BATCH_AXES + AXES] };
         let is_written = matches!(declared.role.kind, Kind::Output { .. } | Kind::Atomic);
         assert!(declared.role.element as u8 == given.element as u8 && is_written == given.is_writable);
@@ -40,7 +40,7 @@ impl<'a> Split<'a> {
                     tensor.axes[place] = (extent, if extent == 1 || is_empty(given.layout) { 0 } else { stride })
                 }
                 None if extent == 1 => {}
-                None => return Err(tensor.fault(format!("has {AXES} batch axes, but the limit is {BATCH_AXES}"))),
+                None => return Err(tensor.error(format!("has {AXES} batch axes, but the limit is {BATCH_AXES}"))),
             }
         }
         Ok(tensor)
@@ -50,7 +50,7 @@ impl<'a> Split<'a> {
         self.declared.axes.iter().zip(self.axes[BATCH_AXES..].iter().map(|&(extent, _)| extent))
     }
 
-    fn fault(&self, reason: String) -> Fault {
+    fn error(&self, reason: String) -> ShapeError {
         let extents = Vec::from_iter(self.given.layout.leaves().skip(AXES - self.given.rank).map(|(extent, _)| extent));
         (self.declared.name, format!("its shape {extents:?} {reason}"))
     }
@@ -60,7 +60,7 @@ impl<'a> Split<'a> {
 fn extent_of<'a>(name: &str, tensors: &[Split<'a>]) -> (i64, &'static str) {
     let named =
         tensors.iter().flat_map(|tensor| tensor.own().map(|(axis, extent)| (axis, extent, tensor.declared.name)));
-    // An axis that is divided, or may be broadcast, says less.
+    // An axis that is divided, or may be broadcast, is a weaker guide to the extent, so it comes last.
     named
         .filter(|(axis, ..)| axis.name == name)
         .min_by_key(|(axis, extent, _)| (axis.broadcasts && *extent == 1, axis.divisor))
@@ -68,8 +68,8 @@ fn extent_of<'a>(name: &str, tensors: &[Split<'a>]) -> (i64, &'static str) {
 }
 
 impl Shapes {
-    /// The layouts lie within their buffers. The blocks are `step` apart, where 0 stands for a whole axis.
-    pub fn check(signature: &[Declared], given: &[Given], step: [usize; 2]) -> Result<Self, Fault> {
+    /// Checks tensors whose layouts lie within their buffers. The blocks are `step` apart, where 0 is a whole axis.
+    pub fn check(signature: &[Declared], given: &[TensorInfo], step: [usize; 2]) -> Result<Self, ShapeError> {
         assert_eq!(signature.len(), given.len());
         let splits = signature.iter().zip(given).map(|(declared, given)| Split::new(declared, given));
         let splits = splits.collect::<Result<Vec<_>, _>>()?;
@@ -95,10 +95,10 @@ impl Shapes {
                 && own != tiles
             {
                 let first = signature[first].name;
-                return Err(tensor.fault(format!("divides into {own:?} parts, but `{first}` divides into {tiles:?}")));
+                return Err(tensor.error(format!("divides into {own:?} parts, but `{first}` divides into {tiles:?}")));
             }
             if !is_one_to_one(tensor.given.layout) {
-                return Err(tensor.fault(format!(
+                return Err(tensor.error(format!(
                     "has strides that may give two elements one place: {:?}",
                     tensor.given.layout.strides()
                 )));
@@ -107,7 +107,7 @@ impl Shapes {
         // Bands and groups can pad a grid to four times its size.
         let blocks = batch.iter().chain(&tiles).fold(1_u64, |blocks, &count| blocks.saturating_mul(count.into()));
         if blocks > MOST_BLOCKS {
-            return Err(splits[first].fault(format!("needs more than {MOST_BLOCKS} blocks")));
+            return Err(splits[first].error(format!("needs more than {MOST_BLOCKS} blocks")));
         }
         Ok(Self { extents: extents_of(first), tensors, batch: merged, tiles, blocks: blocks as u32 })
     }
@@ -117,7 +117,7 @@ const MOST_BLOCKS: u64 = (1 << 29) - 1;
 
 /// The extents that all the tensors' batch axes broadcast to. An `Output` must have them all, or blocks would share a
 /// part.
-fn batch_of(tensors: &[Split]) -> Result<[u32; BATCH_AXES], Fault> {
+fn batch_of(tensors: &[Split]) -> Result<[u32; BATCH_AXES], ShapeError> {
     let mut batch = [1; BATCH_AXES];
     for (axis, batch) in batch.iter_mut().enumerate() {
         let Some(owner) = tensors.iter().find(|tensor| tensor.axes[axis].0 != 1) else { continue };
@@ -125,7 +125,7 @@ fn batch_of(tensors: &[Split]) -> Result<[u32; BATCH_AXES], Fault> {
         for tensor in tensors {
             let (own, broadcasts) = (tensor.axes[axis].0, !matches!(tensor.declared.role.kind, Kind::Output { .. }));
             if own != extent && !(own == 1 && broadcasts) {
-                return Err(tensor.fault(format!("has {own} along a batch axis where `{name}` has {extent}")));
+                return Err(tensor.error(format!("has {own} along a batch axis where `{name}` has {extent}")));
             }
         }
         *batch = extent as u32;
@@ -133,7 +133,7 @@ fn batch_of(tensors: &[Split]) -> Result<[u32; BATCH_AXES], Fault> {
     Ok(batch)
 }
 
-/// The same batches in as few axes as can be, which come last, and each tensor's strides along those.
+/// Merges the batch axes into as few as possible, which come last. Also returns each tensor's strides along them.
 fn merged(batch: [u32; BATCH_AXES], tensors: &[Split]) -> ([u32; BATCH_AXES], Vec<[i64; BATCH_AXES]>) {
     let (mut merged, mut strides, mut last) =
         ([1_u32; BATCH_AXES], vec![[0_i64; BATCH_AXES]; tensors.len()], BATCH_AXES);
@@ -155,7 +155,7 @@ fn raw(
     tensor: &Split,
     all: &[Split],
     [batch_strides @ .., batch_stride]: [i64; BATCH_AXES],
-) -> Result<RawTensor, Fault> {
+) -> Result<RawTensor, ShapeError> {
     let (rank, layout, mut extents, mut strides) =
         (tensor.declared.axes.len(), tensor.given.layout, [1; AXES], [0; AXES]);
     let is_column =
@@ -166,11 +166,11 @@ fn raw(
         let extent = (whole as usize).div_ceil(if name.is_empty() { 1 } else { divisor });
         if own as usize != extent && !(broadcasts && own == 1) || extent > i32::MAX as usize {
             let written = if divisor > 1 { format!("{name} / {divisor}") } else { name.to_owned() };
-            return Err(tensor.fault(format!("has {own} for `{written}`, but `{owner}` makes that {extent}")));
+            return Err(tensor.error(format!("has {own} for `{written}`, but `{owner}` makes that {extent}")));
         }
         if !(least..=greatest).contains(&extent) {
             let bound = if least == greatest { "exactly" } else { "at most" };
-            return Err(tensor.fault(format!("has an axis of {extent} where the program takes {bound} {greatest}")));
+            return Err(tensor.error(format!("has an axis of {extent} where the program takes {bound} {greatest}")));
         }
         let place = AXES - rank + index - usize::from(is_column);
         (extents[place], strides[place]) = (extent as i32, tensor.axes[BATCH_AXES + index].1);
@@ -178,7 +178,7 @@ fn raw(
     let ([extents @ .., rows, columns], [strides @ .., down, along]) = (extents, strides);
     let (Ok(down), Ok(along)) = (down.try_into(), if columns > 1 { along } else { 1 }.try_into()) else {
         return Err(
-            tensor.fault(format!("has rows and columns {down} and {along} apart, but both must fit in an `i32`"))
+            tensor.error(format!("has rows and columns {down} and {along} apart, but both must fit in an `i32`"))
         );
     };
     let inner = Inner { address: 0, batch_stride, strides: [down, along], extents: [rows, columns] };

@@ -1,4 +1,4 @@
-//! From one thread map to another.
+//! Conversions of a tile from one thread map to another.
 
 use core::marker::PhantomData;
 use core::panic::Location;
@@ -11,7 +11,7 @@ use crate::shape::{Count, Extent};
 use crate::tensor::{Element, Fragment};
 use crate::unroll;
 
-/// The old registers that each new one may come from.
+/// Counts the source registers that each register of the result may come from.
 struct Choices<From, To>(PhantomData<(From, To)>);
 
 impl<From: ThreadMap, To: ThreadMap> Choices<From, To> {
@@ -48,8 +48,7 @@ const fn check_within_warps(plan: &Conversion, threads: u32) {
 }
 
 impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
-    /// The same tile under the map `To`. That is free if no element changes threads, and otherwise takes shuffles. If an
-    /// element would change warps, it does not compile.
+    /// Converts the tile to the thread map `To`: for free if no element changes threads, and otherwise by shuffles.
     ///
     /// ```
     /// use warploom::backend::{Backend, GlobalMut, Simulator};
@@ -71,6 +70,11 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
     /// assert!(AddRows::simulate(&Simulator::new(), 1, Tensor::row_major(&mut x, (16, 16))).is_clean());
     /// assert_eq!(x[3 * 16 + 9], 103);
     /// ```
+    ///
+    /// # Compile-time rules
+    ///
+    /// Both maps have the same shape and number of threads, and no element changes warps. If one does, call
+    /// [`convert_through`](Self::convert_through).
     #[doc(alias = "convert_layout")]
     #[inline(always)]
     #[track_caller]
@@ -79,8 +83,13 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         self.shuffled(Location::caller())
     }
 
-    /// As [`convert`](Self::convert), between any maps. It goes through `shared`, which is free again afterwards, unless
-    /// at most two shuffles for each element will do.
+    /// Converts the tile to the thread map `To` through shared memory, so that elements may change warps.
+    ///
+    /// `shared` is free again afterwards. It is not touched if at most two shuffles for each element will do.
+    ///
+    /// # Compile-time rules
+    ///
+    /// Both maps have the same number of threads, and the shape of `shared`.
     #[inline(always)]
     #[track_caller]
     pub fn convert_through<To: ThreadMap>(

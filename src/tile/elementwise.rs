@@ -11,10 +11,38 @@ use crate::rule::rule;
 use crate::shape::{Axis, MatrixCoord};
 use crate::tensor::{Element, Scalar};
 
-/// What can be the other operand of a [`Tile`] whose map is `Over`, and gives elements of `T`. `Tile` has examples.
+/// The right operand of an elementwise operation on a [`Tile`] whose thread map is `Over`, with elements of `T`.
 ///
-/// It is a scalar, a tile of the same map, or a [`PerLine`] whose threads have the same lines. A `PerLine` itself takes a
-/// scalar, or another such `PerLine`.
+/// It is a scalar, a tile of the same map, or a [`PerLine`] whose threads have the same lines. A `PerLine` itself takes
+/// a scalar, or another such `PerLine`.
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{Broadcast, Tile};
+///
+/// type Map = TensorOpC<U16, U8>;
+///
+/// #[inline(always)]
+/// fn distance<B: Backend>(x: Tile<B, i32, Map>, from: impl Broadcast<Map, i32>) -> Tile<B, i32, Map> {
+///     (x - from).map(i32::abs)
+/// }
+///
+/// #[warploom::kernel(threads = 32)]
+/// fn distances<B: Backend>(_thread: B, x: Tensor<GlobalMut<B, i32>, (i32, i32)>) {
+///     let tile = Tile::load(x, [0, 0]);
+///     (distance(tile, 2) + distance(tile, tile.rows().max()) * 10).store(x, [0, 0]);
+/// }
+///
+/// let mut x = [1, 5];
+/// assert!(Distances::simulate(&Simulator::new(), 1, Tensor::row_major(&mut x, (1, 2))).is_clean());
+/// assert_eq!(x, [41, 3]);
+/// ```
+///
+/// # Compile-time rules
+///
+/// A `PerLine` must come from a map that gives each thread the same lines as `Over` does.
 #[diagnostic::on_unimplemented(
     message = "these operands do not give each thread the same elements",
     label = "this is not a scalar, a tile of the same thread map, or a `PerRow` or `PerColumn`",
@@ -26,7 +54,7 @@ pub trait Broadcast<Over, T>: Sealed + Copy {
     #[doc(hidden)]
     const CHECKED: () = ();
 
-    /// What goes with element `index` of the other's fragment.
+    /// The value that goes with element `index` of the left operand's fragment.
     #[doc(hidden)]
     fn at(&self, index: usize) -> T;
 }
@@ -147,13 +175,13 @@ macro_rules! elementwise {
         }
 
         impl<B: Backend, T: Element, $($bounds)*> $name<B, T, $($parameter),*> {
-            /// `function` of each element.
+            /// Applies `function` to each element.
             #[inline(always)]
             pub fn map<U: Element>(self, function: impl Fn(T) -> U) -> $name<B, U, $($parameter),*> {
                 self.with(#[inline(always)] |index| function(self.values[index]))
             }
 
-            /// `function` of each element and the one that goes with it in `other`.
+            /// Applies `function` to each element and the matching element of `other`, which [broadcasts](Broadcast).
             #[inline(always)]
             pub fn zip_map<Other: Broadcast<$over, V>, V, U: Element>(
                 self,
@@ -166,7 +194,7 @@ macro_rules! elementwise {
         }
 
         impl<B: Backend, T: Scalar, $($bounds)*> $name<B, T, $($parameter),*> {
-            /// `self * factor + addend`, rounded once.
+            /// The fused multiply-add `self * factor + addend`, which rounds once.
             #[doc(alias = "fma")]
             #[inline(always)]
             pub fn mul_add<Factor: Broadcast<$over, T>, Addend: Broadcast<$over, T>>(self, factor: Factor, addend: Addend) -> Self {
@@ -174,13 +202,13 @@ macro_rules! elementwise {
                 self.with(#[inline(always)] |index| self.thread.fma(self.values[index], factor.at(index), addend.at(index)))
             }
 
-            /// The greater of each pair of elements. As with `f32::max`, a NaN loses to a number.
+            /// The elementwise maximum with `other`. As with `f32::max`, a NaN loses to a number.
             #[inline(always)]
             pub fn max(self, other: impl Broadcast<$over, T>) -> Self {
                 self.zip_map(other, T::greater)
             }
 
-            /// The lesser of each pair of elements. As with `f32::min`, a NaN loses to a number.
+            /// The elementwise minimum with `other`. As with `f32::min`, a NaN loses to a number.
             #[inline(always)]
             pub fn min(self, other: impl Broadcast<$over, T>) -> Self {
                 self.zip_map(other, T::lesser)

@@ -1,4 +1,4 @@
-//! Between registers and global memory.
+//! Loads and stores of tiles, between registers and global memory.
 
 use super::Tile;
 use crate::backend::{Address, Backend, Pointer, PointerMut};
@@ -14,7 +14,7 @@ type Tiles<P, L, M, V> = PredicatedTileIterator<P, L, AsMatrix<M>, Rows, V>;
 /// A matrix is a [`View`], or a [`Tensor`](crate::tensor::Tensor) of rank 2. `origin` is the place in it of the tile's first
 /// element. Whatever lies outside the matrix loads as zero, and is not stored.
 impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
-    /// Loads a tile, in vectors if the matrix turns out to be aligned for them.
+    /// Loads the tile at `origin` in `matrix`, by vector accesses if a check at run time finds them aligned.
     #[inline(always)]
     #[track_caller]
     pub fn load<P, L>(matrix: impl Into<View<P, L>>, origin: impl Into<MatrixCoord>) -> Self
@@ -30,7 +30,7 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         }
     }
 
-    /// Stores the tile, likewise.
+    /// Stores the tile at `origin` in `matrix`, by vector accesses if a check at run time finds them aligned.
     #[inline(always)]
     #[track_caller]
     pub fn store<P, L>(self, matrix: impl Into<View<P, L>>, origin: impl Into<MatrixCoord>)
@@ -46,7 +46,7 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         }
     }
 
-    /// As `load`, with only the code for the [`Alignment`] `V`.
+    /// Loads a tile as [`load`](Self::load) does, but compiles only the code for the [`Alignment`] `V`.
     #[inline(always)]
     #[track_caller]
     pub fn load_as<V: Alignment, P, L>(matrix: impl Into<View<P, L>>, origin: impl Into<MatrixCoord>) -> Self
@@ -59,7 +59,7 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         Self::new(thread, Tiles::<P, L, M, V>::new(view, thread.thread_index(), origin.into()).load())
     }
 
-    /// As `store`, with only the code for the [`Alignment`] `V`.
+    /// Stores the tile as [`store`](Self::store) does, but compiles only the code for the [`Alignment`] `V`.
     #[inline(always)]
     #[track_caller]
     pub fn store_as<V: Alignment, P, L>(self, matrix: impl Into<View<P, L>>, origin: impl Into<MatrixCoord>)

@@ -1,4 +1,4 @@
-//! An mbarrier of one's own, for a signal that is no ring's.
+//! A stand-alone mbarrier, for signals outside a ring.
 
 use core::marker::PhantomData;
 
@@ -7,7 +7,9 @@ use super::storage::{Footprint, Place};
 use crate::backend::{Hopper, Pointer, Shared};
 use crate::shape::Extent;
 
-/// An mbarrier whose phase ends once `Arrivals` threads have arrived. They go on at once, and any thread can wait.
+/// An mbarrier in shared memory, whose phase ends once `Arrivals` threads have arrived. It needs sm_90a.
+///
+/// A thread that arrives goes on at once, and any thread can wait.
 ///
 /// ```
 /// use warploom::backend::{GlobalMut, Hopper, PointerMut, Pointer, Simulator};
@@ -30,6 +32,7 @@ use crate::shape::Extent;
 /// assert!(HandOver::simulate(&Simulator::new(), 1, &mut out).is_clean());
 /// assert_eq!(out, [2]);
 /// ```
+#[doc(alias = "cuda::barrier", alias = "ClusterBarrier")]
 pub struct Mbarrier<B: Hopper, Arrivals>(Shared<B, u64>, PhantomData<Arrivals>);
 
 impl<B: Hopper, Arrivals> Copy for Mbarrier<B, Arrivals> {}
@@ -57,7 +60,8 @@ impl<B: Hopper, Arrivals: Extent> SharedStorage for Mbarrier<B, Arrivals> {
 }
 
 impl<B: Hopper, Arrivals: Extent> Mbarrier<B, Arrivals> {
-    /// Arrives. Whoever waits for this phase sees the thread's earlier stores.
+    /// Arrives at the mbarrier. A thread that waits for this phase sees this thread's earlier stores.
+    #[doc(alias = "mbarrier.arrive")]
     #[inline(always)]
     #[track_caller]
     pub fn arrive(self) {
@@ -65,6 +69,7 @@ impl<B: Hopper, Arrivals: Extent> Mbarrier<B, Arrivals> {
     }
 
     /// Waits for the end of this phase, counted from 0. It must be the current phase, or the one before.
+    #[doc(alias = "mbarrier.try_wait")]
     #[inline(always)]
     #[track_caller]
     pub fn wait(self, phase: u32) {

@@ -1,14 +1,14 @@
-//! Tiles that know their shape and their thread map, and the rings, roles and schedules around them.
+//! Tiles in registers and shared memory, with MMAs, TMA and `cp.async` pipelines, and warp specialisation.
 //!
 //! This level is written on fragments and [iterators](crate::iterator), and gives access to them. A kernel here names
-//! no lane, address, parity or byte count.
+//! no lane, address, parity or byte count. [The manual](crate::manual::tiles) gives an overview.
 //!
 //! | to | use |
 //! |---|---|
 //! | hold a tile in registers, and compute on it | [`Tile`] |
 //! | reduce or scan its rows or columns | [`Tile::rows`], [`Tile::columns`], which give a [`PerRow`] or a [`PerColumn`] |
-//! | hold one in shared memory | [`SharedTile`], in a struct that derives [`SharedStorage`](trait@SharedStorage) |
-//! | multiply | [`mma`](fn@mma), [`Tile::mma`] |
+//! | hold a tile in shared memory | [`SharedTile`], in a struct that derives [`SharedStorage`](trait@SharedStorage) |
+//! | multiply on the tensor cores | [`mma`](fn@mma), [`Tile::mma`] |
 //! | pipeline loads, by TMA or `cp.async` | [`Ring`] |
 //! | specialise warps, and keep blocks persistent | [`Roles`], [`Schedule`], [`Mbarrier`] |
 //!
@@ -59,7 +59,31 @@ pub use shared::SharedTile;
 pub use storage::{SharedArray, SharedStorage};
 pub use tma::{TmaInput, TmaLoads, TmaOutput, TmaStores};
 pub use vector::{PerColumn, PerLine, PerRow};
-/// Lays a struct out in shared memory. See [`SharedStorage`](trait@SharedStorage).
+/// Derives [`SharedStorage`](trait@SharedStorage), which lays out a struct's fields in shared memory.
+///
+/// Every field implements that trait, and the struct's first type parameter is its back end. The struct becomes `Copy`.
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{Mbarrier, SharedStorage, SharedTile};
+///
+/// #[derive(SharedStorage)]
+/// struct Memory<B: Hopper> {
+///     ready: Mbarrier<B, U32>,
+///     tile: SharedTile<B, f16, U16, U64>,
+/// }
+///
+/// #[warploom::kernel(threads = 32, shared_bytes = Memory::<B>::BYTES)]
+/// fn set_up<B: Hopper>(thread: B) {
+///     let Memory { ready, tile } = Memory::new(thread);
+/// #     let _ = (ready, tile);
+/// }
+///
+/// // The mbarrier goes after the tile, so the tile needs no padding.
+/// assert_eq!(SetUp::SHARED_BYTES, 16 * 64 * 2 + 8);
+/// ```
 pub use warploom_macros::SharedStorage;
 
 /// What the derive's expansion uses. None of it is stable.

@@ -8,7 +8,7 @@ use crate::rule::rule;
 use crate::shape::{Coordinate, MatrixCoord};
 use crate::tensor::{Element, Fragment};
 
-/// A tile of `T` that the thread map `M` shares out among threads. Each thread has its own value of this type.
+/// A tile of `T` in registers, which the thread map `M` shares out among threads. Each holds its own fragment.
 ///
 /// Its threads are `M::THREADS` neighbours that start at a multiple of that: a warp, a warpgroup or the block. They
 /// must all make the same calls. Coordinates are (row, column), and the lines of a pitch-linear map are rows.
@@ -51,12 +51,12 @@ impl<B: Copy, T: Element, M: ThreadMap> Clone for Tile<B, T, M> {
 }
 
 impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
-    /// Its rows and columns.
+    /// The tile's numbers of rows and columns.
     pub const EXTENT: MatrixCoord = MatrixCoord::new(Self::PARTITION.tile[0], Self::PARTITION.tile[1]);
 
     pub(super) const PARTITION: Partition = AsMatrix::<M>::PARTITION;
 
-    /// The tile of which `thread` holds `fragment`.
+    /// Makes a tile from each thread's `fragment`, whose elements are in the order of the map.
     #[inline(always)]
     #[track_caller]
     pub fn from_fragment(thread: B, fragment: Fragment<T, M::Length>) -> Self {
@@ -70,14 +70,14 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         self.values
     }
 
-    /// The tile of zeros.
+    /// A tile of zeros.
     #[inline(always)]
     #[track_caller]
     pub fn zero(thread: B) -> Self {
         Self::from_fragment(thread, Fragment::zero())
     }
 
-    /// The tile whose element at each row and column is `element` of them.
+    /// A tile whose elements are `element(row, column)`.
     #[inline(always)]
     #[track_caller]
     pub fn from_fn(thread: B, element: impl Fn(i32, i32) -> T) -> Self {
@@ -87,7 +87,7 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         )
     }
 
-    /// `function` of each element, its row and its column.
+    /// Applies `function` to each element, with its row and its column within the tile.
     #[inline(always)]
     pub fn map_at<U: Element>(self, function: impl Fn(T, i32, i32) -> U) -> Tile<B, U, M> {
         self.with(
@@ -99,7 +99,7 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         )
     }
 
-    /// The elements whose row and column pass `keep`, and `fill` in place of the others.
+    /// Keeps each element for which `keep(row, column)` holds, and replaces the others with `fill`.
     #[doc(alias = "where")]
     #[inline(always)]
     pub fn mask(self, keep: impl Fn(i32, i32) -> bool, fill: T) -> Self {
@@ -109,7 +109,7 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         )
     }
 
-    /// Each element as a `U`, by [`Math::cast`].
+    /// Converts each element to `U`, by [`Math::cast`].
     #[inline(always)]
     pub fn cast<U: Element>(self) -> Tile<B, U, M> {
         Tile::new(self.thread, self.thread.cast_all(self.values))
@@ -121,8 +121,15 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         Tile::new(self.thread, self.values)
     }
 
-    /// One of the parts that the map `Part` cuts it into, counted in parts. No element may change threads. For the part
-    /// to stay in registers, `row` and `column` must be constants, as those of an [`unroll!`](crate::unroll) are.
+    /// The subtile with the map `Part` at this `row` and `column`, which count in subtiles.
+    ///
+    /// For the subtile to stay in registers, `row` and `column` must be constants, as those of an
+    /// [`unroll!`](crate::unroll) are. The simulator checks that they lie within the tile.
+    ///
+    /// # Compile-time rules
+    ///
+    /// The shape of `Part` divides the tile's, and no element changes threads.
+    #[doc(alias = "subtile")]
     #[inline(always)]
     #[track_caller]
     pub fn part<Part: ThreadMap>(self, row: usize, column: usize) -> Tile<B, T, Part> {
@@ -139,7 +146,7 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
         Tile::new(self.thread, values)
     }
 
-    /// Where element `index` of this thread's fragment lies.
+    /// The row and the column, within the tile, of element `index` of this thread's fragment.
     #[inline(always)]
     pub fn coordinate(self, index: usize) -> MatrixCoord {
         AsMatrix::<M>::initial_offset(self.thread.thread_index()) + AsMatrix::<M>::element_offset(index)

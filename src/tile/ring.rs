@@ -1,4 +1,4 @@
-//! A ring of stages in shared memory, which loads run ahead through.
+//! A multistage pipeline: a ring of stages in shared memory, which loads fill ahead of their use.
 
 use core::hint::select_unpredictable;
 use core::marker::PhantomData;
@@ -12,10 +12,10 @@ use crate::iterator::Pipeline;
 use crate::rule::rule;
 use crate::shape::{Extent, Minus};
 
-/// `Stages` stages of `S`, which are filled [by TMA](ByTma) or [by `cp.async`](ByCpAsync), and used in the same order.
+/// A multistage pipeline in shared memory: `Stages` stages of `S`, filled by [TMA](ByTma) or [`cp.async`](ByCpAsync).
 ///
-/// Each thread has its own copy, which knows its place. `acquire` gives the next stage to fill, and `wait` the next to
-/// use.
+/// The stages are used in the order in which they are filled. Each thread has its own copy of the ring, which tracks
+/// the stage and the mbarriers' parity. `acquire` gives the next stage to fill, and `wait` the next to use.
 ///
 /// By TMA, one thread fills the stages, and each consumer warpgroup releases them:
 ///
@@ -82,7 +82,12 @@ use crate::shape::{Extent, Minus};
 /// assert!(AddUp::simulate(&Simulator::new(), 1, &[1.0; 40 * 32], 40, &mut sum).is_clean());
 /// assert_eq!(sum, [5.0]);
 /// ```
+///
+/// # Compile-time rules
+///
+/// A ring has at least one stage, or two with `cp.async`. A stage holds no mbarrier, and so no other ring.
 #[doc(alias = "pipeline", alias = "PipelineTmaAsync", alias = "multistage", alias = "double buffering")]
+#[doc(alias = "PipelineState", alias = "circular buffer", alias = "cuda::pipeline")]
 pub struct Ring<S: SharedStorage, Stages, Fill> {
     stages: SharedArray<S, Stages>,
     /// The next stage to fill, to wait for, and to release.
@@ -92,11 +97,64 @@ pub struct Ring<S: SharedStorage, Stages, Fill> {
     fill: PhantomData<Fill>,
 }
 
-/// A [`Ring`] that TMA fills, for this many consumer warpgroups. With a `Cluster` of several blocks, their rings move
-/// together, so that a stage can be [multicast](TmaLoads::multicast).
+/// Marks a [`Ring`] as a TMA pipeline, with one producer thread and `Consumers` consumer warpgroups. It needs sm_90a.
+///
+/// Each stage has two mbarriers, for full and for empty. With a `Cluster` of several blocks, their rings move together,
+/// so that a stage can be [multicast](TmaLoads::multicast).
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{ByTma, Ring, SharedStorage, SharedTile, TmaInput};
+///
+/// type Stages<B> = Ring<SharedTile<B, f32, U64, U32>, U2, ByTma<U1>>;
+///
+/// #[warploom::kernel(threads = 128, shared_bytes = Stages::<B>::BYTES)]
+/// fn pass<B: Hopper>(thread: B, x: TmaInput<B, f32, U64, U32, (i32, i32)>, y: Tensor<GlobalMut<B, f32>, (i32, i32)>) {
+///     let mut ring = Stages::new(thread);
+///     if thread.thread_index() == 0 {
+///         let (stage, tma) = ring.acquire();
+///         tma.load(stage, x, [0, 0]);
+///     }
+///     ring.wait().load::<WarpgroupC<U32>>().store(y, [0, 0]);
+///     ring.release();
+/// }
+///
+/// assert_eq!(Pass::SHARED_BYTES, 2 * (64 * 32 * 4 + 2 * 8));
+/// let (x, mut y) = (Tensor::row_major(&[1.0, 2.0, 3.0, 4.0][..], (1, 4)), [0.0; 4]);
+/// assert!(Pass::simulate(&Simulator::new(), 1, x, Tensor::row_major(&mut y, (1, 4))).is_clean());
+/// assert_eq!(y, [1.0, 2.0, 3.0, 4.0]);
+/// ```
 pub struct ByTma<Consumers, Cluster = U1>(PhantomData<(Consumers, Cluster)>);
 
-/// A [`Ring`] that the block's threads fill by `cp.async`. It has at least two stages.
+/// Marks a [`Ring`] as a `cp.async` pipeline, which all the block's threads fill and use. It needs sm_80.
+///
+/// The ring has at least two stages, and no mbarriers. [`Ring`] shows a whole loop, and this is a single step:
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{ByCpAsync, Ring, SharedStorage, SharedTile};
+///
+/// type Map = Stripmined<PitchLinearShape<U32, U8>, U64, U4>;
+/// type Stages<B> = Ring<SharedTile<B, f32, U8, U32>, U2, ByCpAsync>;
+///
+/// #[warploom::kernel(threads = 64, shared_bytes = Stages::<B>::BYTES)]
+/// fn pass<B: Ampere>(thread: B, x: Global<B, f32>, y: Tensor<GlobalMut<B, f32>, (i32, i32)>) {
+///     let (x, corner) = (View::<_, RowMajor>::packed(x, MatrixCoord::new(1, 4)), MatrixCoord::default());
+///     let tiles = PredicatedTileIterator::<_, _, Map, Rows, Aligned>::new(x, thread.thread_index(), corner);
+///     let mut ring = Stages::new(thread);
+///     ring.acquire().copy_async(&tiles);
+///     ring.commit();
+///     ring.wait().load::<Map>().store(y, [0, 0]);
+/// }
+///
+/// let mut y = [0.0; 4];
+/// assert!(Pass::simulate(&Simulator::new(), 1, &[1.0, 2.0, 3.0, 4.0], Tensor::row_major(&mut y, (1, 4))).is_clean());
+/// assert_eq!(y, [1.0, 2.0, 3.0, 4.0]);
+/// ```
 pub struct ByCpAsync(());
 
 #[derive(Clone, Copy, Default)]
@@ -108,7 +166,7 @@ struct Position<Stages> {
 }
 
 impl<Stages: Extent> Position<Stages> {
-    /// Moves on, and returns where it was.
+    /// Moves to the next stage, and returns the previous position.
     #[inline(always)]
     fn advance(&mut self) -> Self {
         let before = *self;
@@ -175,7 +233,7 @@ impl<S: SharedStorage<Backend: Hopper>, Stages: Extent, Consumers: Extent, Clust
 impl<S: SharedStorage<Backend: Hopper>, Stages: Extent, Consumers: Extent, Cluster: Extent>
     Ring<S, Stages, ByTma<Consumers, Cluster>>
 {
-    /// For the producer: waits until the next stage is free, and gives it with the means to fill it.
+    /// For the producer: waits until the next stage is free, and returns it with the [`TmaLoads`] that fill it.
     #[doc(alias = "producer_acquire")]
     #[inline(always)]
     #[track_caller]
@@ -185,8 +243,8 @@ impl<S: SharedStorage<Backend: Hopper>, Stages: Extent, Consumers: Extent, Clust
         (self.stages.get(position.stage), TmaLoads::new(mbarrier))
     }
 
-    /// For the producer, last of all: waits until no block of the cluster has a stage left to release, so that this one
-    /// may end. With no cluster it does nothing.
+    /// For the producer, last of all: waits until no block of the cluster has a stage left to release, so that this
+    /// block may end. With no cluster it does nothing.
     #[doc(alias = "producer_tail")]
     #[inline(always)]
     #[track_caller]
@@ -219,7 +277,10 @@ impl<S: SharedStorage<Backend: Hopper>, Stages: Extent, Consumers: Extent, Clust
         }
     }
 
-    /// As `release`, for a stage that only `wgmma` has read, once that has been waited for. It has no fence or barrier.
+    /// For a whole consumer warpgroup: frees the oldest stage as [`release`](Self::release) does, with no fence or
+    /// barrier.
+    ///
+    /// Only `wgmma` may have read the stage, and that must have been waited for.
     #[inline(always)]
     #[track_caller]
     pub fn release_relaxed(&mut self) {
@@ -234,8 +295,8 @@ impl<S: SharedStorage<Backend: Hopper>, Stages: Extent, Consumers: Extent, Clust
         }
     }
 
-    /// For a ring with no warp of its own to fill it. Every thread calls this, and if `is_due` the first calls `load`,
-    /// which must move this many bytes.
+    /// Fills a stage of a ring with no producer warp. Every thread calls this, and if `is_due` thread 0 calls `load`,
+    /// which must move exactly `bytes`.
     ///
     /// Only a whole warp waits, and no position changes under a branch. Otherwise ptxas would take the caller's loop
     /// for divergent, and keep its counts and descriptors out of the uniform registers.
@@ -295,14 +356,14 @@ impl<S: SharedStorage<Backend: Ampere>, Stages: Extent> Ring<S, Stages, ByCpAsyn
         self.stages.get(self.filling.advance().stage)
     }
 
-    /// Ends the copies that fill a stage.
+    /// Commits the copies into the stage last acquired, as one `cp.async` group.
     #[inline(always)]
     #[track_caller]
     pub fn commit(&self) {
         self.thread().commit_copies();
     }
 
-    /// Waits until the next stage is full, and gives it. This has the block's barrier, which frees the stage before.
+    /// Waits until the next stage is full, and gives it. This includes a block barrier, which frees the previous stage.
     #[inline(always)]
     #[track_caller]
     pub fn wait(&mut self) -> S {

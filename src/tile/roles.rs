@@ -8,12 +8,40 @@ use crate::backend::{Hopper, WARPGROUP_SIZE};
 use crate::rule::rule;
 use crate::shape::{Extent, Least, Minus, Over, Plus, Times};
 
-/// A block of one producer warpgroup and this many consumer warpgroups. The producer keeps `ProducerRegisters` for each of
-/// its threads, and the consumers share the rest of the multiprocessor's. [`Ring`](super::Ring) has an example.
-#[doc(alias = "warp specialisation", alias = "warp specialization", alias = "setmaxnreg")]
+/// Warp specialisation: a block of one producer warpgroup and `Consumers` consumer warpgroups. It needs sm_90a.
+///
+/// With several consumers, `setmaxnreg` leaves the producer `ProducerRegisters` for each of its threads, and the
+/// consumers share the rest of the multiprocessor's registers. The roles usually meet at a [`Ring`](super::Ring).
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::Roles;
+///
+/// #[warploom::kernel(threads = Roles::<U2>::THREADS)]
+/// fn roll_call<B: Hopper>(thread: B, out: GlobalMut<B, u32>) {
+///     Roles::<U2>::run(thread, || out.write(7), |consumer| {
+///         if thread.thread_index() % 128 == 0 {
+///             out.offset(1 + i64::from(consumer)).write(thread.thread_index());
+///         }
+///     });
+/// }
+///
+/// let mut out = [0; 3];
+/// assert!(RollCall::simulate(&Simulator::new(), 1, &mut out).is_clean());
+/// assert_eq!((RollCall::THREADS, out), (384, [7, 128, 256]));
+/// ```
+///
+/// # Compile-time rules
+///
+/// There are 1 to 7 consumers. With several, `ProducerRegisters` must suit
+/// [`release_registers`](Hopper::release_registers).
+#[doc(alias = "warp specialisation", alias = "warp specialization", alias = "setmaxnreg", alias = "producer")]
+#[doc(alias = "consumer", alias = "KernelTmaWarpSpecialized")]
 pub struct Roles<Consumers, ProducerRegisters = U40>(PhantomData<(Consumers, ProducerRegisters)>);
 
-/// Registers come in eights.
+/// Registers are allocated in multiples of eight.
 type RoundedDown<N> = Times<Over<N, U8>, U8>;
 
 /// A multiprocessor has 512 registers for each thread of a warpgroup, and a launch shares them out evenly.
@@ -29,7 +57,7 @@ impl<Consumers: Extent, ProducerRegisters: Extent> Roles<Consumers, ProducerRegi
         (1 + Consumers::VALUE as u32) * WARPGROUP_SIZE
     };
 
-    /// One thread calls `produce`. Every thread of each consumer calls `consume`, with the consumer's number.
+    /// Splits the block: thread 0 calls `produce`, and each consumer warpgroup calls `consume` with its number from 0.
     #[inline(always)]
     #[track_caller]
     pub fn run(thread: impl Hopper, produce: impl FnOnce(), consume: impl FnOnce(u32)) {

@@ -2,9 +2,10 @@
 
 use crate::backend::Backend;
 
-/// A block's share of the tiles, when each block, or each cluster, takes every tile that is a whole grid after its last.
+/// A persistent kernel's tile scheduler: an iterator over the tiles that this block, or its cluster, takes.
 ///
-/// It gives the tiles' numbers, or with [`in_bands`](Self::in_bands) their places. Launch as many blocks as the card has
+/// With `n` blocks or clusters, number `i` takes the tiles `i`, `i + n`, `i + 2n` and so on. The iterator gives the
+/// tiles' numbers, or with [`in_bands`](Self::in_bands) their rows and columns. Launch as many blocks as the card has
 /// [multiprocessors](crate::backend::Gpu::multiprocessors).
 ///
 /// ```
@@ -23,7 +24,7 @@ use crate::backend::Backend;
 /// assert!(Owners::simulate(&Simulator::new(), 4, &mut out).is_clean());
 /// assert_eq!(out, [0, 2, 1, 3, 0, 1]);
 /// ```
-#[doc(alias = "persistent", alias = "TileScheduler", alias = "rasterization")]
+#[doc(alias = "persistent", alias = "TileScheduler", alias = "rasterization", alias = "grid-stride loop")]
 #[derive(Clone, Debug)]
 pub struct Schedule {
     next: u32,
@@ -32,16 +33,19 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// The share of `count` tiles, under 2^31, for a grid of clusters of `cluster` blocks. Those of a cluster get the same.
+    /// This block's share of `count` tiles, in a grid whose clusters have `cluster` blocks.
+    ///
+    /// `count` must be under 2³¹. The blocks of a cluster get the same tiles.
     #[inline(always)]
     pub fn new(thread: impl Backend, cluster: u32, count: u32) -> Self {
         Self { next: thread.block_index().x / cluster.max(1), step: thread.grid().x / cluster.max(1), count }
     }
 
-    /// The share of a matrix of `[rows, columns]` tiles, as `[row, column]`.
+    /// This block's share of a matrix of `[rows, columns]` tiles, as `[row, column]`, in a swizzled order.
     ///
     /// It goes through bands of `height` rows, column by column, so that tiles that run together share their rows and
     /// columns in the L2 cache. With a height of 1 it goes row by row.
+    #[doc(alias = "tl.swizzle2d", alias = "threadblock swizzle")]
     #[inline(always)]
     pub fn in_bands(
         thread: impl Backend,

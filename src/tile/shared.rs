@@ -14,10 +14,11 @@ use crate::rule::rule;
 use crate::shape::{Axis, Extent, MatrixCoord, MatrixShape, PitchLinearCoord, Rows};
 use crate::tensor::{Element, View};
 
-/// `R` rows and `C` columns of `T` in shared memory, in the layout `L`. The default is the one that TMA and `wgmma` take.
+/// A tile in shared memory: `R` rows and `C` columns of `T`, in the layout `L`.
 ///
-/// A value only points to the memory, which [`SharedStorage`](trait@SharedStorage) gives out. No method here has a
-/// barrier: put one between a store and another thread's load.
+/// The default layout is the 128-byte swizzle that TMA and `wgmma` take. A value only points to the memory, which
+/// [`SharedStorage`](trait@SharedStorage) gives out. No method here has a barrier: put one between a store and another
+/// thread's load.
 ///
 /// ```
 /// use warploom::backend::{Backend, GlobalMut, Simulator};
@@ -40,12 +41,18 @@ use crate::tensor::{Element, View};
 /// assert!(Corner::simulate(&Simulator::new(), 1, Tensor::row_major(&mut out, (2, 2))).is_clean());
 /// assert_eq!(out, [16, 116, 17, 117]);
 /// ```
-#[doc(alias = "st", alias = "smem")]
+///
+/// # Compile-time rules
+///
+/// - The tile is a whole number of its layout's atoms. For the default layout, those are 8 rows of 128 bytes.
+/// - A thread map that loads, stores or copies the tile has the tile's shape. Take a [`part`](Self::part) for a smaller
+///   map.
+#[doc(alias = "st", alias = "smem", alias = "__shared__")]
 pub struct SharedTile<B: Backend, T, R, C, L = AsRowMajor<Swizzled128<T>>> {
     pointer: Shared<B, T>,
-    /// That of the whole tile of which this may be a part.
+    /// The layout of the whole tile, of which this may be a part.
     layout: L,
-    /// From `pointer` to its first element, where that is less than the layout's period.
+    /// The first element's offset from `pointer`, for moves that are not whole periods of the layout.
     pub(super) origin: MatrixCoord,
     shape: PhantomData<(R, C)>,
 }
@@ -94,7 +101,7 @@ const fn footprint<T, L: Layout>(MatrixCoord { row, column }: MatrixCoord) -> Fo
 }
 
 impl<B: Backend, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B, T, R, C, L> {
-    /// Its rows and columns.
+    /// The tile's numbers of rows and columns.
     pub const EXTENT: MatrixCoord = MatrixShape::<R, C>::EXTENT;
 
     /// The transpose, in the same memory.
@@ -104,7 +111,13 @@ impl<B: Backend, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B
         SharedTile { pointer: self.pointer, layout: self.layout.transposed(), origin, shape: PhantomData }
     }
 
-    /// One of its parts of `Height` x `Width`, counted in parts. The simulator checks that there is one.
+    /// The subtile of `Height` x `Width` at this `row` and `column`, which count in subtiles.
+    ///
+    /// The simulator checks that it lies within the tile.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `Height` divides `R`, and `Width` divides `C`.
     #[doc(alias = "subtile", alias = "local_tile")]
     #[inline(always)]
     #[track_caller]
@@ -115,7 +128,7 @@ impl<B: Backend, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B
         self.moved(MatrixShape::<Height, Width>::EXTENT, [row, column])
     }
 
-    /// Loads it into registers.
+    /// Loads the tile into registers, under the thread map `M`.
     #[inline(always)]
     #[track_caller]
     pub fn load<M: ThreadMap>(self) -> Tile<B, T, M> {
@@ -123,7 +136,7 @@ impl<B: Backend, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B
         Tile::from_fragment(self.thread(), self.tiles::<AsMatrix<M>>().load())
     }
 
-    /// Stores `tile` in it.
+    /// Stores `tile` from registers to this shared memory.
     #[inline(always)]
     #[track_caller]
     pub fn store<M: ThreadMap>(self, tile: Tile<B, T, M>) {
@@ -132,7 +145,7 @@ impl<B: Backend, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B
         self.tiles::<AsMatrix<M>>().store_if(predicates, tile.values);
     }
 
-    /// The memory for an iterator, and the place in it of the tile's first element.
+    /// A [`View`] of the memory, for an iterator, and the coordinate in that view of the tile's first element.
     #[inline(always)]
     pub fn view(self) -> (View<Shared<B, T>, L>, MatrixCoord) {
         (View::new(self.pointer, self.layout, self.origin + Self::EXTENT), self.origin)
@@ -143,7 +156,7 @@ impl<B: Backend, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B
         self.pointer.thread()
     }
 
-    /// The view that starts at its first element, for TMA and `wgmma`, which do the swizzle themselves.
+    /// The view that starts at the tile's first element, for TMA and `wgmma`, which do the swizzle themselves.
     #[inline(always)]
     pub(super) fn aligned_view(self) -> View<Shared<B, T>, L> {
         View::new(self.pointer.offset(self.layout.offset(self.origin)), self.layout, Self::EXTENT)
@@ -173,8 +186,8 @@ impl<B: Backend, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B
 }
 
 impl<B: Ampere, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B, T, R, C, L> {
-    /// As [`load`](Self::load), by `ldmatrix`, for an operand of `mma.sync`.
-    #[doc(alias = "ldmatrix")]
+    /// Loads the tile into registers by `ldmatrix`, as an operand of `mma.sync`. It needs sm_80.
+    #[doc(alias = "ldmatrix", alias = "ldsm")]
     #[inline(always)]
     #[track_caller]
     pub fn load_matrices<M: TensorOpOperand>(self) -> Tile<B, T, M> {
@@ -187,8 +200,14 @@ impl<B: Ampere, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B,
         MatrixLoadIterator::new(self.view().0, self.thread().thread_index(), self.origin)
     }
 
-    /// Starts filling it by `cp.async` with the tile that `tiles` is at, by that iterator's map. A
-    /// [`Ring`](super::Ring) commits the copies and waits for them, and has an example.
+    /// Starts a `cp.async` copy of the iterator's current tile into this shared memory. It needs sm_80.
+    ///
+    /// The iterator's map shares out the copy. A [`Ring`](super::Ring) commits the copies and waits for them, and has
+    /// an example.
+    ///
+    /// # Compile-time rules
+    ///
+    /// The source has the shared tile's order, since `cp.async` cannot transpose, and its map has the tile's shape.
     #[doc(alias = "cp.async")]
     #[inline(always)]
     #[track_caller]

@@ -1,12 +1,14 @@
-//! Laying things out in shared memory.
+//! The allocation of a block's shared memory, at compile time.
 
 use core::marker::PhantomData;
 
 use crate::backend::{Backend, Pointer, Shared};
 use crate::shape::Extent;
 
-/// Something in shared memory: a [`SharedTile`](super::SharedTile), a [`Ring`](super::Ring), a
-/// [`Scratch`](super::Scratch), a [`SharedArray`], or a struct of these that derives this trait.
+/// A type that lives in shared memory, with its size and alignment known at compile time.
+///
+/// It is a [`SharedTile`](super::SharedTile), a [`Ring`](super::Ring), a [`Scratch`](super::Scratch), an
+/// [`Mbarrier`](super::Mbarrier), a [`SharedArray`], or a struct of these that derives this trait.
 ///
 /// The derive lays the fields out in order, each aligned as it needs, with all mbarriers at the end. It also makes the
 /// struct `Copy`, since a value only points to the memory. The struct's first type parameter is its back end.
@@ -39,18 +41,19 @@ use crate::shape::Extent;
 /// assert!(Pass::simulate(&Simulator::new(), 1, Tensor::row_major(&mut out, (8, 16))).is_clean());
 /// assert_eq!(out[..3], [0.0, 1.0, 2.0]);
 /// ```
+#[doc(alias = "__shared__")]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` does not lie in shared memory",
     note = "use a `SharedTile`, a `Ring`, a `Scratch`, a `SharedArray`, or a struct with `#[derive(SharedStorage)]`"
 )]
 pub trait SharedStorage: Copy {
-    /// Its back end.
+    /// The back end whose shared memory this is.
     type Backend: Backend;
 
-    /// Its size, for a kernel's `shared_bytes`.
+    /// The size in bytes, for a kernel's `shared_bytes`.
     const BYTES: usize = Self::FOOTPRINT.mbarriers_start() + Self::FOOTPRINT.mbarriers * size_of::<u64>();
 
-    /// What its first byte must be a multiple of.
+    /// The alignment, in bytes.
     const ALIGNMENT: usize = Self::FOOTPRINT.alignment;
 
     #[doc(hidden)]
@@ -59,13 +62,13 @@ pub trait SharedStorage: Copy {
     #[doc(hidden)]
     fn at(place: Place<Self::Backend>) -> Self;
 
-    /// Sets up its mbarriers.
+    /// Initialises the mbarriers.
     #[doc(hidden)]
     #[inline(always)]
     #[track_caller]
     fn init(self) {}
 
-    /// The one that takes the block's shared memory from its start.
+    /// Places this storage at the start of the block's shared memory. Every call gives the same memory.
     ///
     /// If it has mbarriers, this sets them up. The whole block must then call it, once, and so must the rest of the
     /// cluster if a ring multicasts.
@@ -84,12 +87,12 @@ pub trait SharedStorage: Copy {
     }
 }
 
-/// The room that something takes.
+/// The shared memory and the mbarriers that a `SharedStorage` takes.
 #[derive(Clone, Copy)]
 pub struct Footprint {
     pub(super) bytes: usize,
     pub(super) alignment: usize,
-    /// The bytes of its elements, with no padding, which is what TMA brings.
+    /// The bytes of its elements, with no padding, which is TMA's transaction count.
     pub(super) payload: usize,
     pub(super) mbarriers: usize,
     /// Whether other blocks arrive at its mbarriers.
@@ -97,19 +100,19 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    /// That of nothing.
+    /// The footprint of no storage.
     pub const EMPTY: Self = Self::of(0, 1);
 
     pub(super) const fn of(bytes: usize, alignment: usize) -> Self {
         Self { bytes, alignment, payload: bytes, mbarriers: 0, clustered: false }
     }
 
-    /// This, up to where `next` can start.
+    /// This footprint, padded to the alignment of `next`.
     pub const fn padded_for(self, next: Self) -> Self {
         Self { bytes: self.bytes.next_multiple_of(next.alignment), ..self }
     }
 
-    /// This, and `next` after it.
+    /// The footprint of this storage followed by `next`.
     pub const fn then(self, next: Self) -> Self {
         Self {
             bytes: self.padded_for(next).bytes + next.bytes,
@@ -126,7 +129,7 @@ impl Footprint {
     }
 }
 
-/// Where something's bytes start, and where its mbarriers do.
+/// The addresses of a `SharedStorage`: of its data, and of its mbarriers.
 #[derive(Clone, Copy)]
 pub struct Place<B: Backend> {
     pub(super) bytes: Shared<B, u8>,
@@ -134,7 +137,7 @@ pub struct Place<B: Backend> {
 }
 
 impl<B: Backend> Place<B> {
-    /// For a caller that lays shared memory out itself. Both offsets are in bytes.
+    /// The place at these two offsets in bytes, for a caller that lays out shared memory itself.
     #[inline(always)]
     pub(crate) fn of(thread: B, bytes: usize, mbarriers: usize) -> Self {
         let start = thread.shared::<u8>();
@@ -160,7 +163,7 @@ impl<B: Backend> Place<B> {
     }
 }
 
-/// `N` of the same thing in shared memory, such as one for each warpgroup.
+/// An array of `N` items of `S` in shared memory, such as a tile for each warpgroup.
 ///
 /// ```
 /// use warploom::backend::{Backend, Kernel};
@@ -193,7 +196,7 @@ impl<S: SharedStorage, N> Clone for SharedArray<S, N> {
 impl<S: SharedStorage, N: Extent> SharedArray<S, N> {
     const ITEM: Footprint = S::FOOTPRINT.padded_for(S::FOOTPRINT);
 
-    /// Item number `index`. The simulator checks that there is one.
+    /// The item at `index`. The simulator checks that the index is under `N`.
     #[inline(always)]
     #[track_caller]
     pub fn get(self, index: u32) -> S {

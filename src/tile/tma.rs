@@ -13,17 +13,102 @@ use crate::rule::rule;
 use crate::shape::{Dims, Extent, MatrixCoord, MatrixShape, Rows};
 use crate::tensor::Element;
 
-/// A kernel's parameter: a tensor with the extents `Axes`, whose tiles of `R` x `C` TMA loads into a [`SharedTile`].
+/// A kernel's parameter for TMA loads: the tensor map of a tensor with the extents `Axes`, in tiles of `R` x `C`.
+///
+/// The host passes a [`Tensor`](crate::tensor::Tensor), and the launch makes the [`TensorMap`]. The tiles span the last
+/// two axes, and [`TmaLoads`] brings each into a [`SharedTile`] of the layout `L`. It needs sm_90a.
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// # use warploom::tile::{ByTma, Ring, SharedStorage, SharedTile};
+/// use warploom::tile::TmaInput;
+///
+/// # type Stages<B> = Ring<SharedTile<B, i32, U64, U32>, U1, ByTma<U1>>;
+/// type Batches<B> = TmaInput<B, i32, U64, U32, (i32, i32, i32)>;
+///
+/// #[warploom::kernel(threads = 128, shared_bytes = Stages::<B>::BYTES)]
+/// fn last_batch<B: Hopper>(thread: B, x: Batches<B>, y: Tensor<GlobalMut<B, i32>, (i32, i32)>) {
+///     let mut ring = Stages::new(thread);
+///     if thread.thread_index() == 0 {
+///         let (stage, tma) = ring.acquire();
+///         tma.load(stage, x, [x.extents().0 - 1, 0, 0]);
+///     }
+///     ring.wait().load::<WarpgroupC<U32>>().store(y, [0, 0]);
+/// }
+///
+/// let (x, mut y) = (Tensor::row_major(&[1, 2, 3, 4, 5, 6, 7, 8][..], (2, 1, 4)), [9; 5]);
+/// assert!(LastBatch::simulate(&Simulator::new(), 1, x, Tensor::row_major(&mut y, (1, 5))).is_clean());
+/// assert_eq!(y, [5, 6, 7, 8, 0]);
+/// ```
+#[doc(alias = "make_tma_copy", alias = "CUtensorMap")]
 pub type TmaInput<B, T, R, C, Axes, L = AsRowMajor<Swizzled128<T>>> = TensorMap<B, T, L, MatrixShape<R, C>, Axes>;
 
-/// The same, for a tensor that TMA stores tiles to.
+/// A kernel's parameter for TMA stores: the tensor map of a tensor with the extents `Axes`, in tiles of `R` x `C`.
+///
+/// The host passes a mutable [`Tensor`](crate::tensor::Tensor), and the launch makes the [`TensorMapMut`].
+/// [`Tile::store_by_tma`] stores to it. It needs sm_90a.
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{SharedStorage, SharedTile, Tile, TmaOutput};
+///
+/// type Staging<B> = SharedTile<B, i32, U64, U32>;
+///
+/// /// Each block fills one batch with its own number.
+/// #[warploom::kernel(threads = 128, shared_bytes = Staging::<B>::BYTES)]
+/// fn number<B: Hopper>(thread: B, out: TmaOutput<B, i32, U64, U32, (i32, i32, i32)>) {
+///     let (staging, batch) = (Staging::new(thread), thread.block_index().x as i32);
+///     let tile = Tile::<B, i32, WarpgroupC<U32>>::zero(thread) + batch;
+///     tile.store_by_tma(staging, |tma| tma.store(staging, out, [batch, 0, 0]));
+///     thread.wait_for_bulk_stores::<U0>();
+/// }
+///
+/// let mut out = [9; 8];
+/// assert!(Number::simulate(&Simulator::new(), 2, Tensor::row_major(&mut out, (2, 1, 4))).is_clean());
+/// assert_eq!(out, [0, 0, 0, 0, 1, 1, 1, 1]);
+/// ```
 pub type TmaOutput<B, T, R, C, Axes, L = AsRowMajor<Swizzled128<T>>> = TensorMapMut<B, T, L, MatrixShape<R, C>, Axes>;
 
 type Coord<Axes> = <<Axes as MapAxes>::Extents as Dims>::Coord;
 
-/// The loads that fill one stage of a [`Ring`](super::Ring), which has an example. They must fill all its tiles.
+/// The producer's handle for the TMA loads that fill one stage of a [`Ring`](super::Ring). It needs sm_90a.
 ///
-/// `origin` has an index for each axis of the tensor. Whatever lies outside it loads as zero.
+/// The ring's `acquire` gives it. The loads must fill all the stage's tiles, since its mbarrier expects that many
+/// bytes. `origin` has an index for each axis of the tensor, and an element outside the tensor loads as zero.
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{ByTma, Ring, SharedStorage, SharedTile, TmaInput};
+///
+/// type Stages<B> = Ring<SharedTile<B, i32, U64, U32>, U1, ByTma<U1, U2>>;
+/// type Halves<B> = TmaInput<B, i32, U32, U32, (i32, i32)>;
+///
+/// /// Each block of the cluster loads 32 rows, and both get all 64.
+/// #[warploom::kernel(threads = 128, shared_bytes = Stages::<B>::BYTES, cluster = 2)]
+/// fn twice<B: Hopper>(thread: B, x: Halves<B>, y: Tensor<GlobalMut<B, i32>, (i32, i32)>) {
+///     let (mut ring, is_producer) = (Stages::new(thread), thread.thread_index() == 0);
+///     if is_producer {
+///         let (stage, tma) = ring.acquire();
+///         tma.multicast(stage, x, [0, 0]);
+///     }
+///     ring.wait().load::<WarpgroupC<U32>>().store(y, [64 * thread.cluster_rank() as i32, 0]);
+///     ring.release();
+///     if is_producer {
+///         ring.drain();
+///     }
+/// }
+///
+/// let (x, mut y) = (Vec::from_iter(0..256), [0; 512]);
+/// let (from, to) = (Tensor::row_major(&x[..], (64, 4)), Tensor::row_major(&mut y[..], (128, 4)));
+/// assert!(Twice::simulate(&Simulator::new(), 2, from, to).is_clean());
+/// assert_eq!(y[..], x.repeat(2));
+/// ```
 pub struct TmaLoads<B: Hopper, Cluster> {
     mbarrier: Shared<B, u64>,
     cluster: PhantomData<Cluster>,
@@ -35,7 +120,12 @@ impl<B: Hopper, Cluster: Extent> TmaLoads<B, Cluster> {
         Self { mbarrier, cluster: PhantomData }
     }
 
-    /// Starts loading the tile at `origin` into `to`.
+    /// Starts a TMA load of the tile at `origin` into `to`.
+    ///
+    /// # Compile-time rules
+    ///
+    /// The tensor map's tile has the shape of `to`.
+    #[doc(alias = "SM90_TMA_LOAD", alias = "cp.async.bulk.tensor")]
     #[inline(always)]
     #[track_caller]
     pub fn load<T: Element, R: Extent, C: Extent, L: MatrixLayout, Shape: BulkTile, Axes: MapAxes>(
@@ -49,8 +139,14 @@ impl<B: Hopper, Cluster: Extent> TmaLoads<B, Cluster> {
             .load(to.aligned_view(), self.mbarrier);
     }
 
-    /// As `load`, for a tile that every block of the cluster wants. Each loads its share, and sends it to all. So the
-    /// map's tile is that share: the rows of `to`, or its columns, divided by the blocks.
+    /// Starts a TMA multicast of the tile at `origin` into `to`, in every block of the cluster.
+    ///
+    /// Each block calls this, loads its share of the tile, and sends that to all.
+    ///
+    /// # Compile-time rules
+    ///
+    /// The tensor map's tile is one share: `to`, with its rows or its columns divided by the blocks of the cluster.
+    #[doc(alias = "SM90_TMA_LOAD_MULTICAST")]
     #[inline(always)]
     #[track_caller]
     pub fn multicast<T: Element, R: Extent, C: Extent, L: MatrixLayout, Shape: BulkTile, Axes: MapAxes>(
@@ -71,11 +167,42 @@ impl<B: Hopper, Cluster: Extent> TmaLoads<B, Cluster> {
     }
 }
 
-/// The stores of [`Tile::store_by_tma`], which has an example.
+/// The handle for TMA stores from shared memory, which [`Tile::store_by_tma`] gives to one thread. It needs sm_90a.
+///
+/// One staged tile can go to several places:
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{SharedStorage, SharedTile, Tile, TmaOutput, TmaStores};
+///
+/// type Staging<B> = SharedTile<B, i32, U64, U32>;
+///
+/// #[warploom::kernel(threads = 128, shared_bytes = Staging::<B>::BYTES)]
+/// fn repeat<B: Hopper>(thread: B, out: TmaOutput<B, i32, U64, U32, (i32, i32)>) {
+///     let staging = Staging::new(thread);
+///     let tile = Tile::<B, i32, WarpgroupC<U32>>::from_fn(thread, |_, column| column);
+///     tile.store_by_tma(staging, |tma: TmaStores<B>| {
+///         tma.store(staging, out, [0, 0]);
+///         tma.store(staging, out, [0, 32]);
+///     });
+///     thread.wait_for_bulk_stores::<U0>();
+/// }
+///
+/// let mut out = [0; 36];
+/// assert!(Repeat::simulate(&Simulator::new(), 1, Tensor::row_major(&mut out, (1, 36))).is_clean());
+/// assert_eq!(out[30..], [30, 31, 0, 1, 2, 3]);
+/// ```
 pub struct TmaStores<B>(PhantomData<B>);
 
 impl<B: Hopper> TmaStores<B> {
-    /// Starts storing `from` at `origin`, which must not be negative. Whatever lies outside the tensor is left out.
+    /// Starts a TMA store of `from` at `origin`, which must not be negative. Elements outside the tensor are skipped.
+    ///
+    /// # Compile-time rules
+    ///
+    /// The tensor map's tile has the shape of `from`.
+    #[doc(alias = "SM90_TMA_STORE")]
     #[inline(always)]
     #[track_caller]
     pub fn store<T: Element, R: Extent, C: Extent, L: MatrixLayout, Shape: BulkTile, Axes: MapAxes>(
@@ -90,7 +217,7 @@ impl<B: Hopper> TmaStores<B> {
 }
 
 impl<B: Hopper, T: Element, M: ThreadMap> Tile<B, T, M> {
-    /// Puts the tile in `staging`, and has one thread call `stores`, to send it on by TMA.
+    /// Stores the tile by TMA: writes it to `staging`, and has one thread call `stores` to send it on. It needs sm_90a.
     ///
     /// It first waits until the stores of the last such call have read their shared memory. Before the block ends, call
     /// [`wait_for_bulk_stores`](Hopper::wait_for_bulk_stores).
@@ -115,6 +242,10 @@ impl<B: Hopper, T: Element, M: ThreadMap> Tile<B, T, M> {
     /// assert!(NumberRows::simulate(&Simulator::new(), 1, Tensor::row_major(&mut out, (2, 4))).is_clean());
     /// assert_eq!(out, [0, 0, 0, 0, 1, 1, 1, 1]);
     /// ```
+    ///
+    /// # Compile-time rules
+    ///
+    /// `staging` has the tile's shape.
     #[inline(always)]
     #[track_caller]
     pub fn store_by_tma(

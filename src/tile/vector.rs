@@ -10,16 +10,55 @@ use crate::shape::{Axis, Columns, Coordinate, Count, Dims, MatrixCoord, Rows};
 use crate::tensor::{Element, Fragment, Tensor};
 use crate::unroll;
 
-/// One value for each row of a tile of the map `M`. See [`PerLine`].
+/// A column vector in registers, with one value for each row of a tile of the map `M`. [`PerLine`] has its methods.
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{PerRow, Tile};
+///
+/// #[warploom::kernel(threads = 32)]
+/// fn subtract_max<B: Backend>(_thread: B, x: Tensor<GlobalMut<B, i32>, (i32, i32)>) {
+///     let tile = Tile::<B, i32, TensorOpC<U16, U8>>::load(x, [0, 0]);
+///     let top: PerRow<B, i32, _> = tile.rows().max();
+///     (tile - top).store(x, [0, 0]);
+/// }
+///
+/// let mut x = [1, 3, 20, 10];
+/// assert!(SubtractMax::simulate(&Simulator::new(), 1, Tensor::row_major(&mut x, (2, 2))).is_clean());
+/// assert_eq!(x, [-2, 0, 0, -10]);
+/// ```
 pub type PerRow<B, T, M> = PerLine<B, T, M, Rows>;
 
-/// One value for each column of a tile of the map `M`. See [`PerLine`].
+/// A row vector in registers, with one value for each column of a tile of the map `M`. [`PerLine`] has its methods.
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{PerColumn, Tile};
+///
+/// type Map = TensorOpC<U16, U8>;
+///
+/// #[warploom::kernel(threads = 32)]
+/// fn shift<B: Backend>(_thread: B, bias: Tensor<Global<B, i32>, (i32,)>, x: Tensor<GlobalMut<B, i32>, (i32, i32)>) {
+///     (Tile::<B, i32, Map>::load(x, [0, 0]) + PerColumn::<B, i32, Map>::load(bias, 0)).store(x, [0, 0]);
+/// }
+///
+/// let (bias, mut x) = (Tensor::row_major(&[10, 20][..], (2,)), [1, 2, 3, 4]);
+/// assert!(Shift::simulate(&Simulator::new(), 1, bias, Tensor::row_major(&mut x, (2, 2))).is_clean());
+/// assert_eq!(x, [11, 22, 13, 24]);
+/// ```
 pub type PerColumn<B, T, M> = PerLine<B, T, M, Columns>;
 
-/// What a reduction gives: a [`PerRow`] or a [`PerColumn`]. Each thread has the values of the lines that it holds part of.
+/// A vector with one value for each row or each column of a tile, as a reduction gives: a [`PerRow`] or a
+/// [`PerColumn`].
 ///
-/// It has the operators and functions of a [`Tile`]. It broadcasts over a tile of any map that gives each thread the same
-/// lines, so the maximum of attention's scores can scale its output.
+/// A *line* is one row, or one column. Each thread has the values of the lines that it holds part of.
+///
+/// The vector has the operators and functions of a [`Tile`]. It broadcasts over a tile of any map that gives each
+/// thread the same lines, so an online softmax can scale attention's output by the maximum of its scores.
 ///
 /// ```
 /// use warploom::backend::{Backend, Global, GlobalMut, Simulator};
@@ -44,7 +83,7 @@ pub type PerColumn<B, T, M> = PerLine<B, T, M, Columns>;
 #[must_use]
 pub struct PerLine<B, T: Element, M: ThreadMap, A> {
     pub(super) thread: B,
-    /// Only the slots are used. No type can count them, and the compiler drops the rest.
+    /// Only the first `Slots::COUNT` values are used. No type can give that length, and the compiler drops the rest.
     pub(super) values: Fragment<T, M::Length>,
     lines: PhantomData<(M, A)>,
 }
@@ -58,7 +97,7 @@ impl<B: Copy, T: Element, M: ThreadMap, A> Clone for PerLine<B, T, M, A> {
     }
 }
 
-/// The lines of which each thread holds a part.
+/// Counts the lines of which each thread holds a part. A slot is the index of one such line.
 pub struct Slots<M, A>(PhantomData<(M, A)>);
 
 impl<M: ThreadMap, A: Axis> Slots<M, A> {
@@ -70,7 +109,7 @@ impl<M: ThreadMap, A: Axis> Count for Slots<M, A> {
 }
 
 impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> PerLine<B, T, M, A> {
-    /// The same value for every line.
+    /// A vector with `value` for every line.
     #[inline(always)]
     pub fn splat(thread: B, value: T) -> Self {
         Self::from_slots(
@@ -85,7 +124,7 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> PerLine
         self.values[slot]
     }
 
-    /// `value` of each line's number.
+    /// A vector whose values are `value(line)`, for the index of each line in the tile.
     #[inline(always)]
     pub fn from_fn(thread: B, value: impl Fn(i32) -> T) -> Self {
         Self::from_slots(
@@ -95,7 +134,7 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> PerLine
         )
     }
 
-    /// The elements of `vector` from `first` on, and zeros past its ends.
+    /// Loads the elements of `vector` from index `first` on, with zeros past its ends.
     #[inline(always)]
     #[track_caller]
     pub fn load<P: Pointer<Backend = B, Element = T>, E: Dims, S: Dims>(
@@ -115,7 +154,7 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> PerLine
         )
     }
 
-    /// Stores the values to `vector` from `first` on, but for any past its ends.
+    /// Stores the values to `vector` from index `first` on, and skips any past its ends.
     #[inline(always)]
     #[track_caller]
     pub fn store<P: PointerMut<Backend = B, Element = T>, E: Dims, S: Dims>(
@@ -127,13 +166,13 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> PerLine
         unroll!(B, Slots<M, A>, |slot| {
             let element = Self::first_element(self.thread, slot);
             let line = first + element[A::RANK];
-            // The thread that holds a line's first element speaks for all that share the line.
+            // The thread that holds a line's first element stores for all that share the line.
             let stores = is_first_copy & (element[A::RANK ^ 1] == 0) & (0..vector.extents().size()).contains(&line.into());
             vector.at([line]).address().store_if(site, &[self.values[slot]], stores);
         });
     }
 
-    /// Each value as a `U`, by [`Math::cast`].
+    /// Converts each value to `U`, by [`Math::cast`].
     #[inline(always)]
     pub fn cast<U: Element>(self) -> PerLine<B, U, M, A> {
         self.map(

@@ -1,4 +1,4 @@
-//! Combines a line one digit of its position at a time.
+//! Reduces or scans a line in levels, one for each digit of an element's position: in registers, lanes or warps.
 
 use core::marker::PhantomData;
 
@@ -46,7 +46,7 @@ impl<B: Backend, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Through<B>> Walk
         Self { thread, scratch: scratch.pointer(thread), site, lines: PhantomData }
     }
 
-    /// `own` has each thread's result for its own elements.
+    /// Finishes a reduction across threads. `own` has each thread's result for its own elements.
     #[inline(always)]
     pub fn reduce<T: Element>(self, mut own: PerLine<B, T, M, A>, combine: &impl Fn(T, T) -> T) -> PerLine<B, T, M, A> {
         let lanes = const { Self::NEAREST_FIRST.lanes_done(Self::NEAREST_FIRST.count) };
@@ -58,9 +58,11 @@ impl<B: Backend, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Through<B>> Walk
                     own.values[slot] = combine(own.values[slot], self.partner(own.values[slot], level));
                 }),
                 Holder::Threads => {
-                    unroll!(B, Slots<M, A>, |slot| self.offer(lanes, slot, own.values[slot]));
+                    unroll!(B, Slots<M, A>, |slot| self.write_partial(lanes, slot, own.values[slot]));
                     self.barrier();
-                    unroll!(B, Slots<M, A>, |slot| own.values[slot] = self.collect(lanes, slot, level, combine).1);
+                    unroll!(B, Slots<M, A>, |slot| {
+                        own.values[slot] = self.read_partials(lanes, slot, level, combine).1;
+                    });
                     self.barrier();
                 }
             }
@@ -68,7 +70,8 @@ impl<B: Backend, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Through<B>> Walk
         own
     }
 
-    /// After each level, `values` are scanned within runs of the levels so far. Each run's total is in its leader.
+    /// Scans each line. After each level, `values` are scanned within runs of the levels so far. Each run's total is in
+    /// its leader.
     #[inline(always)]
     pub fn scan<T: Element>(
         self,
@@ -89,7 +92,7 @@ impl<B: Backend, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Through<B>> Walk
             let (mut before, mut leaders) = (totals, 0);
             if let Holder::Threads = level.holder {
                 unroll!(B, M::Length, |index| if leader(index) == index {
-                    self.offer(lanes, leaders, totals[index]);
+                    self.write_partial(lanes, leaders, totals[index]);
                     leaders += 1;
                 });
                 self.barrier();
@@ -108,7 +111,7 @@ impl<B: Backend, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Through<B>> Walk
                     (before[index], totals[index]) = (other, combine(first, second));
                 }
                 Holder::Threads => {
-                    (before[index], totals[index]) = self.collect(lanes, leaders, level, combine);
+                    (before[index], totals[index]) = self.read_partials(lanes, leaders, level, combine);
                     leaders += 1;
                 }
             });
@@ -137,27 +140,33 @@ impl<B: Backend, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Through<B>> Walk
         self.thread.team_barrier(self.site, M::THREADS);
     }
 
-    /// Writes value number `number` of this thread. Lanes that differ only in the bits `lanes` have the same one.
+    /// Writes this thread's partial result `number` to scratch. Lanes that differ only in the bits `lanes` share it.
     #[inline(always)]
-    fn offer<T: Element>(&self, lanes: u32, number: usize, value: T) {
+    fn write_partial<T: Element>(&self, lanes: u32, number: usize, value: T) {
         let index = self.thread.thread_index() % M::THREADS;
         self.cell::<T>(lanes, number, index).address().store_if(self.site, &[value], index & lanes == 0);
     }
 
-    /// Combines what the threads of `level` have offered: those before this one, and all.
+    /// Combines the partial results of the threads of `level`. Returns the exclusive prefix, and the total.
     #[inline(always)]
-    fn collect<T: Element>(&self, lanes: u32, number: usize, level: Level, combine: &impl Fn(T, T) -> T) -> (T, T) {
+    fn read_partials<T: Element>(
+        &self,
+        lanes: u32,
+        number: usize,
+        level: Level,
+        combine: &impl Fn(T, T) -> T,
+    ) -> (T, T) {
         let first = self.thread.thread_index() % M::THREADS - self.digit(level) * level.weight;
-        let offered = |digit: u32| {
+        let partial = |digit: u32| {
             let mut value = Fragment::<T, U1>::zero();
             self.cell::<T>(lanes, number, first + digit * level.weight).address().load(self.site, &mut value);
             value[0]
         };
-        let mut total = offered(0);
+        let mut total = partial(0);
         let mut before = total;
         for digit in 1..level.count {
             before = if digit == self.digit(level) { total } else { before };
-            total = combine(total, offered(digit));
+            total = combine(total, partial(digit));
         }
         (before, total)
     }

@@ -18,11 +18,12 @@ use crate::shape::{Axis, Columns, Coordinate, MatrixCoord, Rows};
 use crate::tensor::{Element, Fragment, Scalar};
 use crate::unroll;
 
-/// The rows of a tile, or its columns, to reduce or to scan.
+/// The rows or the columns of a tile, ready for a reduction or a scan. [`Tile::rows`] and [`Tile::columns`] give it.
 ///
-/// The map says who shares a line, so any map works. Registers are combined first, and lanes by shuffles. If a line
-/// crosses warps, the rest goes [`through`](Self::through) shared memory, between two barriers of the tile's threads: those
-/// of a warpgroup, or else of the block. The order is fixed, and all the threads of a line get the same bits.
+/// A *line* is one row, or one column. The map says which threads share a line, so any map works. Registers are
+/// combined first, and lanes by shuffles. If a line crosses warps, the rest goes [`through`](Self::through) shared
+/// memory, between two barriers of the tile's threads: those of a warpgroup, or else of the block. The order is fixed,
+/// and all the threads of a line get the same bits.
 ///
 /// ```
 /// use warploom::backend::{Backend, GlobalMut, Simulator};
@@ -48,6 +49,11 @@ use crate::unroll;
 /// assert!(report.is_clean(), "{report}");
 /// assert_eq!((x[99], x[255], best), (100, -128, [127, 0]));
 /// ```
+///
+/// # Compile-time rules
+///
+/// If shuffles cannot reach all of a line, [`through`](Self::through) must come before the reduction or the scan.
+#[doc(alias = "BlockReduce", alias = "WarpReduce", alias = "BlockScan", alias = "WarpScan")]
 #[must_use]
 pub struct Lines<B, T: Element, M: ThreadMap, A, S = ()> {
     tile: Tile<B, T, M>,
@@ -56,14 +62,14 @@ pub struct Lines<B, T: Element, M: ThreadMap, A, S = ()> {
 }
 
 impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
-    /// Its rows, to reduce or to scan.
+    /// The tile's rows, to reduce or scan each: `tile.rows().sum()` has one sum for each row.
     #[doc(alias = "row_sum", alias = "row_max")]
     #[inline(always)]
     pub fn rows(self) -> Lines<B, T, M, Rows> {
         Lines { tile: self, scratch: (), axis: PhantomData }
     }
 
-    /// Its columns, to reduce or to scan.
+    /// The tile's columns, to reduce or scan each: `tile.columns().sum()` has one sum for each column.
     #[inline(always)]
     pub fn columns(self) -> Lines<B, T, M, Columns> {
         Lines { tile: self, scratch: (), axis: PhantomData }
@@ -71,7 +77,8 @@ impl<B: Backend, T: Element, M: ThreadMap> Tile<B, T, M> {
 }
 
 impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> Lines<B, T, M, A> {
-    /// Lets the lines cross warps. `scratch` is free again afterwards.
+    /// Gives the reduction or the scan shared memory, so that lines may cross warps. `scratch` is free again
+    /// afterwards.
     #[inline(always)]
     pub fn through(self, scratch: Scratch<B, T, M, A>) -> Lines<B, T, M, A, Scratch<B, T, M, A>> {
         Lines { tile: self.tile, scratch, axis: PhantomData }
@@ -80,6 +87,28 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> Lines<B
     /// Combines `start` with this thread's own elements of each line, and no other thread's.
     ///
     /// A loop can keep such partial results, and [finish](PerLine::finish) them once, after its end.
+    ///
+    /// ```
+    /// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+    /// # use warploom::layout::{TensorOpC, WarpgroupC};
+    /// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+    /// use warploom::tile::{PerRow, Tile};
+    ///
+    /// type Map = TensorOpC<U16, U8>;
+    ///
+    /// #[warploom::kernel(threads = 32)]
+    /// fn add_up<B: Backend>(thread: B, x: Tensor<Global<B, i32>, (i32, i32)>, y: Tensor<GlobalMut<B, i32>, (i32,)>) {
+    ///     let mut partial = PerRow::<B, i32, Map>::splat(thread, 0);
+    ///     for column in (0..x.extents().1).step_by(8) {
+    ///         partial = Tile::load(x, [0, column]).rows().fold_own(partial, |a, b| a + b);
+    ///     }
+    ///     partial.finish(|a, b| a + b).store(y, 0);
+    /// }
+    ///
+    /// let (x, mut y) = (Tensor::row_major(&[1; 40][..], (2, 20)), [0; 2]);
+    /// assert!(AddUp::simulate(&Simulator::new(), 1, x, Tensor::row_major(&mut y, (2,))).is_clean());
+    /// assert_eq!(y, [20, 20]);
+    /// ```
     #[inline(always)]
     pub fn fold_own(self, mut start: PerLine<B, T, M, A>, combine: impl Fn(T, T) -> T) -> PerLine<B, T, M, A> {
         unroll!(B, M::Length, |index| {
@@ -92,6 +121,10 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> Lines<B
 
 impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> PerLine<B, T, M, A> {
     /// Combines the partial results of [`fold_own`](Lines::fold_own) among the lanes that share each line.
+    ///
+    /// # Compile-time rules
+    ///
+    /// Shuffles must reach all of a line, so no line may cross warps.
     #[inline(always)]
     #[track_caller]
     pub fn finish(self, combine: impl Fn(T, T) -> T) -> Self {
@@ -101,7 +134,7 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>> PerLine
 }
 
 impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Through<B>> Lines<B, T, M, A, S> {
-    /// Combines the elements of each line. `combine` must be commutative and associative.
+    /// Reduces each line to one value. `combine` must be commutative and associative.
     #[inline(always)]
     #[track_caller]
     pub fn reduce(self, combine: impl Fn(T, T) -> T) -> PerLine<B, T, M, A> {
@@ -120,7 +153,9 @@ impl<B: Backend, T: Element, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Thro
         Walk::<B, M, A, S>::new(self.tile.thread, self.scratch, site).reduce(own, &combine)
     }
 
-    /// Combines each element with all those before it in its line, which come first. `combine` must be associative.
+    /// The inclusive scan of each line, such as its cumulative sum.
+    ///
+    /// `combine` must be associative, and gets the earlier elements as its first argument.
     #[doc(alias = "cumsum", alias = "inclusive_scan", alias = "associative_scan")]
     #[inline(always)]
     #[track_caller]
@@ -161,7 +196,7 @@ impl<B: Backend, T: Scalar, M: ThreadMap, A: Axis<Coord = MatrixCoord>, S: Throu
         self.reduce_at(Location::caller(), T::lesser)
     }
 
-    /// Where in each line its greatest element first comes. It is 0 for a line of NaNs.
+    /// The index in each line of its first greatest element. It is 0 for a line of NaNs.
     #[inline(always)]
     #[track_caller]
     pub fn argmax(self) -> PerLine<B, i32, M, A> {

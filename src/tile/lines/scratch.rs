@@ -9,8 +9,32 @@ use crate::tensor::Element;
 use crate::tile::SharedStorage;
 use crate::tile::storage::{Footprint, Place};
 
-/// Room for any reduction or scan of the [`Rows`](crate::shape::Rows) or [`Columns`](crate::shape::Columns) of one tile.
-/// It is empty if no line crosses warps. [`Lines`](super::Lines) has an example.
+/// Shared memory for a reduction or a scan across warps, which [`Lines::through`](super::Lines::through) takes.
+///
+/// It suits a tile of `T` with the map `M`, and `A` is [`Rows`](crate::shape::Rows) or
+/// [`Columns`](crate::shape::Columns). It is empty if no line crosses warps.
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{Scratch, SharedStorage, Tile};
+///
+/// // Two warps share the row.
+/// type Map = Stripmined<PitchLinearShape<U64, U1>, U64>;
+/// type Partials<B> = Scratch<B, i32, Map, Rows>;
+///
+/// #[warploom::kernel(threads = 64, shared_bytes = Partials::<B>::BYTES)]
+/// fn total<B: Backend>(thread: B, out: Tensor<GlobalMut<B, i32>, (i32,)>) {
+///     let tile = Tile::<B, i32, Map>::from_fn(thread, |_, column| column);
+///     tile.rows().through(Partials::new(thread)).sum().store(out, 0);
+/// }
+///
+/// let mut out = [0];
+/// assert!(Total::simulate(&Simulator::new(), 1, Tensor::row_major(&mut out, (1,))).is_clean());
+/// assert_eq!(out, [63 * 64 / 2]);
+/// ```
+#[doc(alias = "TempStorage")]
 pub struct Scratch<B: Backend, T, M, A>(Shared<B, u8>, PhantomData<(T, M, A)>);
 
 impl<B: Backend, T, M, A> Copy for Scratch<B, T, M, A> {}

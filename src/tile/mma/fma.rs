@@ -1,4 +1,4 @@
-//! Products by scalar FMAs, for any map on any back end.
+//! Matrix products by scalar FMAs, for any map on any back end.
 
 use super::{Mma, synchronous};
 use crate::backend::{Address, Backend, Math, Pointer, Site};
@@ -22,13 +22,18 @@ macro_rules! by_fmas {
             Right: MatrixLayout,
         {
             #[inline(always)]
-            fn multiply(site: Site, sums: &mut Self::InFlight, a: SharedTile<B, T, R, K, Left>, b: SharedTile<B, T, D, C, Right>) {
+            fn multiply(
+                site: Site,
+                accumulator: &mut Self::InFlight,
+                a: SharedTile<B, T, R, K, Left>,
+                b: SharedTile<B, T, D, C, Right>,
+            ) {
                 let thread = a.thread();
                 for k in 0..K::VALUE as i32 {
                     let a = PerRow::<B, S, Self>::from_fn(thread, #[inline(always)] |row| element(site, a, row, k));
                     let b = PerColumn::<B, S, Self>::from_fn(thread, #[inline(always)] |column| element(site, b, k, column));
-                    let sum = Tile::<B, S, Self>::new(thread, *sums);
-                    *sums = sum.zip_map(a, #[inline(always)] |_, a| a).mul_add(b, sum).values;
+                    let sum = Tile::<B, S, Self>::new(thread, *accumulator);
+                    *accumulator = sum.zip_map(a, #[inline(always)] |_, a| a).mul_add(b, sum).values;
                 }
             }
         }

@@ -15,18 +15,52 @@ use crate::rule::rule;
 use crate::shape::{Extent, MatrixCoord};
 use crate::tensor::{Element, Fragment};
 
-/// The thread map of an accumulator of `S`, to which the back end `B` can add the product of `Left` and `Right`.
+/// An accumulator's thread map, which picks the MMA instruction for the operands `Left` and `Right`.
 ///
-/// The map and the types pick the instruction, and a back end that lacks it does not compile.
+/// `S` is the accumulator's element type. If the back end `B` lacks the instruction, the kernel does not compile.
 ///
 /// | accumulator's map | back end | instruction | elements | `Left` | `Right` |
 /// |---|---|---|---|---|---|
-/// | [`WarpgroupC`](crate::layout::WarpgroupC) | `Hopper` | `wgmma` | `f16`, `bf16`, `i8` | shared, or 16-bit registers in that map | shared |
-/// | [`TensorOpC`](crate::layout::TensorOpC) | `Ampere` | `mma.sync` | the same | shared or registers | the same |
-/// | [`VoltaC`](crate::layout::VoltaC) | `Volta` | `mma.m8n8k4` | `f16` | shared | shared |
+/// | [`WarpgroupC`] | `Hopper`, sm_90a | `wgmma` | `f16`, `bf16`, `i8` | shared, or registers (16-bit) | shared |
+/// | [`TensorOpC`] | `Ampere`, sm_80 | `mma.sync` | `f16`, `bf16`, `i8` | shared or registers | shared or registers |
+/// | [`VoltaC`] | `Volta`, sm_70 | `mma.m8n8k4` | `f16` | shared | shared |
 /// | any other | any | FMAs | any, cast to `S` | shared | shared |
 ///
-/// [`mma`] has an example.
+/// With `wgmma`, a left operand in registers has a `WarpgroupC` map too.
+///
+/// [`WarpgroupC`]: crate::layout::WarpgroupC
+/// [`TensorOpC`]: crate::layout::TensorOpC
+/// [`VoltaC`]: crate::layout::VoltaC
+///
+/// As a bound, this trait lets one function serve several instructions:
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{Mma, SharedStorage, SharedTile, Tile, mma};
+///
+/// type Square<B> = SharedTile<B, f16, U16, U16, RowMajor>;
+///
+/// #[inline(always)]
+/// fn squared<B: Backend, M: Mma<B, f32, Square<B>, Square<B>>>(x: Square<B>) -> Tile<B, f32, M> {
+///     mma(x, x).wait()
+/// }
+///
+/// #[warploom::kernel(threads = 32, shared_bytes = Square::<B>::BYTES)]
+/// fn both<B: Ampere>(thread: B, out: Tensor<GlobalMut<B, f32>, (i32, i32)>) {
+///     let x = Square::new(thread);
+///     x.store(Tile::<B, f16, TensorOpC<U16, U16>>::from_fn(thread, |_, _| f16::ONE));
+///     thread.barrier();
+///     squared::<B, TensorOpC<U16, U16>>(x).store(out, [0, 0]); // By `mma.sync`.
+///     squared::<B, Stripmined<PitchLinearShape<U16, U16>, U32>>(x).store(out, [16, 0]); // By FMAs.
+/// }
+///
+/// let mut out = [0.0; 32];
+/// assert!(Both::simulate(&Simulator::new(), 1, Tensor::row_major(&mut out, (32, 1))).is_clean());
+/// assert_eq!(out, [16.0; 32]);
+/// ```
+#[doc(alias = "TiledMMA", alias = "MMA_Atom")]
 #[diagnostic::on_unimplemented(
     message = "no instruction of this back end multiplies these operands into this accumulator",
     label = "see the table of `warploom::tile::Mma`",
@@ -35,33 +69,33 @@ use crate::tensor::{Element, Fragment};
 )]
 pub trait Mma<B, S: Element, Left, Right>: Accumulates<B, S> {
     #[doc(hidden)]
-    fn multiply(site: Site, sums: &mut Self::InFlight, left: Left, right: Right);
+    fn multiply(site: Site, accumulator: &mut Self::InFlight, left: Left, right: Right);
 
-    /// The same, into new sums.
+    /// Starts an MMA into a new accumulator.
     #[doc(hidden)]
     #[inline(always)]
     fn product(site: Site, thread: B, left: Left, right: Right) -> Self::InFlight {
-        let mut sums = Self::begin(thread, Fragment::zero());
-        Self::multiply(site, &mut sums, left, right);
-        sums
+        let mut accumulator = Self::begin(thread, Fragment::zero());
+        Self::multiply(site, &mut accumulator, left, right);
+        accumulator
     }
 }
 
-/// How an accumulator is held while its products are under way.
+/// How an accumulator is held while its MMAs are in flight.
 #[diagnostic::on_unimplemented(
     message = "this back end has no accumulator of this map: a `WarpgroupC` needs `B: Hopper`"
 )]
 pub trait Accumulates<B, S: Element>: ThreadMap {
     type InFlight;
 
-    fn begin(thread: B, sums: Fragment<S, Self::Length>) -> Self::InFlight;
+    fn begin(thread: B, accumulator: Fragment<S, Self::Length>) -> Self::InFlight;
 
     #[inline(always)]
     #[track_caller]
     fn wait<Later: Extent>(_thread: B) {}
 
     #[track_caller]
-    fn finish<Later: Extent>(thread: B, sums: Self::InFlight) -> Fragment<S, Self::Length>;
+    fn finish<Later: Extent>(thread: B, accumulator: Self::InFlight) -> Fragment<S, Self::Length>;
 }
 
 /// Implements `Accumulates` for maps whose instructions finish at once.
@@ -74,13 +108,13 @@ macro_rules! synchronous {
             type InFlight = Fragment<S, Self::Length>;
 
             #[inline(always)]
-            fn begin(_: B, sums: Self::InFlight) -> Self::InFlight {
-                sums
+            fn begin(_: B, accumulator: Self::InFlight) -> Self::InFlight {
+                accumulator
             }
 
             #[inline(always)]
-            fn finish<Later: Extent>(_: B, sums: Self::InFlight) -> Self::InFlight {
-                sums
+            fn finish<Later: Extent>(_: B, accumulator: Self::InFlight) -> Self::InFlight {
+                accumulator
             }
         }
     )*};
@@ -112,17 +146,48 @@ impl<B: Backend, T: Element, M: ThreadMap> Operand<B> for Tile<B, T, M> {
     }
 }
 
-/// An accumulator whose products may still be under way. Only a wait gives it back as a [`Tile`].
+/// An accumulator whose MMAs may still be in flight, as `wgmma`'s are. Only a wait gives it back as a [`Tile`].
 ///
 /// Each call of `mma` is one *group*. Until a wait covers a group, its operands in shared memory must be left alone.
-/// [`mma`] has an example.
+/// The other instructions finish at once, so with them a wait does nothing.
+///
+/// ```
+/// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
+/// # use warploom::layout::{TensorOpC, WarpgroupC};
+/// # use warploom::{half::f16, prelude::*, tensor::Tensor, typenum::consts::*};
+/// use warploom::tile::{SharedStorage, SharedTile, Tile};
+///
+/// type Square<B> = SharedTile<B, f16, U64, U64>;
+///
+/// #[warploom::kernel(threads = 128, shared_bytes = Square::<B>::BYTES)]
+/// fn thrice<B: Hopper>(thread: B, out: Tensor<GlobalMut<B, f32>, (i32, i32)>) {
+///     let x = Square::new(thread);
+///     x.store(Tile::<B, f16, WarpgroupC<U64>>::from_fn(thread, |_, _| f16::ONE));
+///     thread.fence_stores();
+///     thread.barrier();
+///     let mut pending = Tile::<B, f32, WarpgroupC<U64>>::zero(thread).into_pending();
+///     for _ in 0..3 {
+///         pending.mma(x, x.transposed());
+///         // Only the latest group may still be in flight, so a ring could now release the stage before.
+///         pending.wait_for_operands::<U1>();
+///     }
+///     pending.wait().store(out, [0, 0]);
+/// }
+///
+/// let mut out = [0.0];
+/// assert!(Thrice::simulate(&Simulator::new(), 1, Tensor::row_major(&mut out, (1, 1))).is_clean());
+/// assert_eq!(out, [3.0 * 64.0]);
+/// ```
+#[doc(alias = "accumulator")]
 #[must_use = "the accumulator comes back only from `wait`"]
 pub struct Pending<B, S: Element, M: Accumulates<B, S>> {
     thread: B,
-    sums: M::InFlight,
+    accumulator: M::InFlight,
 }
 
-/// Starts the product of two tiles, into a new accumulator. See [`Mma`] for the instructions.
+/// Starts the matrix product (MMA) of two tiles, into a new accumulator.
+///
+/// The accumulator's map `M` picks `wgmma`, `mma.sync` or FMAs, as [`Mma`] lists. [`Pending::wait`] gives the result.
 ///
 /// ```
 /// use warploom::backend::{Ampere, Global, GlobalMut, Simulator};
@@ -148,6 +213,12 @@ pub struct Pending<B, S: Element, M: Accumulates<B, S>> {
 /// assert!(Cube::simulate(&Simulator::new(), 1, x, Tensor::row_major(&mut y, (2, 3))).is_clean());
 /// assert_eq!(y, [6.0; 6]);
 /// ```
+///
+/// # Compile-time rules
+///
+/// - `left` is M x K, `right` is K x N, and the accumulator is M x N.
+/// - On tensor cores, K is a multiple of the instruction's depth: 32 bytes of elements, or 4 elements on Volta.
+/// - With `wgmma`, the lines of 8-bit operands run along K.
 #[doc(alias = "wgmma", alias = "mma.sync", alias = "dot", alias = "gemm")]
 #[inline(always)]
 #[track_caller]
@@ -156,34 +227,34 @@ where
     M: Mma<B, S, Left, Right>,
 {
     const { check_shapes(Left::EXTENT, Right::EXTENT, Tile::<B, S, M>::EXTENT) }
-    Pending { thread: left.thread(), sums: M::product(Location::caller(), left.thread(), left, right) }
+    Pending { thread: left.thread(), accumulator: M::product(Location::caller(), left.thread(), left, right) }
 }
 
 impl<B: Backend, S: Element, M: ThreadMap> Tile<B, S, M> {
-    /// Starts adding the product of two tiles to this one. See [`mma`].
+    /// Starts adding the matrix product of two tiles to this accumulator. The shapes follow the rules of [`mma`].
     #[inline(always)]
     #[track_caller]
     pub fn mma<Left: Operand<B>, Right: Operand<B>>(self, left: Left, right: Right) -> Pending<B, S, M>
     where
         M: Mma<B, S, Left, Right>,
     {
-        let mut sums = self.into_pending();
-        sums.mma(left, right);
-        sums
+        let mut accumulator = self.into_pending();
+        accumulator.mma(left, right);
+        accumulator
     }
 
-    /// The accumulator with no product under way yet, for a loop that adds to it.
+    /// Makes the tile a [`Pending`] accumulator with no MMA in flight yet, for a main loop that adds to it.
     #[inline(always)]
     pub fn into_pending(self) -> Pending<B, S, M>
     where
         M: Accumulates<B, S>,
     {
-        Pending { thread: self.thread, sums: M::begin(self.thread, self.values) }
+        Pending { thread: self.thread, accumulator: M::begin(self.thread, self.values) }
     }
 }
 
 impl<B: Backend, S: Element, M: Accumulates<B, S>> Pending<B, S, M> {
-    /// Starts adding a further product, with no wait for those before.
+    /// Starts a further MMA, with no wait for the earlier ones. The shapes follow the rules of [`mma`].
     #[inline(always)]
     #[track_caller]
     pub fn mma<Left: Operand<B>, Right: Operand<B>>(&mut self, left: Left, right: Right)
@@ -191,11 +262,11 @@ impl<B: Backend, S: Element, M: Accumulates<B, S>> Pending<B, S, M> {
         M: Mma<B, S, Left, Right>,
     {
         const { check_shapes(Left::EXTENT, Right::EXTENT, Tile::<B, S, M>::EXTENT) }
-        M::multiply(Location::caller(), &mut self.sums, left, right);
+        M::multiply(Location::caller(), &mut self.accumulator, left, right);
     }
 
     /// Waits for all groups but the `Later` latest, so that the operands of the others can be released.
-    #[doc(alias = "warpgroup_wait")]
+    #[doc(alias = "warpgroup_wait", alias = "wgmma.wait_group")]
     #[inline(always)]
     #[track_caller]
     pub fn wait_for_operands<Later: Extent>(&self) {
@@ -209,24 +280,26 @@ impl<B: Backend, S: Element, M: Accumulates<B, S>> Pending<B, S, M> {
         self.wait_before::<U0>()
     }
 
-    /// As `wait`, while the `Later` latest groups go on. Those must be another accumulator's, which the simulator checks.
+    /// Waits for all groups but the `Later` latest, and gives the accumulator back.
+    ///
+    /// Those latest groups must belong to another accumulator, which the simulator checks.
     #[inline(always)]
     #[track_caller]
     pub fn wait_before<Later: Extent>(self) -> Tile<B, S, M> {
-        Tile::new(self.thread, M::finish::<Later>(self.thread, self.sums))
+        Tile::new(self.thread, M::finish::<Later>(self.thread, self.accumulator))
     }
 }
 
 #[track_caller]
-const fn check_shapes(left: MatrixCoord, right: MatrixCoord, sums: MatrixCoord) {
+const fn check_shapes(left: MatrixCoord, right: MatrixCoord, accumulator: MatrixCoord) {
     rule!(
-        left.column == right.row && left.row == sums.row && right.column == sums.column,
+        left.column == right.row && left.row == accumulator.row && right.column == accumulator.column,
         "{} x {} times {} x {} is not the accumulator's {} x {}: take a `part` of an operand, or its `transposed`",
         left.row,
         left.column,
         right.row,
         right.column,
-        sums.row,
-        sums.column,
+        accumulator.row,
+        accumulator.column,
     );
 }

@@ -1,4 +1,4 @@
-//! A warp's products, by `mma.sync`.
+//! A warp's MMAs, by `mma.sync`.
 
 use core::marker::PhantomData;
 
@@ -22,25 +22,25 @@ synchronous!(TensorOpC<M, N>, VoltaC<M, N>);
 /// The depth of one `mma.m16n8`.
 type Depth<T> = Times<U8, <T as TensorCoreElement>::PerWord>;
 
-/// An operand that gives each instruction's part of itself.
-pub trait Feeds<B>: Operand<B> {
+/// An operand of `mma.sync`, which gives the fragment for each instruction.
+pub trait WarpOperand<B>: Operand<B> {
     type Element: TensorCoreElement;
 
     /// The part of the shape `R` x `C` at this place, counted in parts.
-    fn feed<R: Extent, C: Extent, M: TensorOpOperand>(
+    fn fragment<R: Extent, C: Extent, M: TensorOpOperand>(
         self,
         site: Site,
         place: [usize; 2],
     ) -> Fragment<Self::Element, M::Length>;
 }
 
-impl<B: Ampere, T: TensorCoreElement, Rows: Extent, Columns: Extent, L: MatrixLayout> Feeds<B>
+impl<B: Ampere, T: TensorCoreElement, Rows: Extent, Columns: Extent, L: MatrixLayout> WarpOperand<B>
     for SharedTile<B, T, Rows, Columns, L>
 {
     type Element = T;
 
     #[inline(always)]
-    fn feed<R: Extent, C: Extent, M: TensorOpOperand>(
+    fn fragment<R: Extent, C: Extent, M: TensorOpOperand>(
         self,
         site: Site,
         [row, column]: [usize; 2],
@@ -49,11 +49,11 @@ impl<B: Ampere, T: TensorCoreElement, Rows: Extent, Columns: Extent, L: MatrixLa
     }
 }
 
-impl<B: Ampere, T: TensorCoreElement, Map: ThreadMap> Feeds<B> for Tile<B, T, Map> {
+impl<B: Ampere, T: TensorCoreElement, Map: ThreadMap> WarpOperand<B> for Tile<B, T, Map> {
     type Element = T;
 
     #[inline(always)]
-    fn feed<R: Extent, C: Extent, M: TensorOpOperand>(
+    fn fragment<R: Extent, C: Extent, M: TensorOpOperand>(
         self,
         _: Site,
         [row, column]: [usize; 2],
@@ -62,7 +62,7 @@ impl<B: Ampere, T: TensorCoreElement, Map: ThreadMap> Feeds<B> for Tile<B, T, Ma
     }
 }
 
-/// The instructions, each `D` deep, that cover the columns of `Left`.
+/// Counts the instructions, each `D` deep, that cover the columns of `Left`.
 struct Steps<B, Left, D>(PhantomData<(B, Left, D)>);
 
 impl<B, Left: Operand<B>, D: Extent> Count for Steps<B, Left, D> {
@@ -82,21 +82,24 @@ impl<B, Left: Operand<B>, D: Extent> Count for Steps<B, Left, D> {
 impl<B: Ampere, S: Element, T: TensorCoreElement<Sum = S>, M: Extent, N: Extent, Left, Right> Mma<B, S, Left, Right>
     for TensorOpC<M, N>
 where
-    Left: Feeds<B, Element = T>,
-    Right: Feeds<B, Element = T>,
+    Left: WarpOperand<B, Element = T>,
+    Right: WarpOperand<B, Element = T>,
 {
     #[inline(always)]
-    fn multiply(site: Site, sums: &mut Self::InFlight, left: Left, right: Right) {
+    fn multiply(site: Site, accumulator: &mut Self::InFlight, left: Left, right: Right) {
         let (rows, columns) = (M::VALUE / 16, N::VALUE / 8);
         unroll!(B, Steps<B, Left, Depth<T>>, |step| {
-            let a = left.feed::<M, Depth<T>, TensorOpA<M, Depth<T>>>(site, [0, step]);
-            let b = right.feed::<Depth<T>, N, TensorOpB<Depth<T>, N>>(site, [step, 0]);
+            let a = left.fragment::<M, Depth<T>, TensorOpA<M, Depth<T>>>(site, [0, step]);
+            let b = right.fragment::<Depth<T>, N, TensorOpB<Depth<T>, N>>(site, [step, 0]);
             unroll!(B, Over<Self::Length, U4>, |index| {
                 // Every other column goes upwards, so that each instruction shares an operand with the last.
                 let column = index / rows;
                 let row = if column.is_multiple_of(2) { index % rows } else { rows - 1 - index % rows };
                 let part = columns * row + column;
-                sums.set_part(part, left.thread().mma_m16n8_at::<T>(site, a.part(row), b.part(column), sums.part(part)));
+                accumulator.set_part(
+                    part,
+                    left.thread().mma_m16n8_at::<T>(site, a.part(row), b.part(column), accumulator.part(part)),
+                );
             });
         });
     }
@@ -118,7 +121,7 @@ impl<
     #[inline(always)]
     fn multiply(
         site: Site,
-        sums: &mut Self::InFlight,
+        accumulator: &mut Self::InFlight,
         left: SharedTile<B, f16, R, K, Left>,
         right: SharedTile<B, f16, D, C, Right>,
     ) {
@@ -128,7 +131,7 @@ impl<
             let b = right.part::<U4, N>(step as u32, 0).tiles::<VoltaB<N, Right>>().load_for(site, MatrixCoord::default(), Predicates::ALL);
             unroll!(B, Times<Over<M, U16>, Over<N, U16>>, |part| {
                 let (a, b) = (a.part(part / columns), b.part(part % columns));
-                sums.set_part(part, left.thread().mma_m8n8k4_at(site, a, b, sums.part(part), crosswise));
+                accumulator.set_part(part, left.thread().mma_m8n8k4_at(site, a, b, accumulator.part(part), crosswise));
             });
         });
     }

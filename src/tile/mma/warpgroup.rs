@@ -1,4 +1,4 @@
-//! A warpgroup's products, by `wgmma`.
+//! A warpgroup's MMAs, by `wgmma`.
 
 use super::{Accumulates, Mma};
 use crate::backend::{Accumulator, Backend, Hopper, Shared, Site, TensorCoreElement, products};
@@ -12,8 +12,8 @@ impl<B: Hopper, S: Element, N: Extent> Accumulates<B, S> for WarpgroupC<N> {
     type InFlight = Accumulator<S, Self::Length>;
 
     #[inline(always)]
-    fn begin(thread: B, sums: Fragment<S, Self::Length>) -> Self::InFlight {
-        Accumulator::begin(thread, sums)
+    fn begin(thread: B, accumulator: Fragment<S, Self::Length>) -> Self::InFlight {
+        Accumulator::begin(thread, accumulator)
     }
 
     #[inline(always)]
@@ -22,8 +22,8 @@ impl<B: Hopper, S: Element, N: Extent> Accumulates<B, S> for WarpgroupC<N> {
     }
 
     #[inline(always)]
-    fn finish<Later: Extent>(thread: B, sums: Self::InFlight) -> Fragment<S, Self::Length> {
-        sums.finish::<Later, S>(thread)
+    fn finish<Later: Extent>(thread: B, accumulator: Self::InFlight) -> Fragment<S, Self::Length> {
+        accumulator.finish::<Later, S>(thread)
     }
 }
 
@@ -52,22 +52,23 @@ where
     Right: InShared<B, Element = T>,
 {
     #[inline(always)]
-    fn multiply(site: Site, sums: &mut Self::InFlight, a: SharedTile<B, T, R, K, L>, b: Right) {
-        products::multiply::<B, K, T, _, L, Right::Layout, true>(site, sums, a.describe(), b.describe());
+    fn multiply(site: Site, accumulator: &mut Self::InFlight, a: SharedTile<B, T, R, K, L>, b: Right) {
+        products::multiply::<B, K, T, _, L, Right::Layout, true>(site, accumulator, a.describe(), b.describe());
     }
 
     /// The first instruction overwrites the registers, which saves setting them to zero.
     #[inline(always)]
     fn product(site: Site, _: B, a: SharedTile<B, T, R, K, L>, b: Right) -> Self::InFlight {
-        let mut sums = Accumulator::new(Fragment::zero());
-        products::multiply::<B, K, T, _, L, Right::Layout, false>(site, &mut sums, a.describe(), b.describe());
-        sums
+        let mut accumulator = Accumulator::new(Fragment::zero());
+        products::multiply::<B, K, T, _, L, Right::Layout, false>(site, &mut accumulator, a.describe(), b.describe());
+        accumulator
     }
 }
 
-/// A shared tile that registers of `T` can multiply. As the only bound, it makes a wrong `T` one error.
+/// The right operand of a `wgmma` whose left operand is registers of `T`. As the only bound, it makes a wrong `T` one
+/// error.
 pub trait AfterRegisters<B, T: Element> {
-    fn multiply<N: Extent, M: Extent>(self, site: Site, sums: &mut Accumulator<f32, N>, a: Fragment<T, M>);
+    fn multiply<N: Extent, M: Extent>(self, site: Site, accumulator: &mut Accumulator<f32, N>, a: Fragment<T, M>);
 }
 
 #[diagnostic::do_not_recommend]
@@ -75,8 +76,8 @@ impl<B: Hopper, T: TensorCoreElement<Sum = f32>, R: Extent, C: Extent, L: Matrix
     for SharedTile<B, T, R, C, L>
 {
     #[inline(always)]
-    fn multiply<N: Extent, M: Extent>(self, site: Site, sums: &mut Accumulator<f32, N>, a: Fragment<T, M>) {
-        products::multiply_held(site, sums, a, self.aligned_view());
+    fn multiply<N: Extent, M: Extent>(self, site: Site, accumulator: &mut Accumulator<f32, N>, a: Fragment<T, M>) {
+        products::multiply_held(site, accumulator, a, self.aligned_view());
     }
 }
 
@@ -85,7 +86,7 @@ impl<B: Hopper, T: Element, N: Extent, K: Extent, Right: AfterRegisters<B, T>>
     Mma<B, f32, Tile<B, T, WarpgroupC<K>>, Right> for WarpgroupC<N>
 {
     #[inline(always)]
-    fn multiply(site: Site, sums: &mut Self::InFlight, a: Tile<B, T, WarpgroupC<K>>, b: Right) {
-        b.multiply(site, sums, a.values);
+    fn multiply(site: Site, accumulator: &mut Self::InFlight, a: Tile<B, T, WarpgroupC<K>>, b: Right) {
+        b.multiply(site, accumulator, a.values);
     }
 }

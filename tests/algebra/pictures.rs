@@ -23,6 +23,12 @@ fn mode_0_runs_down_but_rows_and_lines_run_across() {
 }
 
 #[test]
+fn a_layout_with_run_time_strides_keeps_them_all_and_its_origin() {
+    let layout = TensorLayout::new((2, 3), (10i64, 2i64)).starting_at(5);
+    assert_eq!(rows(&Picture::of_layout(layout, MatrixCoord::new(2, 3)).unwrap()), ["5 7 9", "15 17 19"]);
+}
+
+#[test]
 fn elements_are_labelled_by_thread_or_by_bank() {
     let map = Picture::of_map::<Stripmined<PitchLinearShape<U4, U2>, U2, U2>>().unwrap();
     assert_eq!(rows(&map), ["0:0 0:1 1:0 1:1", "0:2 0:3 1:2 1:3"]);

@@ -73,7 +73,7 @@ impl Picture {
     pub fn of_layout<L: Layout>(layout: L, extent: L::Coord) -> Result<Self, LayoutError> {
         let extent = L::to_pitch_linear(extent);
         let coords = (0..extent.strided).flat_map(|s| (0..extent.contiguous).map(move |c| (c, s)));
-        let offsets = coords.map(|(c, s)| L::FORMULA.offset(PitchLinearCoord::new(c, s), layout.stride()));
+        let offsets = coords.map(|(c, s)| layout.locate(PitchLinearCoord::new(c, s)));
         let is_matrix = TypeId::of::<L::Coord>() == TypeId::of::<MatrixCoord>();
         Self::of_offsets([extent.contiguous.into(), extent.strided.into()], !is_matrix || L::STRIDED_FIRST, offsets)
     }

@@ -99,7 +99,7 @@ impl fmt::Display for Error {
             Cause::Compiler(messages) => write!(
                 formatter,
                 "the kernels do not compile for the GPU, where they can use only `core` and `warploom`\n  \
-                 keep host code in another module, and for `exp` and `sqrt` call `thread.exp2` and `thread.rsqrt`\n\n\
+                 keep host code in another module, and for `exp` and `sqrt` call `thread.exp` and `thread.sqrt`\n\n\
                  {messages}"
             ),
             Cause::Remainder(messages) => {

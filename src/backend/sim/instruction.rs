@@ -108,7 +108,7 @@ impl Form {
             Operation::BulkStore if self.shared => {
                 "call `commit_bulk_stores` and `wait_for_bulk_stores` first, then a barrier for other threads"
             }
-            Operation::BulkStore => "a bulk store is finished only when the launch is",
+            Operation::BulkStore => "a TMA store is finished only when the launch is",
             Operation::Product => "call `wait_for_products` before the memory is released",
             _ => return None,
         })

@@ -145,7 +145,7 @@ impl Diagnoses {
                 Hazard::CopyInFlight(copy) => {
                     let form = instructions[copy.instruction()].form;
                     let used = if access.form.writes() { "overwritten" } else { "read" };
-                    let what = if form.operation == Operation::Product { "product" } else { "copy" };
+                    let what = if form.operation == Operation::Product { "wgmma" } else { "copy" };
                     Finding::new(FindingKind::CopyInFlight, format!("{place} is {used} while a {what} is in flight"))
                         .seen_by([witness(copy)])
                         .with_help(form.wait_help().unwrap_or("wait for it first"))
@@ -255,10 +255,10 @@ fn race(place: Place, scope: SyncScope, first: Form, second: Form) -> Finding {
         _ if first.operation == Operation::AsyncCopy => {
             ("a copy and a thread", "a wait covers only the thread's own copies: call `barrier` after it")
         }
-        _ if first.operation == Operation::Product => ("a product and a thread", first.wait_help().unwrap_or_default()),
+        _ if first.operation == Operation::Product => ("a wgmma and a thread", first.wait_help().unwrap_or_default()),
         _ if first.wait_help().is_some() => ("a copy and a thread", first.wait_help().unwrap_or_default()),
         SyncScope::Cluster => {
-            ("two blocks of a cluster", "call `cluster_barrier` between them, or use a phase barrier")
+            ("two blocks of a cluster", "call `cluster_barrier` between them, or use an mbarrier")
         }
         SyncScope::Warp => {
             ("two lanes of a warp", "lanes do not run in step: call `warp_barrier` or `barrier` between them")

@@ -40,7 +40,7 @@ impl Stall<'_> {
         let at_mbarrier = self.pauses.iter().any(|pause| matches!(pause, Pause::Mbarrier(..)));
         let Some((team, thread)) = narrowest.filter(|_| !at_mbarrier) else {
             return self
-                .finding(FindingKind::Deadlock, "threads wait for a phase that never ends", self.everyone())
+                .finding(FindingKind::Deadlock, "threads wait for an mbarrier's phase that never ends", self.everyone())
                 .with_help("check the parity, the count of arrivals, and the bytes expected against those copied");
         };
         let (threads, (members, call)) = (self.machine.launch.shape.members(team, thread), team.words());

@@ -77,7 +77,7 @@ pub fn init(site: Site, barrier: SimAddress<'_>, arrivals: u32) {
     let context = barrier.context;
     context.step_on_hopper(site, "mbarrier.init");
     if !(1..=LIMIT).contains(&arrivals) {
-        let message = format!("a phase takes 1 to {LIMIT} arrivals, not {arrivals}");
+        let message = format!("an mbarrier's phase takes 1 to {LIMIT} arrivals, not {arrivals}");
         return context.fail(FindingKind::InvalidBarrier, message, site, "sets it up");
     }
     let Some(access) = barrier.issue(site, Operation::Store, 8, 8, true) else { return };
@@ -144,7 +144,7 @@ pub fn arrive(site: Site, barrier: SimAddress<'_>, bytes: u32, ordering: Orderin
         let State { checker, own: ClusterState { hopper, .. }, .. } = &mut *context.machine.state.borrow_mut();
         let (now, state) = (access.stamp.time(), hopper.barriers.get_mut(&spot).expect("`check_use` found it"));
         if bytes > LIMIT {
-            format!("a phase can expect {LIMIT} bytes, not {bytes}")
+            format!("an mbarrier's phase can expect {LIMIT} bytes, not {bytes}")
         } else if state.missing_arrivals == 0 {
             format!("there is one arrival too many for {}", hopper.describe_wait(spot))
         } else {

@@ -43,7 +43,7 @@ impl HopperState {
     pub fn unfinished(&self, shape: Shape, checker: &Checker) -> Option<Finding> {
         let loads = self.barriers.values().filter_map(mbarrier::Mbarrier::oldest_load);
         let copy = loads.chain(self.stores.values().filter_map(tma::StoreQueue::oldest)).next();
-        let copy = copy.map(|copy| (copy, "a block ends while a bulk copy is in flight", "wait for the copy first"));
+        let copy = copy.map(|copy| (copy, "a block ends while a TMA copy is in flight", "wait for the copy first"));
         let stray = self.remote_arrivals.values().find(|arrival| {
             let mut hosts = shape.members(Team::Block, arrival.spot.buffer * shape.threads);
             !hosts.any(|host| checker.order.precedes(arrival.stamp, host))
@@ -157,7 +157,7 @@ impl<'launch> Hopper for SimThread<'launch> {
 
     fn check_finished(self, site: Site, group: Option<u64>, pending: usize) {
         if group.is_some_and(|group| group + pending as u64 >= self.0.wgmma_groups.get()) {
-            let message = format!("one of the {pending} latest groups of products, which go on, adds to these sums");
+            let message = format!("one of the {pending} latest groups of `wgmma`, which go on, adds to this accumulator");
             self.0.fail(FindingKind::CopyInFlight, message, site, "takes them back");
         }
     }

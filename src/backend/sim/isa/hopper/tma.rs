@@ -47,7 +47,7 @@ fn vectors(site: Site, map: u64, at: &[i32], staged: SimAddress<'_>) -> (Vec<Vec
     for (what, bytes, unit) in [("in shared memory", staged.spot.byte, 8 * width), ("along its line", at[0] * size, 16)]
     {
         if bytes % unit != 0 {
-            let message = format!("a bulk copy starts at byte {bytes} {what}, which is not a multiple of {unit}");
+            let message = format!("a TMA copy starts at byte {bytes} {what}, which is not a multiple of {unit}");
             context.fail(FindingKind::Misaligned, message, site, "starts it");
         }
     }
@@ -87,7 +87,7 @@ pub fn load(site: Site, map: u64, at: &[i32], to: SimAddress<'_>, barrier: SimAd
 pub fn store(site: Site, map: u64, at: &[i32], from: SimAddress<'_>) {
     let (context, (vectors, element_bytes)) = (from.context, vectors(site, map, at, from));
     if at.iter().any(|&coordinate| coordinate < 0) {
-        context.fail(FindingKind::OutOfBounds, "a bulk store starts before its matrix does".into(), site, "starts it");
+        context.fail(FindingKind::OutOfBounds, "a TMA store starts before its matrix does".into(), site, "starts it");
     }
     for Vector { shared, global, .. } in vectors.into_iter().filter(|vector| vector.inside > 0) {
         let ends = [shared, global].map(|spot| SimAddress { context, spot });

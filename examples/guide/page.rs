@@ -1,12 +1,9 @@
-//! Holds docs/guide.md to this example. With `PICTURES=overwrite`, it draws the pictures again.
+//! Holds docs/guide.md to this example.
 
-use std::{env, fs};
+use warploom::layout::{Pattern, RowMajor, Solution, Transfer, Transposed};
+use warploom::shape::PitchLinearCoord;
 
-use warploom::layout::{ColumnMajor, Layout, Pattern, Picture, RowMajor, Solution, Stripmined, Transfer, Transposed};
-use warploom::shape::{MatrixCoord, PitchLinearCoord, PitchLinearShape};
-use warploom::typenum::{U2, U4, U8};
-
-use crate::kernel::{Map, SIDE, Swizzled};
+use crate::kernel::{Map, SIDE};
 use crate::{KERNELS, check};
 
 const GUIDE: &str = include_str!("../../docs/guide.md");
@@ -38,25 +35,4 @@ fn its_swizzle_is_the_solvers() {
         [Pattern::of::<RowMajor, Map>(Transfer::Store), Pattern::of::<RowMajor, Transposed<Map>>(Transfer::Load)];
     let solution = Solution::find(PitchLinearCoord::new(SIDE, SIDE), 4, &patterns).unwrap();
     assert!(include_str!("kernel.rs").contains(&format!("\"{}\"", solution.layout)), "{}", solution.layout);
-}
-
-#[test]
-fn its_pictures_are_the_librarys() {
-    let (small, tile) = (MatrixCoord::new(4, 8), MatrixCoord::new(SIDE, SIDE));
-    let top = MatrixCoord::new(8, SIDE);
-    let pictures = [
-        ("row-major", Picture::of_layout(RowMajor::packed(small), small)),
-        ("column-major", Picture::of_layout(ColumnMajor::packed(small), small)),
-        ("thread-map", Picture::of_map::<Stripmined<PitchLinearShape<U8, U4>, U8, U2>>()),
-        ("banks-plain", Picture::of_layout(RowMajor::packed(tile), top).and_then(|picture| picture.by_bank(4))),
-        ("banks-swizzled", Picture::of_layout(Swizzled::packed(tile), tile).and_then(|picture| picture.by_bank(4))),
-    ];
-    for (name, picture) in pictures {
-        let (path, svg) = (format!("docs/pictures/{name}.svg"), picture.unwrap().to_svg());
-        if env::var("PICTURES").is_ok_and(|value| value == "overwrite") {
-            fs::write(&path, &svg).unwrap();
-        }
-        assert!(fs::read_to_string(&path).unwrap() == svg, "{path} is out of date");
-        assert!(GUIDE.contains(&format!("(pictures/{name}.svg)")), "the guide does not show {name}");
-    }
 }

@@ -24,6 +24,11 @@ use crate::unroll;
 /// where `step` is the tile's extent along `A`, and 0 along the other axis. A store copies the other way. As with a
 /// predicated iterator, an element outside the matrix loads as zero and is never stored.
 ///
+/// It walks tiles of 8 x 8 along the columns here, from row 1. Each cell is its position, and the edge cuts the last
+/// tile.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("walk-tma"))]
+///
 /// ```
 /// # use warploom::backend::{Hopper, Simulator, TensorMap};
 /// # use warploom::{iterator::BulkTileIterator, layout::{AsRowMajor, Swizzled128}, prelude::*};

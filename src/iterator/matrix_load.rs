@@ -28,6 +28,11 @@ use crate::{Sealed, unroll};
 /// [`MmaTileIterator`](super::MmaTileIterator)'s with the same map, but each instruction loads four 8 x 8 matrices. The
 /// whole warp must load together. Predicates zero elements after the load, and do not keep them from being read.
 ///
+/// A warp walks two tiles of `TensorOpA<U16, U16>`. Each cell is its position, and [the map](crate::layout::TensorOpA)
+/// shows which lane holds it.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("walk-ldmatrix"))]
+///
 /// ```
 /// # use warploom::{backend::{Ampere, Simulator}, iterator::MatrixLoadIterator, layout::TensorOpA};
 /// # use warploom::{prelude::*, typenum::{U8, U16}};

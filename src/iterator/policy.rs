@@ -126,6 +126,10 @@ pub struct InOrder;
 /// position      1        2        3        0
 /// ```
 ///
+/// Here four threads walk tiles of 2 x 4 from row 1 and column 2. Each cell is `position:thread`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("walk-residue-first"))]
+///
 /// ```
 /// # use warploom::{backend::Simulator, iterator::{AnyAlignment, ResidueFirst}, prelude::*, typenum::{U1, U3}};
 /// type Map = Stripmined<PitchLinearShape<U3, U1>, U3>;

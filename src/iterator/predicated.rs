@@ -30,6 +30,11 @@ use crate::{Sealed, unroll};
 /// With [`Aligned`](super::Aligned) as `V`, a GPU makes vector accesses. With [`ResidueFirst`](super::ResidueFirst) as
 /// `O`, the iterator starts with the last tile instead, and then needs fewer checks.
 ///
+/// Four threads walk tiles of 2 x 4 along the columns, from row 1 and column 2. Each cell is `position:thread`, and the
+/// edge cuts the last tile.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("walk-in-order"))]
+///
 /// ```
 /// use warploom::backend::{Backend, Global, GlobalMut, Simulator};
 /// use warploom::iterator::{Masked, PredicatedTileIterator, TileIterator, TileIteratorMut};

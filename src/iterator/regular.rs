@@ -27,6 +27,10 @@ use crate::{Sealed, unroll};
 /// It takes any layout, and makes the widest accesses that the layout allows. On a GPU, the view's address, its stride
 /// and the origin must be multiples of the access. On a CPU only the origin must be, and only in a swizzled layout.
 ///
+/// Four threads walk tiles of 2 x 4 down the rows, from column 4. Each cell is `position:thread`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("walk-regular"))]
+///
 /// ```
 /// use warploom::backend::Simulator;
 /// use warploom::layout::Transposed;

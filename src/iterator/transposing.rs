@@ -26,6 +26,10 @@ use crate::{Sealed, unroll};
 /// which is element `x` of the access's line `y`, as [`StridedFirst`](crate::layout::StridedFirst) describes. That
 /// brings four elements along K together for [`dot4`](Backend::dot4) when lines do not run along K.
 ///
+/// One thread walks four accesses along the columns. Each cell is `position:index in the fragment`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("walk-transposing"))]
+///
 /// ```
 /// # use warploom::{backend::Simulator, iterator::Transposing, layout::ThreadTile2d};
 /// # use warploom::{prelude::*, typenum::{U1, U4}};

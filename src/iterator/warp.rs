@@ -41,6 +41,10 @@ use crate::tensor::{Fragment, View};
 /// | [`VoltaB`](crate::layout::VoltaB) | `RowMajorVoltaBCongruous` or `ColumnMajorVoltaCrosswise` |
 /// | [`VoltaC`](crate::layout::VoltaC) | `RowMajor` |
 ///
+/// Two lanes walk A along K, as the first of two partitions with groups of two. Each cell is `position:lane`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("walk-sliced-k"))]
+///
 /// ```
 /// # use warploom::{backend::Simulator, iterator::MmaTileIterator, layout::{SimtA, SimtPolicy}, prelude::*};
 /// # use warploom::{shape::{GemmShape, MatrixShape}, typenum::{U1, U2}};

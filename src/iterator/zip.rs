@@ -17,6 +17,10 @@ use crate::rule::rule;
 /// [`new`](TileIterator::new) gives both halves one origin, and [`from_halves`](Self::from_halves) takes them wherever
 /// they are.
 ///
+/// These halves start at rows 0 and 3 of one matrix. Each cell is `position:thread`.
+///
+#[cfg_attr(doc, doc = warploom_macros::picture!("walk-zip"))]
+///
 /// ```
 /// use warploom::backend::Simulator;
 /// use warploom::iterator::Zip;

@@ -1,4 +1,8 @@
-//! The pictures in the reference of `warploom::layout`. A caption there names each one's configuration.
+//! The pictures in the guide and in the reference of `warploom::layout`. A caption there names each one's configuration.
+
+#[allow(dead_code, reason = "only its layout is drawn")]
+#[path = "../../examples/guide/kernel.rs"]
+mod guide;
 
 use warploom::layout::*;
 use warploom::shape::{GemmShape, MatrixCoord, MatrixShape, PitchLinearCoord, PitchLinearShape, Shape};
@@ -18,7 +22,13 @@ pub fn pictures() -> Vec<(&'static str, String)> {
     let congruous = vectors::<VoltaCongruous>(64, 8, 8);
     let b_congruous = vectors::<VoltaBCongruous>(64, 8, 8);
     let crosswise = vectors::<VoltaCrosswise<U32>>(32, 32, 4);
+    let (small, banks) = (MatrixCoord::new(4, 8), |picture: Picture| picture.by_bank(4).unwrap());
     let pictures = [
+        ("row-major", packed::<RowMajor>(small)),
+        ("column-major", packed::<ColumnMajor>(small)),
+        ("thread-map", map::<Stripmined<PitchLinearShape<U8, U4>, U8, U2>>()),
+        ("banks-plain", banks(packed::<RowMajor>(MatrixCoord::new(8, 32)))),
+        ("banks-swizzled", banks(packed::<guide::Swizzled>(MatrixCoord::new(32, 32)))),
         ("pitch-linear", Picture::of_layout(PitchLinear::new(10), PitchLinearCoord::new(8, 4)).unwrap()),
         ("interleaved", packed::<Interleaved<U2>>(PitchLinearCoord::new(8, 4))),
         ("column-major-interleaved", packed::<ColumnMajorInterleaved<U2>>(MatrixCoord::new(8, 4))),

@@ -1,41 +1,72 @@
-//! Tiled tensor kernels whose shapes, layouts and thread maps are types.
+//! Tiled tensor kernels in Rust, for NVIDIA GPUs and for CPUs.
 //!
-//! A kernel is an ordinary generic function. The same source runs on an NVIDIA GPU, on a CPU's vector instructions, and
-//! in a simulator that finds races, stray addresses and bank conflicts with no GPU. This is a library for writing
-//! kernels, with a few [ready ones](mod@kernel). It is not an array library, and has no autodiff or graphs.
+//! A kernel is an ordinary generic function. The same source runs on a GPU, on a CPU's vector instructions, and in a
+//! simulator that finds races, stray addresses and bank conflicts with no GPU. Shapes, layouts, thread maps and
+//! swizzles are types, after CUTLASS. This is not an array library, and has no autodiff or graphs.
+//!
+//! A *block program* says what one block does to whole tiles, and its launch is safe. This one is softmax:
 //!
 //! ```
 //! use warploom::backend::{Cpu, Simulator};
-//! use warploom::kernel::Gemm;
-//! use warploom::tensor::Matrix;
+//! use warploom::block::prelude::*;
+//! use warploom::tensor::Tensor;
 //!
-//! let a = Matrix::row_major(&[1.0f32, 2.0, 3.0, 4.0], 2, 2);
-//! let (mut on_cpu, mut on_gpu) = ([0.0; 4], [0.0; 4]);
-//! Gemm::new(&Cpu::new(), a, a).store(Matrix::row_major(&mut on_cpu, 2, 2))?;
-//! // The GPU's kernel, with every access of every thread checked.
-//! let outcome = Gemm::new(&Simulator::new(), a, a).store(Matrix::row_major(&mut on_gpu, 2, 2))?;
-//! assert_eq!((on_cpu, on_gpu), ([7.0, 10.0, 15.0, 22.0], [7.0, 10.0, 15.0, 22.0]));
-//! assert_eq!(outcome.report.bank_conflicts(), 0);
+//! #[program(shapes(x[m, n <= C], y[m, n]), C = [1024, 4096])]
+//! fn softmax<B: Block, C: Extent>(x: Input<B, f32>, y: Output<B, f32, U1, C>) {
+//!     let row = x.load_or(y.window(), f32::NEG_INFINITY);
+//!     let weights = (&row - row.rows().max()).exp();
+//!     y.store(&weights / weights.rows().sum());
+//! }
+//!
+//! let (x, mut on_cpu, mut simulated) = (Tensor::row_major(&[3.0; 8][..], (2, 4)), [0.0; 8], [0.0; 8]);
+//! Softmax::run(&Cpu::new(), x, Tensor::row_major(&mut on_cpu, (2, 4)))?;
+//! // This runs the GPU's code, and checks every access of every thread.
+//! Softmax::run(&Simulator::new(), x, Tensor::row_major(&mut simulated, (2, 4)))?;
+//! assert_eq!((on_cpu, simulated), ([0.25; 8], [0.25; 8]));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! Each module builds on those above it:
+//! # Writing a kernel
 //!
-//! | module | holds |
+//! Start at [the tutorials](manual::tutorials), or at the map from [Triton](manual::triton) or from
+//! [CUTLASS, CuTe and CUDA C++](manual::cutlass). There are three levels, each written on the one below:
+//!
+//! | level | you think in | like | launch | read |
+//! |---|---|---|---|---|
+//! | [`block`] | whole tiles | Triton | safe | [block programs](manual::programs) |
+//! | [`tile`] | tiles with a thread map, pipelines, warp roles | ThunderKittens | `unsafe` | [tiles](manual::tiles) |
+//! | [`iterator`] | threads, fragments and barriers | CUTLASS | `unsafe` | [the guide](manual::guide) |
+//!
+//! [The simulator](manual::simulator) checks all three in `cargo test`. For a card, the crate `warploom-build`
+//! [compiles a kernel to PTX](manual::building_kernels), and `warploom-cuda` [launches it](manual::cuda).
+//!
+//! # Verifying a layout
+//!
+//! Layouts are written as in CuTe. [The checks](manual::checks) are exact, and also work in a `const`.
+//!
+//! ```
+//! use warploom::layout::{LayoutValue, Property};
+//!
+//! assert!(LayoutValue::of("Sw<3,3,3> o (64,8):(1,64)").check(Property::OneToOne)?.holds());
+//! let verdict = LayoutValue::of("(32,8):(1,31)").check(Property::OneToOne)?;
+//! assert_eq!(verdict.to_string(), "not one-to-one: index 31 at (31,0) and index 32 at (0,1) share offset 31");
+//! # Ok::<(), warploom::layout::LayoutError>(())
+//! ```
+//!
+//! [The algebra](manual::algebra) composes and divides layouts, counts their bank conflicts and solves for a swizzle.
+//! [A tutorial](manual::tutorials::layout) takes one from its text to a kernel.
+//!
+//! # Ready kernels
+//!
+//! [`kernel`](mod@kernel) has [GEMM](manual::gemm), and [transpose, softmax, layer norm and attention](manual::kernels).
+//! [The measurements](manual::performance) put them beside cuBLAS, cuDNN, PyTorch and OpenBLAS.
+//!
+//! # Features
+//!
+//! | feature | adds |
 //! |---|---|
-//! | [`shape`] | extents as types, and coordinates |
-//! | [`layout`] | where each element is stored, and which thread holds it |
-//! | [`tensor`] | a thread's fragment, a kernel's view and the host's matrix |
-//! | [`backend`] | what a kernel can do, and the devices that run it |
-//! | [`iterator`] | each thread's way through the tiles of a view |
-//! | [`tile`] | tiles that know their shape and thread map; `mma`; rings, roles and schedules |
-//! | [`block`] | block programs: whole tiles, no threads, and a safe launch |
-//! | [`kernel`](mod@kernel) | the ready kernels |
-//!
-//! To write a kernel, start at [`block`]. To place every thread yourself, start at [`#[kernel]`](macro@kernel) and the
-//! [`prelude`], or at the package's `docs/guide.md`.
-//! CUTLASS's names are search aliases here. The crates `warploom-build` and `warploom-cuda` compile kernels to PTX and
-//! launch them.
+//! | `std`, a default | the CPU back end, the simulator and launching. Without it the crate is `no_std` |
+//! | `ndarray` | ndarray's views as the operands of a GEMM on a CPU |
 
 #![cfg_attr(not(feature = "std"), no_std)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -136,7 +167,8 @@ pub use warploom_macros::kernel;
 /// | `tune(device, ..)` | times every choice, and returns the fastest |
 /// | `choices(device)` | lists them |
 ///
-/// For a card, the crate's build script compiles the program's module with `warploom_build::Programs`.
+/// [`Runs`](block::Runs) lists their errors. For a card, the crate's [build script](manual::building_kernels) compiles
+/// the program's module with `warploom_build::Programs`.
 ///
 /// ```
 /// use warploom::block::prelude::*;

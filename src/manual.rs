@@ -1,4 +1,4 @@
-//! The manual. These modules hold only documentation.
+//! The manual. Start at [the tutorials](tutorials). These modules hold only documentation.
 
 /// Makes a module of each page of `docs/`. Tests read the file itself, so that a failure names its line.
 macro_rules! pages {
@@ -27,9 +27,35 @@ pages! {
     gemm: "gemm.md",
     kernels: "kernels.md",
     cutlass: "cutlass.md",
+    triton: "triton.md",
     glossary: "glossary.md",
     performance: "performance.md",
     architecture: "architecture.md",
+}
+
+/// Each tutorial is one kernel that runs with no GPU, and ends with its measured speed. They read best in this order:
+///
+/// 1. [Adding vectors](tutorials::add)
+/// 2. [Softmax](tutorials::softmax)
+/// 3. [Matmul](tutorials::matmul)
+/// 4. [Attention](tutorials::attention)
+/// 5. [Your kernel in PyTorch](tutorials::pytorch)
+/// 6. [From a block program down to tiles](tutorials::tiles)
+/// 7. [Finding a race](tutorials::race)
+/// 8. [Verifying a layout, and removing its bank conflicts](tutorials::layout)
+/// 9. [Porting a CUTLASS iterator](tutorials::iterator)
+pub mod tutorials {
+    pages! {
+        add: "tutorials/add.md",
+        softmax: "tutorials/softmax.md",
+        matmul: "tutorials/matmul.md",
+        attention: "tutorials/attention.md",
+        pytorch: "tutorials/pytorch.md",
+        tiles: "tutorials/tiles.md",
+        race: "tutorials/race.md",
+        layout: "tutorials/layout.md",
+        iterator: "tutorials/iterator.md",
+    }
 }
 
 /// The kernels of the package's examples. `cargo run --release --example NAME` runs one, with no GPU.

@@ -33,28 +33,7 @@
 //!
 //! [The manual](crate::manual::programs) has whole programs, such as softmax and attention, and advice on sizes. For a
 //! card, a [build script](crate::manual::building_kernels) compiles the program to PTX.
-//!
-//! # Coming from Triton
-//!
-//! Each `tl.` and `triton.` name here is also a search alias.
-//!
-//! | Triton | here |
-//! |---|---|
-//! | `triton.jit`, `num_warps` | [`#[program]`](macro@crate::program), and its `gpu(warps = ..)` |
-//! | `tl.constexpr`, `triton.autotune` | type parameters that are [`Extent`](crate::shape::Extent)s, and [`Choice`] |
-//! | the grid, `tl.program_id` | the first [`Output`], [`Block::origin`] and [`Block::batch`] |
-//! | offsets and masks, `tl.make_block_ptr`, `tl.advance` | [`Window`], [`Window::until`], [`Window::moved`] |
-//! | `tl.range` over tiles | [`Window::across`], [`Operand::across`] |
-//! | `tl.load` | [`Input::load`], [`Input::load_or`], [`Input::gather`] |
-//! | `tl.store`, `tl.atomic_add` | [`Output::store`], [`AtomicOutput`] |
-//! | `tl.zeros`, `tl.full`, `tl.arange` | [`Tile::zeros`], [`Tile::splat`], [`Tile::from_fn`] |
-//! | `tl.expand_dims`, `x[:, None]`, `x[None, :]` | [`PerRow`], [`PerColumn`] |
-//! | comparisons, `tl.where` | [`Tile::zip_map`], [`Tile::select`], [`Tile::mask`] |
-//! | `tl.cast`, `tl.exp`, `tl.log`, `tl.maximum` | [`Tile::cast`], [`Tile::exp`], [`Tile::ln`], [`Tile::max`] |
-//! | `tl.sum`, `tl.max`, `tl.argmax`, `tl.cumsum` | the [`Lines`] that [`Tile::rows`] and [`Tile::columns`] give |
-//! | `tl.dot`, `tl.trans` | [`mma`](fn@mma), [`Tile::mma`], [`Staged::transposed`] |
-//! | `tl.make_tensor_descriptor`, `num_stages` | [`Operand`], and its `Stages` |
-//! | `tl.device_print` | [`Tile::print`] |
+//! [Coming from Triton](crate::manual::triton) maps its names to these, and says what is lacking.
 
 #![doc(alias = "triton", alias = "triton.jit", alias = "triton.language", alias = "num_warps")]
 

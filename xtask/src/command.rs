@@ -2,7 +2,7 @@
 
 use std::env;
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,6 +10,12 @@ use anyhow::{Context, Result, bail, ensure};
 /// The workspace's folder.
 pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
+}
+
+/// The folder that cargo builds in.
+pub fn target() -> Result<PathBuf> {
+    let metadata: serde_json::Value = serde_json::from_str(&cargo("metadata --format-version=1 --no-deps").text()?)?;
+    Ok(metadata["target_directory"].as_str().context("cargo named no target folder")?.into())
 }
 
 /// `program` with the arguments in `words`, to be run in the workspace's folder.

@@ -5,7 +5,7 @@ use std::{fs, thread};
 
 use anyhow::{Context, Result};
 
-use crate::command::{Run, cargo, command, root};
+use crate::command::{Run, cargo, command, root, target};
 use crate::tools::{self, Tool};
 
 const RELEASE: &str = "383440e97ec73c06b7e06b24625cc6f56774a897";
@@ -21,8 +21,7 @@ const EXAMPLES: [(&str, bool); 5] =
 const PROFILE: [&str; 4] = ["opt-level=1", "debug=false", "package.'*'.debug=false", "package.warploom.opt-level=1"];
 
 pub fn run() -> Result<()> {
-    let metadata: serde_json::Value = serde_json::from_str(&cargo("metadata --format-version=1 --no-deps").text()?)?;
-    let target = Path::new(metadata["target_directory"].as_str().context("cargo named no target folder")?);
+    let target = &target()?;
     let folder = extract_programs(target)?;
     // On a new machine the tool must be built, and the programs often leave a core idle.
     let semver_checks = thread::spawn(tools::semver_checks);

@@ -5,6 +5,7 @@ mod command;
 mod compatibility;
 mod package;
 mod ptx;
+mod reference;
 mod simd;
 mod test;
 mod tools;
@@ -17,6 +18,7 @@ usage: cargo xtask test                        run every test that needs no GPU,
        cargo xtask ptx                         print each kernel's registers, stack and spills
        cargo xtask package                     check the packages, and the template from them and from git
        cargo xtask compatibility               check that programs written for the release still work
+       cargo xtask reference                   build the reference as docs.rs does, and check its examples and links
        cargo xtask bench [NAME]                run the benchmarks, or one (cpu, gpu, layouts, programs, simulator) with arguments";
 
 fn main() -> ExitCode {
@@ -26,6 +28,7 @@ fn main() -> ExitCode {
         ["ptx"] => ptx::run(),
         ["package"] => package::run(),
         ["compatibility"] => compatibility::run(),
+        ["reference"] => reference::run(),
         ["bench"] => bench::run_all(),
         ["bench", name, ref rest @ ..] if bench::NAMES.contains(&name) => bench::run(name, rest),
         ["help" | "--help" | "-h"] => {

@@ -257,9 +257,7 @@ fn race(place: Place, scope: SyncScope, first: Form, second: Form) -> Finding {
         }
         _ if first.operation == Operation::Product => ("a wgmma and a thread", first.wait_help().unwrap_or_default()),
         _ if first.wait_help().is_some() => ("a copy and a thread", first.wait_help().unwrap_or_default()),
-        SyncScope::Cluster => {
-            ("two blocks of a cluster", "call `cluster_barrier` between them, or use an mbarrier")
-        }
+        SyncScope::Cluster => ("two blocks of a cluster", "call `cluster_barrier` between them, or use an mbarrier"),
         SyncScope::Warp => {
             ("two lanes of a warp", "lanes do not run in step: call `warp_barrier` or `barrier` between them")
         }

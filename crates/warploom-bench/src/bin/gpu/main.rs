@@ -9,6 +9,7 @@ mod examples;
 mod guide;
 mod others;
 mod peers;
+mod sample;
 mod tutorials;
 
 use std::env;
@@ -23,7 +24,6 @@ use warploom::backend::Device;
 use warploom::half::{bf16, f16};
 use warploom::kernel::{Gemm, GemmElement, Multiply, Workspace};
 use warploom::tensor::Order::{ColumnMajor, RowMajor};
-use warploom_bench::plot::{self, Series, geometric_mean};
 use warploom_bench::product::{Product, Shape};
 use warploom_bench::race::median_seconds;
 use warploom_cuda::Cuda;
@@ -62,7 +62,6 @@ struct Bench {
     cutlass: Option<Cutlass>,
     cublas: Option<Cublas>,
     flush: CudaSlice<u8>,
-    beside_cublas: Vec<Series>,
 }
 
 fn main() -> Result<()> {
@@ -71,7 +70,6 @@ fn main() -> Result<()> {
         cutlass: Cutlass::load().inspect_err(|error| println!("CUTLASS is left out: {error:#}")).ok(),
         cublas: Cublas::load(&cuda).inspect_err(|error| println!("cuBLAS is left out: {error:#}")).ok(),
         flush: cuda.stream().alloc_zeros(FLUSH_BYTES)?,
-        beside_cublas: Vec::new(),
         cuda,
     };
     println!("{}: tera-operations a second, and warploom's ratio to each peer", bench.cuda.stream().context().name()?);
@@ -86,9 +84,7 @@ fn main() -> Result<()> {
     bench.rows::<f32>("simt", &SHAPES[..6])?;
     bench.rows::<f16>("volta", &SHAPES[..3])?;
     bench.rows::<i8>("dp4a", &SHAPES[..5])?;
-    if !bench.beside_cublas.is_empty() {
-        plot::draw("gemm-cuda", "cuBLAS", &bench.beside_cublas)?;
-    }
+    bench.sample()?;
     others::run(&mut bench)
 }
 
@@ -120,15 +116,8 @@ impl Bench {
             "bf16" => (1.0, 3e-2),
             _ => (1.0, 1e-4),
         };
-        let mut ratios = Vec::new();
         for &shape in shapes {
-            let (figures, ratio) = self.row(kernel, &Product::<T>::random(shape, limit), tolerance)?;
-            println!("{label:13}{shape:28}{figures}");
-            ratios.extend(ratio);
-        }
-        if let Some(worst) = ratios.iter().copied().reduce(f64::min).filter(|_| ratios.len() > 1) {
-            println!("{label}, beside cuBLAS: mean {:.2}, worst {worst:.2}", geometric_mean(&ratios));
-            self.beside_cublas.push((label, ratios));
+            println!("{label:13}{shape:28}{}", self.row(kernel, &Product::<T>::random(shape, limit), tolerance)?.0);
         }
         Ok(())
     }

@@ -157,7 +157,8 @@ impl<'launch> Hopper for SimThread<'launch> {
 
     fn check_finished(self, site: Site, group: Option<u64>, pending: usize) {
         if group.is_some_and(|group| group + pending as u64 >= self.0.wgmma_groups.get()) {
-            let message = format!("one of the {pending} latest groups of `wgmma`, which go on, adds to this accumulator");
+            let message =
+                format!("one of the {pending} latest groups of `wgmma`, which go on, adds to this accumulator");
             self.0.fail(FindingKind::CopyInFlight, message, site, "takes them back");
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Mutex;
+use std::sync::atomic::{self, AtomicUsize};
 use std::thread::ThreadId;
 
 use warploom::backend::Ordering::{Acquire, AcquireRelease, Relaxed, Release};
@@ -118,6 +119,29 @@ fn waits_for_one_too_many<B: Backend>(thread: B, count: GlobalMut<B, u32>) {
 fn blocks_that_all_wait_are_a_deadlock() {
     let report = WaitsForOneTooMany::simulate(&Simulator::new().with_step_limit(1_000_000), 8, &mut [0]);
     assert_eq!(only(&report, Deadlock).place.unwrap().buffer, Some("count"));
+}
+
+static FAILED_TRIES: AtomicUsize = AtomicUsize::new(0);
+
+#[kernel(threads = 8)]
+fn contend<B: Backend>(_thread: B, count: GlobalMut<B, u32>, lock: GlobalMut<B, u32>, additions: u32) {
+    while lock.atomic_compare_swap(0, 1, Acquire) != 0 {
+        FAILED_TRIES.fetch_add(1, atomic::Ordering::Relaxed);
+    }
+    (0..additions).for_each(|_| count.write(count.read() + 1));
+    lock.atomic_swap(0, Release);
+}
+
+#[test]
+fn a_block_that_holds_a_lock_runs_on_while_its_other_threads_poll() {
+    for (blocks, additions) in [(20, 1), (200, 1), (20, 400)] {
+        let mut count = [0];
+        assert_clean(&Contend::simulate(&Simulator::new(), blocks, &mut count, &mut [0], additions));
+        assert_eq!(count, [8 * blocks * additions]);
+        // A few rounds of the 64 resident threads, in each of four orders, for each time that the lock is taken.
+        let tries = FAILED_TRIES.swap(0, atomic::Ordering::Relaxed) / (8 * blocks as usize);
+        assert!(tries < 4 * 64 * 2, "{tries} tries for {blocks} blocks");
+    }
 }
 
 static HOSTS: Mutex<Vec<ThreadId>> = Mutex::new(Vec::new());

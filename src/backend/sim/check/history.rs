@@ -94,7 +94,7 @@ impl AccessHistory {
     /// redundant.
     pub fn prune(&mut self, order: &HappensBefore) {
         for (&latest, earlier) in self.latest.iter().zip(&mut self.earlier) {
-            if !earlier.is_empty() && order.is_never_released(latest) {
+            if !earlier.is_empty() && order.in_this_cluster(latest) && order.is_never_released(latest) {
                 *earlier = Vec::new();
             }
         }

@@ -96,7 +96,9 @@ impl Context<'_> {
         if !spot.is_shared() {
             let activity = &mut self.machine.state.borrow_mut().activity;
             activity.has_atomics = true;
-            self.machine.is_after_atomic.set(self.machine.has_stragglers);
+            if self.machine.has_stragglers && !is_polling {
+                self.machine.is_after_atomic.set(true);
+            }
             if is_polling {
                 activity
                     .polled

@@ -79,6 +79,8 @@ struct ConcurrentRun<'a> {
     is_grouped: bool,
     /// How many times nothing could run, since a cluster last ended.
     stalls: u32,
+    /// How many of those stalls came since a parked cluster was last woken. Each makes the next retry longer.
+    retries: u32,
     turns: u64,
 }
 
@@ -108,6 +110,7 @@ pub fn run(launch: Launch<'_>, order: BlockOrder) -> Outcome {
         window,
         is_grouped: false,
         stalls: 0,
+        retries: 0,
         turns: 0,
     };
     let ending = concurrent.run().err();
@@ -141,29 +144,35 @@ impl ConcurrentRun<'_> {
     fn room(&self) -> usize {
         let shape = self.machine.launch.shape;
         let most = (MAX_LIVE_THREADS as usize / shape.cluster_threads()).max(1);
-        let doublings = self.stalls.saturating_sub(1) + u32::from(self.is_grouped);
+        // Only in descending order can a cluster rightly wait for one that has not started. A stall that a retry has
+        // ended was a wrong guess, so it takes many of those to make more room.
+        let doublings = match self.is_grouped {
+            true => self.retries.max(self.stalls / 16).max(1),
+            false => 0,
+        };
         if shape.is_cooperative { most } else { (self.window << doublings.min(16)).min(most) }
     }
 
     fn run_round(&mut self, priority: u64, slot: usize) -> Result<(), Box<Finding>> {
         let has_ended = self.grid.run_round(slot)?;
-        let RoundActivity { has_atomics, has_written, may_straggle, polled, changed } =
+        let RoundActivity { has_atomics, has_written, is_busy, may_straggle, polled, changed } =
             &self.machine.state.borrow().activity;
         for watcher in changed.iter().filter_map(|word| self.watchers.remove(word)).flatten().collect::<Vec<_>>() {
             if self.parked.remove(&watcher) {
+                self.retries = 0;
                 self.make_ready(watcher);
             }
         }
         if has_ended {
-            self.stalls = 0;
+            (self.stalls, self.retries) = (0, 0);
             return Ok(());
         }
 
         let live = &mut self.live[slot];
         live.polled.extend(polled);
-        live.spin_score +=
-            SPIN_SCORES[if !polled.is_empty() && !has_written { 0 } else { 2 - usize::from(*has_atomics) }];
-        if live.spin_score >= SPIN_SCORES[0] << (2 * self.stalls.min(6)) {
+        let only_polls = !polled.is_empty() && !has_written && !is_busy;
+        live.spin_score += SPIN_SCORES[if only_polls { 0 } else { 2 - usize::from(*has_atomics) }];
+        if live.spin_score >= SPIN_SCORES[0] << (2 * self.retries.min(6)) {
             live.spin_score = 0;
             mem::take(&mut live.polled)
                 .into_iter()
@@ -193,8 +202,9 @@ impl ConcurrentRun<'_> {
     /// a deadlock.
     fn stall(&mut self) -> Result<(), Box<Finding>> {
         let lowest = self.parked.iter().copied().min_by_key(|&slot| self.live[slot].number).expect("one is under way");
-        if self.stalls > 1 && (self.unstarted.is_empty() || self.stalls > 16) {
-            self.grid.check_progress(lowest).map_err(|deadlock| match self.unstarted.is_empty() {
+        let is_final = self.unstarted.is_empty() || self.order != BlockOrder::Descending;
+        if self.retries > if is_final { 1 } else { 16 } {
+            self.grid.check_progress(lowest).map_err(|deadlock| match is_final {
                 true => deadlock,
                 false => {
                     let message = format!("this order of blocks needs more than {MAX_LIVE_THREADS} threads at once");
@@ -208,7 +218,7 @@ impl ConcurrentRun<'_> {
             let groups = self.unstarted.make_contiguous().chunks(self.window).rev();
             self.unstarted = groups.flatten().copied().collect();
         }
-        self.stalls = self.stalls.saturating_add(1);
+        (self.stalls, self.retries) = (self.stalls.saturating_add(1), self.retries.saturating_add(1));
         mem::take(&mut self.parked).into_iter().for_each(|slot| self.make_ready(slot));
         Ok(())
     }

@@ -61,6 +61,8 @@ pub struct ClusterState {
 pub struct RoundActivity {
     pub has_atomics: bool,
     pub has_written: bool,
+    /// Whether a thread has stopped in the middle of its work, and not at a wait. It may hold the lock that others poll.
+    pub is_busy: bool,
     /// Whether a thread has stopped just short of the first plain access after an atomic operation.
     pub may_straggle: bool,
     /// The words that a thread has polled: read again and found unchanged.
@@ -193,7 +195,7 @@ impl State {
 
 impl RoundActivity {
     pub(super) fn clear(&mut self) {
-        (self.has_atomics, self.has_written, self.may_straggle) = Default::default();
+        (self.has_atomics, self.has_written, self.is_busy, self.may_straggle) = Default::default();
         self.polled.clear();
         self.changed.clear();
     }

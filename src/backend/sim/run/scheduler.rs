@@ -66,11 +66,13 @@ impl<'a> Scheduler<'a> {
         if let Some(shuffler) = &mut self.shuffler {
             shuffler.shuffle(&mut self.round);
         }
+        let mut is_busy = false;
         for turn in 0..self.round.len() {
             let (thread, start) = (self.round[turn], clock.get());
             turn_end.set(start + TURN_STEPS);
             let pause = self.fibers.run(thread)?;
             *idle_turns = if matches!(pause, Pause::Poll(..)) { *idle_turns + 1 } else { 0 };
+            is_busy |= matches!(pause, Pause::Turn(_));
             self.note(thread, pause)?;
             self.steps += clock.get() - start;
             if self.steps > launch.settings.step_limit {
@@ -78,6 +80,7 @@ impl<'a> Scheduler<'a> {
             }
         }
         self.round.clear();
+        state.borrow_mut().activity.is_busy = is_busy;
         self.ready.append(&mut state.borrow_mut().own.hopper.woken);
         match self.ready.is_empty() {
             true if self.pauses.iter().any(|pause| *pause != Pause::Finished) => Err(self.stall().stuck().into()),

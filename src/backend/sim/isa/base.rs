@@ -168,9 +168,20 @@ impl<'launch> Backend for SimThread<'launch> {
 
 /// `multiply_add` for `f32`. It is not generic, so it is compiled with this crate's optimisation and not the user's.
 fn multiply_add_f32(factor: f32, values: &[f32], sums: &mut [f32]) {
+    // Without the instruction, each element costs a call to the C library.
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("fma") {
+        #[target_feature(enable = "fma")]
+        fn with_fma(factor: f32, values: &[f32], sums: &mut [f32]) {
+            multiply_add(factor, values, sums);
+        }
+        // SAFETY: the CPU has FMA.
+        return unsafe { with_fma(factor, values, sums) };
+    }
     multiply_add(factor, values, sums);
 }
 
+#[inline(always)]
 fn multiply_add<T: Scalar>(factor: T, values: &[T], sums: &mut [T]) {
     for (sum, value) in sums.iter_mut().zip(values) {
         *sum = arithmetic::multiply_add([factor, *value, *sum], f32::mul_add, f64::mul_add);

@@ -54,13 +54,16 @@ impl Volta for SimThread<'_> {
                 f32::from_bits(lanes[quad + holder][4 * operand + index])
             })
         };
+        let row = |index: usize| along_k(0, (lane & 0b1) + (index & 0b10) + if lane < 16 { 0 } else { 4 });
+        let column = |index: usize| along_k(1, (index & 0b100) + (lane & 0b10) + (index & 0b1));
+        let before = accumulator;
         for (index, sum) in accumulator.iter_mut().enumerate() {
-            let row = (lane & 0b1) + (index & 0b10) + if lane < 16 { 0 } else { 4 };
-            let column = (index & 0b100) + (lane & 0b10) + (index & 0b1);
             // The product of two f16 is exact in f32.
-            let (a, b, before) = (along_k(0, row), along_k(1, column), *sum);
-            *sum = a.iter().zip(b).fold(before, |sum, (a, b)| sum + a * b);
-            self.0.trace_mma(site, &a, &b, [before, *sum]);
+            *sum = row(index).iter().zip(column(index)).fold(*sum, |sum, (a, b)| sum + a * b);
+        }
+        // A test inside the loop above would keep it from being vectorised.
+        if self.0.machine.launch.settings.traces_nans {
+            (0..8).for_each(|at| self.0.trace_mma(site, &row(at), &column(at), [before[at], accumulator[at]]));
         }
         accumulator
     }

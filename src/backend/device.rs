@@ -231,6 +231,7 @@ pub trait Gpu: Device {
 
 #[diagnostic::do_not_recommend]
 impl<D: Gpu, K: Entry> Launch<K> for D {
+    #[doc(hidden)]
     unsafe fn launch(&self, grid: Dim3, arguments: K::Arguments, loans: D::Loans<'_>) -> Result<D::Report, D::Error> {
         // SAFETY: the caller makes the same promise.
         unsafe { self.launch_entry::<K>(grid, arguments, loans) }

@@ -84,6 +84,7 @@ impl Span for Whole {
 impl<E: Extent> Span for E {
     type Number = E::Number;
     type IsWide = <<E::Number as Natural>::Half as Natural>::IsPositive;
+    #[doc(hidden)]
     const LENGTH: usize = {
         rule!(E::VALUE > 0, "a block's part of an output cannot be empty");
         E::VALUE

@@ -47,10 +47,12 @@ impl ReadyDevice for Cpu {
 }
 
 impl<D: Gpu> ReadyDevice for D {
+    #[doc(hidden)]
     fn transpose<T: Element>(&self, pass: Pass<'_, Self, T>) -> Launched<Self> {
         transpose::on_gpu::<D, T>(self, pass)
     }
 
+    #[doc(hidden)]
     fn normalise<T: Float, S: Statistic>(&self, job: Job<'_, Self, T>) -> Launched<Self> {
         rows::on_gpu::<D, T, S>(self, job)
     }

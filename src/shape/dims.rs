@@ -154,13 +154,16 @@ macro_rules! dim {
             type Strides = i64;
             #[doc(hidden)]
             type Leaves = U1;
+            #[doc(hidden)]
             const OUTLINE: Outline = Outline::leaf($fixed);
 
+            #[doc(hidden)]
             #[inline(always)]
             fn leaf(self, _: usize) -> i64 {
                 self.size()
             }
 
+            #[doc(hidden)]
             #[inline(always)]
             fn from_leaves(first: usize, leaf: &impl Fn(usize) -> i64) -> Self {
                 let $leaf = leaf(first);

@@ -10,6 +10,9 @@ use crate::command::{Run, cargo, root, target};
 
 const LIBRARIES: [&str; 4] = ["warploom", "warploom_build", "warploom_cuda", "warploom_macros"];
 
+const FLAGS: &str =
+    "-D warnings --cfg docsrs -Z unstable-options --extern-html-root-url bytemuck=https://docs.rs/bytemuck/1";
+
 /// How rustdoc begins the name of an item's page.
 const KINDS: [&str; 9] = ["attr.", "constant.", "derive.", "enum.", "fn.", "macro.", "struct.", "trait.", "type."];
 
@@ -20,17 +23,21 @@ const LEAST_WITH_EXAMPLES: usize = 95;
 type Pages = BTreeMap<PathBuf, String>;
 
 pub fn run() -> Result<()> {
-    let folder = target()?.canonicalize()?.join("doc");
+    // The unstable options would make cargo build every dependency again, so they get a folder of their own.
+    let build = target()?.join("reference");
     // rustdoc leaves the pages of items that are gone.
-    cargo("clean --quiet --doc").run()?;
-    cargo("doc --offline --all-features --no-deps --lib")
-        .args(LIBRARIES.map(|name| format!("--package={}", name.replace('_', "-"))))
-        .envs([("DOCS_RS", "1"), ("WARPLOOM_RUST_SRC", "/nonexistent"), ("RUSTDOCFLAGS", "-D warnings --cfg docsrs")])
-        // docs.rs runs a nightly compiler, which labels the items that need a feature.
-        .env("RUSTC_BOOTSTRAP", "warploom,warploom_cuda")
-        .run()?;
+    cargo("clean --quiet --doc").env("CARGO_TARGET_DIR", &build).run()?;
+    // A crate can link to `warploom` only if its pages are already there.
+    for library in LIBRARIES {
+        cargo(&format!("doc --all-features --no-deps --lib --package={}", library.replace('_', "-")))
+            .envs([("DOCS_RS", "1"), ("WARPLOOM_RUST_SRC", "/nonexistent"), ("RUSTDOCFLAGS", FLAGS)])
+            // docs.rs runs a nightly compiler, which labels the items that need a feature.
+            .env("RUSTC_BOOTSTRAP", LIBRARIES.join(","))
+            .env("CARGO_TARGET_DIR", &build)
+            .run()?;
+    }
 
-    let mut pages = Pages::new();
+    let (folder, mut pages) = (build.join("doc").canonicalize()?, Pages::new());
     LIBRARIES.iter().try_for_each(|name| read_all(&folder.join(name), "html", &mut pages))?;
     let mut faults = Vec::new();
     for (path, html) in &pages {
@@ -48,9 +55,7 @@ pub fn run() -> Result<()> {
 fn count_examples(pages: &Pages, library: &Path) -> Result<()> {
     let is_item =
         |path: &Path| KINDS.iter().any(|kind| path.file_name().unwrap_or_default().to_string_lossy().starts_with(kind));
-    let items = pages
-        .iter()
-        .filter(|(path, html)| path.starts_with(library) && is_item(path) && !html.contains("<title>Redirection"));
+    let items = pages.iter().filter(|(path, html)| path.starts_with(library) && is_item(path) && !is_redirection(html));
     let (with, without): (Vec<_>, Vec<_>) = items.partition(|(_, html)| html.contains("rust-example-rendered"));
     without.iter().for_each(|(path, _)| eprintln!("{} has no example", path.display()));
     let (with, all) = (with.len(), with.len() + without.len());
@@ -67,25 +72,30 @@ fn broken_in_markdown() -> Result<Vec<String>> {
     }
     let mut faults = Vec::new();
     for (path, text) in &pages {
-        let broken = between(text, "](", ')').filter(|link| !leads_somewhere(path, link, &pages));
+        let prose = String::from_iter(text.split('`').step_by(2));
+        let broken = between(&prose, "](", ')').filter(|link| !leads_somewhere(path, link, &pages));
         faults.extend(broken.map(|link| format!("{} has a broken link: {link}", path.display())));
     }
     Ok(faults)
 }
 
 fn leads_somewhere(from: &Path, link: &str, pages: &Pages) -> bool {
-    // Other sites are not asked, and rustdoc's templates hold links that a script fills in.
-    if link.contains("://") || link.contains("${") {
+    // Other sites are not asked. rustdoc has links that a script fills in, and links a hidden type to its trait's page.
+    if ["://", "${", "#associatedtype."].iter().any(|sign| link.contains(sign)) {
         return true;
     }
     let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
     let Ok(path) = if file.is_empty() { from.to_owned() } else { from.with_file_name(file) }.canonicalize() else {
         return false;
     };
-    pages.get(&path).is_none_or(|text| {
+    pages.get(&path).filter(|text| !is_redirection(text)).is_none_or(|text| {
         let mut headings = text.lines().filter(|line| line.starts_with('#'));
         anchor.is_empty() || text.contains(&format!(" id=\"{anchor}\"")) || headings.any(|line| slug(line) == anchor)
     })
+}
+
+fn is_redirection(html: &str) -> bool {
+    html.contains("<title>Redirection")
 }
 
 /// The anchor of a Markdown heading.

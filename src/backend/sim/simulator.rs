@@ -15,7 +15,7 @@ use crate::tensor::Element;
 /// A GPU simulator that runs kernels on the CPU, and checks every access for races and memory errors.
 ///
 /// As a [`Gpu`] it stands in for a card: `launch` gives `Ok` with a clean [`Report`], and `Err` with any other. The
-/// manual has a table of [its settings](crate::manual::simulator#settings).
+/// manual has a table of [its options](crate::manual::simulator#options).
 ///
 /// ```
 /// use warploom::backend::Simulator;

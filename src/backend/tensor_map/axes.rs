@@ -99,6 +99,7 @@ impl<E: Dims> MapAxes for E {
     type Extents = E;
     type OnHost<Buffer> = Tensor<Buffer, E::Dynamic>;
 
+    #[doc(hidden)]
     #[cfg(feature = "std")]
     fn into_tensor<Buffer: Deref>(
         tensor: Self::OnHost<Buffer>,

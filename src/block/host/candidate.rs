@@ -109,10 +109,12 @@ impl<P: OnCpu> Runs<P> for Cpu {
 
 #[diagnostic::do_not_recommend]
 impl<D: Gpu, P: OnGpu> Runs<P> for D {
+    #[doc(hidden)]
     fn candidates() -> &'static [Candidate<D, P::Scalars>] {
         P::candidates()
     }
 
+    #[doc(hidden)]
     fn times(&self, count: usize, launch: &mut dyn FnMut(usize)) -> Result<Vec<Duration>, D::Error> {
         self.time_each(count, launch)
     }

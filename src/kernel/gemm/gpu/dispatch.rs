@@ -59,6 +59,7 @@ macro_rules! multiply {
         impl<D: Gpu> Multiply<$element> for D {
             const KERNELS: &'static [&'static str] = &$names;
 
+            #[doc(hidden)]
             fn run<E: Fused<$element>>(
                 &self,
                 request: Request<'_, D, $element, E>,

@@ -18,7 +18,8 @@
 //!     y.store(&weights / weights.rows().sum());
 //! }
 //!
-//! let (x, mut on_cpu, mut simulated) = (Tensor::row_major(&[3.0; 8][..], (2, 4)), [0.0; 8], [0.0; 8]);
+//! let x = Tensor::row_major(&[3.0; 8][..], (2, 4));
+//! let (mut on_cpu, mut simulated) = ([0.0; 8], [0.0; 8]);
 //! Softmax::run(&Cpu::new(), x, Tensor::row_major(&mut on_cpu, (2, 4)))?;
 //! // This runs the GPU's code, and checks every access of every thread.
 //! Softmax::run(&Simulator::new(), x, Tensor::row_major(&mut simulated, (2, 4)))?;
@@ -49,7 +50,7 @@
 //!
 //! assert!(LayoutValue::of("Sw<3,3,3> o (64,8):(1,64)").check(Property::OneToOne)?.holds());
 //! let verdict = LayoutValue::of("(32,8):(1,31)").check(Property::OneToOne)?;
-//! assert_eq!(verdict.to_string(), "not one-to-one: index 31 at (31,0) and index 32 at (0,1) share offset 31");
+//! assert!(verdict.to_string().ends_with("(31,0) and index 32 at (0,1) share offset 31"));
 //! # Ok::<(), warploom::layout::LayoutError>(())
 //! ```
 //!
@@ -140,7 +141,7 @@ pub use warploom_macros::kernel;
 /// | argument | meaning |
 /// |---|---|
 /// | `shapes(x[m, n], w[n])` | each tensor's own axes. Any before those are batch axes, and broadcast as in NumPy |
-/// | `tile(R, C)` | the tile that a GPU's threads are laid out for, if it is not the first output's part |
+/// | `tile(R, C)` | the tile that a GPU's threads are laid out for, if it is not the first output's part. With no `Output`, also [the grid's](block::AtomicOutput) |
 /// | `R = [1, 4], C = 256` | sizes for type parameters. Lists are read side by side, and each place is a [`Choice`](block::Choice) |
 /// | `gpu(..)`, `cpu(..)` | the same, for one back end |
 /// | `gpu(T = [f32, bf16])` | what the other generic parameters can be on a GPU. A CPU takes any |

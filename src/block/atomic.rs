@@ -6,7 +6,7 @@ use super::handle::{Block, Call};
 use super::matrix::{GlobalMatrix, moved};
 use super::parameter::{Kind, Parameter, Role, Slot, borrows};
 use super::raw::RawTensor;
-use super::{Tile, Window};
+use super::{PerRow, Tile, Window};
 use crate::backend::AtomicElement;
 use crate::shape::Extent;
 
@@ -16,7 +16,8 @@ use crate::shape::Extent;
 /// arbitrary, so sums of floats may differ between runs. If `shapes(..)` gives it one axis it is a row, and several
 /// batches may share it.
 ///
-/// A program with no [`Output`](super::Output) has a block for each tile of its first tensor.
+/// In a program with no [`Output`](super::Output), the grid covers the function's first tensor parameter, with a block
+/// for each `tile(R, C)` of it. A vector there is one row, so `R` must then be 1, or the program does not compile.
 ///
 /// ```
 /// use warploom::block::prelude::*;
@@ -70,8 +71,44 @@ impl<B: Block, T: AtomicElement> AtomicOutput<B, T> {
         Self { matrix: self.matrix.until(window.end), ..*self }.scatter_add(&rows, &columns, tile);
     }
 
+    /// Atomically adds whole rows: row `i` of `tile` goes to row `rows[i]` of the matrix, in the columns of `window`.
+    ///
+    /// This is the backward pass of [`gather_rows`](super::Input::gather_rows). An index of -1 skips its row.
+    ///
+    /// ```
+    /// # use warploom::block::prelude::*;
+    /// # use warploom::{backend::Simulator, tensor::Tensor};
+    /// #[program(shapes(x[m, n], ids[m], table[_, n]), tile(8, 128))]
+    /// fn index_add<B: Block>(block: B, x: Input<B, f32>, ids: Input<B, i32, 1>, table: AtomicOutput<B, f32>) {
+    ///     let window = block.window::<U8, U128>();
+    ///     table.scatter_add_rows(&ids.per_row_or(window, -1), window, x.load(window) + 0.5);
+    /// }
+    ///
+    /// let (x, mut table) = (Tensor::row_major(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0][..], (3, 2)), [0.0; 6]);
+    /// let ids = Tensor::row_major(&[2, 1, 2][..], (3,));
+    /// IndexAdd::run(&Simulator::new(), x, ids, Tensor::row_major(&mut table, (3, 2)))?;
+    /// assert_eq!(table, [0.0, 0.0, 3.5, 4.5, 7.0, 9.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "index_add", alias = "embedding_backward")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn scatter_add_rows<R: Extent, C: Extent>(
+        &self,
+        rows: &PerRow<B, i32, R>,
+        window: Window<impl Extent, C>,
+        tile: Tile<B, T, R, C>,
+    ) {
+        let (origin, matrix) = (window.origin, self.matrix.until([i32::MAX, window.end[1]]));
+        let columns = Tile::from_fn(self.block, move |row, column| moved(origin, [row, column])[1]);
+        Self { matrix, ..*self }.scatter_add(&Tile::splat(self.block, rows), &columns, tile);
+    }
+
     /// Atomically adds each element of `tile` at the row and the column that `rows` and `columns` give for it.
-    #[doc(alias = "index_add", alias = "tl.atomic_add")]
+    ///
+    /// Every element is added, even one that was loaded from past a ragged edge. A plain load gives such an element the
+    /// index 0, so load the indices with a fill of -1, as by [`load_or`](super::Input::load_or).
+    #[doc(alias = "tl.atomic_add")]
     #[inline(always)]
     #[track_caller]
     pub fn scatter_add<R: Extent, C: Extent>(

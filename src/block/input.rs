@@ -130,18 +130,50 @@ impl<B: Block, T: Element> Input<B, T, 1> {
         self.block.read(Call::here(), self.matrix(), [0, index])
     }
 
-    /// Loads a column vector, with the element at the index of each row of `window`.
+    /// Loads a column vector, with the element at the index of each row of `window`, or 0 if there is none.
     #[inline(always)]
     #[track_caller]
     pub fn per_row<R: Extent>(&self, window: Window<R, impl Extent>) -> PerRow<B, T, R> {
-        self.tile(self.matrix().transposed().until([window.end[0], i32::MAX]), [window.row(), 0], T::zero())
+        self.per_row_or(window, T::zero())
     }
 
-    /// Loads a row vector, with the element at the index of each column of `window`, as for a bias.
+    /// As [`per_row`](Self::per_row), with `fill` past the vector's ends. For indices that is usually -1, as in the
+    /// example of [`scatter_add_rows`](super::AtomicOutput::scatter_add_rows).
+    #[inline(always)]
+    #[track_caller]
+    pub fn per_row_or<R: Extent>(&self, window: Window<R, impl Extent>, fill: impl Element) -> PerRow<B, T, R> {
+        let fill = self.block.convert(Call::here(), fill);
+        self.tile(self.matrix().transposed().until([window.end[0], i32::MAX]), [window.row(), 0], fill)
+    }
+
+    /// Loads a row vector, with the element at the index of each column of `window`, or 0 if there is none.
+    #[doc(alias = "bias")]
     #[inline(always)]
     #[track_caller]
     pub fn per_column<C: Extent>(&self, window: Window<impl Extent, C>) -> PerColumn<B, T, C> {
-        self.tile(self.matrix().until([i32::MAX, window.end[1]]), [0, window.column()], T::zero())
+        self.per_column_or(window, T::zero())
+    }
+
+    /// As [`per_column`](Self::per_column), with `fill` past the vector's ends.
+    ///
+    /// ```
+    /// # use warploom::block::prelude::*;
+    /// # use warploom::{backend::Simulator, tensor::Tensor};
+    /// #[program(shapes(short[_], long[_, _]))]
+    /// fn pad<B: Block>(short: Input<B, i32, 1>, long: Output<B, i32, U1, U4>) {
+    ///     long.store(short.per_column_or(long.window(), -1));
+    /// }
+    ///
+    /// let mut long = [0; 5];
+    /// Pad::run(&Simulator::new(), Tensor::row_major(&[7, 8][..], (2,)), Tensor::row_major(&mut long, (5,)))?;
+    /// assert_eq!(long, [7, 8, -1, -1, -1]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[inline(always)]
+    #[track_caller]
+    pub fn per_column_or<C: Extent>(&self, window: Window<impl Extent, C>, fill: impl Element) -> PerColumn<B, T, C> {
+        let fill = self.block.convert(Call::here(), fill);
+        self.tile(self.matrix().until([i32::MAX, window.end[1]]), [0, window.column()], fill)
     }
 
     /// Loads `N` adjacent elements for each column of `window`, and splits them into `N` row vectors.

@@ -62,9 +62,15 @@ pub trait Span: Sealed + 'static {
 /// /// Divides each row by its sum, in two passes.
 /// #[program(tile(1, 4))]
 /// fn normalise<B: Block>(block: B, x: Output<B, f32, U1, Whole>) {
-///     let (windows, mut total) = (block.window::<U1, U4>().across(0..x.columns()), PerRow::<B, f32,
-/// U1>::zeros(block));     for window in windows.clone() {         total += x.load_at(window).rows().sum();     }
-/// for window in windows {         x.store_at(window, x.load_at(window) / &total);     } }
+///     let windows = block.window::<U1, U4>().across(0..x.columns());
+///     let mut total = PerRow::<B, f32, U1>::zeros(block);
+///     for window in windows.clone() {
+///         total += x.load_at(window).rows().sum();
+///     }
+///     for window in windows {
+///         x.store_at(window, x.load_at(window) / &total);
+///     }
+/// }
 ///
 /// let mut x = [3.0; 10];
 /// Normalise::run(&Simulator::new(), Tensor::row_major(&mut x, (1, 10)))?;

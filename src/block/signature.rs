@@ -112,6 +112,12 @@ pub const fn grid_step<P: Body>() -> [usize; 2] {
         tensors = rest;
     }
     rule!(is_atomic, "a program needs an `Output` or an `AtomicOutput`");
+    rule!(
+        P::TENSORS[0].axes.len() >= 2 || TileRows::<P>::VALUE == 1,
+        "with no `Output`, the grid covers the first tensor parameter, which is one row, but the tile has {} rows: \
+         put a matrix first, or use `tile(1, ..)`",
+        TileRows::<P>::VALUE,
+    );
     [TileRows::<P>::VALUE, TileColumns::<P>::VALUE]
 }
 

@@ -60,6 +60,9 @@ pub struct Tensor<P, E, S = <E as Dims>::Strides> {
 
 impl<P, E: Dims> Tensor<P, E> {
     /// The tensor that is stored from the start of `storage` with no padding, last axis fastest.
+    ///
+    /// `extents` is a tuple of `i32`s or of [`Extent`](crate::shape::Extent)s. On the host, `storage` is a borrowed
+    /// buffer of the device: for a CPU or the simulator a slice, such as `&values[..]` of a `Vec`.
     #[inline(always)]
     pub fn row_major(storage: P, extents: E) -> Self {
         Self::new(storage, TensorLayout::row_major(extents))

@@ -33,7 +33,7 @@ pages! {
     architecture: "architecture.md",
 }
 
-/// Each tutorial is one kernel that runs with no GPU, and ends with its measured speed. They read best in this order:
+/// Each tutorial is one kernel that runs with no GPU, and ends with a note on speed. They read best in this order:
 ///
 /// 1. [Adding vectors](tutorials::add)
 /// 2. [Softmax](tutorials::softmax)

@@ -32,7 +32,7 @@ pub fn draw(name: &str, peer: &str, series: &[Series]) -> Result<()> {
         _ => String::new(),
     };
     let (mut mesh, caption) = (chart.configure_mesh(), format!("speed over {peer}: each shape, and the mean in red"));
-    mesh.disable_y_mesh().max_light_lines(0).label_style(("sans-serif", 15)).x_desc(caption).x_labels(8);
+    mesh.disable_y_mesh().light_line_style(TRANSPARENT).label_style(("sans-serif", 15)).x_desc(caption).x_labels(8);
     mesh.y_labels(rows).y_label_formatter(&name_of).x_label_formatter(&|x| format!("{:.2}", x.exp2())).draw()?;
 
     chart.draw_series([PathElement::new([(0.0, SegmentValue::Exact(0)), (0.0, SegmentValue::Last)], BLACK)])?;

@@ -14,7 +14,7 @@ fn missing_rust_src_is_named_with_the_command_that_adds_it() {
 fn a_compile_error_is_passed_on() {
     let message = refusal("needs_std.rs", "sm_70", &environment());
     assert!(message.contains("only `core` and `warploom`") && message.contains("needs_std.rs:3"), "{message}");
-    assert!(message.contains("`thread.exp2`") && !message.contains("toolchain"), "{message}");
+    assert!(message.contains("`thread.exp`") && !message.contains("toolchain"), "{message}");
 }
 
 #[test]

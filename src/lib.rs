@@ -48,8 +48,11 @@
 //! ```
 //! use warploom::layout::{LayoutValue, Property};
 //!
-//! assert!(LayoutValue::of("Sw<3,3,3> o (64,8):(1,64)").check(Property::OneToOne)?.holds());
-//! let verdict = LayoutValue::of("(32,8):(1,31)").check(Property::OneToOne)?;
+//! let swizzled = LayoutValue::of("Sw<3,3,3> o (64,8):(1,64)");
+//! assert!(swizzled.check(Property::OneToOne)?.holds());
+//!
+//! let mistyped = LayoutValue::of("(32,8):(1,31)");
+//! let verdict = mistyped.check(Property::OneToOne)?;
 //! assert!(verdict.to_string().ends_with("(31,0) and index 32 at (0,1) share offset 31"));
 //! # Ok::<(), warploom::layout::LayoutError>(())
 //! ```

@@ -4,14 +4,16 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     use warploom_build::{Kernels, Programs};
 
+    // Many of these modules have one name, so each one's PTX is given another.
+    let compile_as = |name: &str, module: &str, architecture: &str| -> Result<(), Box<dyn std::error::Error>> {
+        let ptx = Kernels::new(module).architecture(architecture).compile()?;
+        Ok(std::fs::rename(&ptx, ptx.with_file_name(format!("{name}.ptx")))?)
+    };
     for tutorial in ["iterator", "layout", "race", "tiles"] {
-        let ptx = Kernels::new(format!("tutorials/{tutorial}.rs")).architecture("sm_90a").compile()?;
-        std::fs::rename(&ptx, ptx.with_file_name(format!("tutorial_{tutorial}.ptx")))?;
+        compile_as(&format!("tutorial_{tutorial}"), &format!("tutorials/{tutorial}.rs"), "sm_90a")?;
     }
-    let ptx = Kernels::new("../../tests/tiles/kernels.rs").architecture("sm_90a").compile()?;
-    std::fs::rename(&ptx, ptx.with_file_name("tiles.ptx"))?;
-    let ptx = Kernels::new("../../tests/checker/catalogue/kernels/mod.rs").architecture("sm_90a").compile()?;
-    std::fs::rename(&ptx, ptx.with_file_name("catalogue.ptx"))?;
+    compile_as("tiles", "../../tests/tiles/kernels.rs", "sm_90a")?;
+    compile_as("catalogue", "../../tests/checker/catalogue/kernels/mod.rs", "sm_90a")?;
     for module in ["src/arguments.rs", "src/patterns.rs", "src/primitives.rs", "../../tests/vocabulary/kernels.rs"] {
         Kernels::new(module).architecture("sm_80").compile()?;
     }
@@ -26,8 +28,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for (example, architecture) in
         ["complex", "guide", "sliced_k"].map(|example| (example, "sm_70")).into_iter().chain(on_hopper)
     {
-        let ptx = Kernels::new(format!("../../examples/{example}/kernel.rs")).architecture(architecture).compile()?;
-        std::fs::rename(&ptx, ptx.with_file_name(format!("{example}.ptx")))?;
+        compile_as(example, &format!("../../examples/{example}/kernel.rs"), architecture)?;
     }
     // These take minutes, and only a release build is run.
     if std::env::var("PROFILE")? == "release" {

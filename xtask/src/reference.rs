@@ -44,8 +44,7 @@ pub fn run() -> Result<()> {
         if without_tags(html).contains("UInt&lt;UInt") {
             faults.push(format!("{} spells out a typenum integer", path.display()));
         }
-        let broken = between(html, " href=\"", '"').filter(|link| !leads_somewhere(path, link, &pages));
-        faults.extend(broken.map(|link| format!("{} has a broken link: {link}", path.display())));
+        faults.extend(broken_links(path, between(html, " href=\"", '"'), &pages));
     }
     faults.extend(broken_in_markdown()?);
     ensure!(faults.is_empty(), "{}", faults.join("\n"));
@@ -73,10 +72,14 @@ fn broken_in_markdown() -> Result<Vec<String>> {
     let mut faults = Vec::new();
     for (path, text) in &pages {
         let prose = String::from_iter(text.split('`').step_by(2));
-        let broken = between(&prose, "](", ')').filter(|link| !leads_somewhere(path, link, &pages));
-        faults.extend(broken.map(|link| format!("{} has a broken link: {link}", path.display())));
+        faults.extend(broken_links(path, between(&prose, "](", ')'), &pages));
     }
     Ok(faults)
+}
+
+fn broken_links<'a>(from: &Path, links: impl Iterator<Item = &'a str>, pages: &Pages) -> Vec<String> {
+    let broken = links.filter(|link| !leads_somewhere(from, link, pages));
+    broken.map(|link| format!("{} has a broken link: {link}", from.display())).collect()
 }
 
 fn leads_somewhere(from: &Path, link: &str, pages: &Pages) -> bool {

@@ -1,4 +1,4 @@
-//! The plots of `docs/performance.md`.
+//! The means and the plots of `docs/performance.md`.
 
 use std::env;
 use std::path::Path;
@@ -12,6 +12,12 @@ pub type Series = (String, Vec<f64>);
 /// The mean that suits ratios: half as fast on one shape cancels twice as fast on another.
 pub fn geometric_mean(ratios: &[f64]) -> f64 {
     (ratios.iter().copied().map(f64::ln).sum::<f64>() / ratios.len() as f64).exp()
+}
+
+/// The mean and the worst of some ratios, as a benchmark prints them.
+pub fn summary(ratios: &[f64]) -> String {
+    let worst = ratios.iter().copied().fold(f64::INFINITY, f64::min);
+    format!("mean {:.2}, worst {worst:.2}", geometric_mean(ratios))
 }
 
 /// Draws a row of dots for each series, as `{name}.svg` in the folder that `WARPLOOM_PLOTS` names, if it names one.

@@ -21,6 +21,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use criterion::{Criterion, Throughput};
 use warploom::half::{bf16, f16};
+use warploom_bench::plot::geometric_mean;
 use warploom_bench::product::Shape;
 use warploom_bench::race::median_seconds;
 
@@ -51,8 +52,7 @@ fn main() -> Result<()> {
                 }
             }
             if !ratios.is_empty() {
-                let mean = ratios.iter().product::<f64>().powf(1.0 / ratios.len() as f64);
-                println!("{element:5}geometric mean of the ratios: {mean:.3}\n");
+                println!("{element:5}geometric mean of the ratios: {:.3}\n", geometric_mean(&ratios));
             }
         }
     }

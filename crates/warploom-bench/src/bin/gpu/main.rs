@@ -166,11 +166,11 @@ impl Bench {
             median_seconds(rivals.len(), ROUNDS, |index| time(cuda, &mut self.flush, || run(rivals[index], &mut d)))?;
 
         let speed = |index: usize| shape.operations() / seconds[index] / 1e12;
-        let [cutlass, cublas] = [Rival::Cutlass, Rival::Cublas].map(|peer| {
-            let index = rivals.iter().position(|&rival| rival == peer);
+        let peers = [Rival::Cutlass, Rival::Cublas].map(|peer| rivals.iter().position(|&rival| rival == peer));
+        let [cutlass, cublas] = peers.map(|index| {
             index.map_or("-".into(), |index| format!("{:.1} ({:.3})", speed(index), speed(0) / speed(index)))
         });
-        let ratio = rivals.iter().position(|&rival| rival == Rival::Cublas).map(|index| speed(0) / speed(index));
+        let ratio = peers[1].map(|index| speed(0) / speed(index));
         Ok((format!("{:9.1}{cutlass:>17}{cublas:>17}", speed(0)), ratio))
     }
 }

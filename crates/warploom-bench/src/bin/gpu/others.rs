@@ -61,7 +61,9 @@ impl Others<'_> {
                 Ok(Transpose::new(cuda, Matrix::row_major(x, rows, columns))
                     .store(Matrix::row_major(y, columns, rows))?)
             };
-            self.pass("transpose", [rows, columns], launch, |x, y, row| check_transpose(x, y, row, rows))?;
+            self.pass("transpose", Some("transpose"), [rows, columns], launch, |x, y, row| {
+                check_transpose(x, y, row, rows)
+            })?;
         }
         Ok(())
     }
@@ -78,9 +80,13 @@ impl Others<'_> {
         for (name, kernel) in kernels.into_iter().filter(|_| is_wanted("guide")) {
             // SAFETY: both buffers hold the matrix, and the guide's tests find no fault in the kernel.
             let launch = |x: &CudaSlice<f32>, y: &mut CudaSlice<f32>| Ok(unsafe { kernel(cuda, grid, x, y, extent) }?);
-            self.pass(&format!("transpose, the guide's {name}"), [rows, columns], launch, |x, y, row| {
-                check_transpose(x, y, row, rows)
-            })?;
+            self.pass(
+                &format!("transpose, the guide's {name}"),
+                Some("transpose"),
+                [rows, columns],
+                launch,
+                |x, y, row| check_transpose(x, y, row, rows),
+            )?;
         }
         Ok(())
     }
@@ -97,7 +103,7 @@ impl Others<'_> {
                     _ => LayerNorm::new(cuda, x).weight(&*weight).bias(&*bias).store(y),
                 }?)
             };
-            self.pass(operation, [rows, columns], launch, |x, y, row| {
+            self.pass(operation, Some(operation), [rows, columns], launch, |x, y, row| {
                 let [x, y] = [x, y].map(|all| widen(&all[row * columns..][..columns]));
                 let expected = match operation {
                     "softmax" => softmax(&x, 1.0),
@@ -109,10 +115,11 @@ impl Others<'_> {
         Ok(())
     }
 
-    /// `check` takes the input, the result, and a row of the input.
+    /// `peer` is PyTorch's operation, if it is to be timed too. `check` takes the input, the result, and a row of the input.
     pub fn pass<T: Element + NumCast>(
         &mut self,
-        operation: &str,
+        label: &str,
+        peer: Option<&str>,
         [rows, columns]: [usize; 2],
         launch: impl Fn(&CudaSlice<T>, &mut CudaSlice<T>) -> Result<()>,
         check: impl Fn(&[T], &[T], usize) -> Result<()>,
@@ -123,8 +130,6 @@ impl Others<'_> {
         let output = cuda.download(&y)?;
         sample(rows).try_for_each(|row| check(&input, &output, row))?;
 
-        // PyTorch's operation is the part of the label before any comma. The tutorials have only the copy for a peer.
-        let peer = operation.split(',').next().filter(|peer| !peer.starts_with("tutorial"));
         let jobs = Vec::from_iter(peer.map(|peer| format!("{peer} {} {rows} {columns}", torch_name::<T>())));
         let bytes = size_of_val(&input[..]);
         let seconds = self.race(2, &jobs, |rival| {
@@ -135,7 +140,7 @@ impl Others<'_> {
             // SAFETY: both buffers are this long, and outlive the wait for the copy.
             Ok(unsafe { result::memcpy_dtod_async(to, from, bytes, stream) }?)
         })?;
-        print(&format!("{operation}:{} {rows} x {columns}", T::NAME), 2e-9 * bytes as f64, &seconds);
+        print(&format!("{label}:{} {rows} x {columns}", T::NAME), 2e-9 * bytes as f64, &seconds);
         Ok(())
     }
 

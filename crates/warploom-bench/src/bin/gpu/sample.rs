@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use warploom::half::bf16;
-use warploom_bench::plot::{self, geometric_mean};
+use warploom_bench::plot::{self, summary};
 use warploom_bench::product::Product;
 
 use crate::{Bench, is_wanted, transposed};
@@ -36,8 +36,7 @@ impl Bench {
         }
         let all = ("all".to_owned(), series.iter().flat_map(|(_, ratios)| ratios.clone()).collect());
         for (name, ratios) in series.iter().chain([&all]) {
-            let worst = ratios.iter().copied().fold(f64::INFINITY, f64::min);
-            println!("sample, {name}: mean {:.2}, worst {worst:.2}", geometric_mean(ratios));
+            println!("sample, {name}: {}", summary(ratios));
         }
         plot::draw("gemm-cuda", "cuBLAS", &series)
     }

@@ -47,7 +47,7 @@ impl Others<'_> {
         let launch = |x: &CudaSlice<bf16>, y: &mut CudaSlice<bf16>| {
             Ok(softmax::Softmax::run(cuda, Tensor::row_major(x, shape), Tensor::row_major(y, shape))?)
         };
-        self.pass("tutorial:softmax", [16384, 4096], launch, |x, y, row| {
+        self.pass("tutorial:softmax", None, [16384, 4096], launch, |x, y, row| {
             let [x, y] = [x, y].map(|all| widen(&all[row * 4096..][..4096]));
             compare::<bf16>(&y, &definitions::softmax(&x, 1.0)).map_err(Error::msg)
         })?;
@@ -57,7 +57,7 @@ impl Others<'_> {
             // SAFETY: both buffers hold the matrix, whose rows are aligned, and the tutorial's test finds no fault.
             Ok(unsafe { iterator::Repack::launch(&cuda, 16384 / 8, x, y, [16384; 2], extent) }?)
         };
-        self.pass("tutorial:iterator", [16384; 2], launch, |x: &[f16], y, row| {
+        self.pass("tutorial:iterator", None, [16384; 2], launch, |x: &[f16], y, row| {
             ensure!(x[row * 16384..][..16384] == y[row * 16384..][..16384], "row {row} is wrong");
             Ok(())
         })

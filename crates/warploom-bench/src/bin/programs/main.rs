@@ -14,7 +14,7 @@ use warploom::backend::Cpu;
 use warploom::kernel::Gemm;
 use warploom::tensor::{Float, Matrix};
 use warploom_bench::peer::Peer;
-use warploom_bench::plot::{self, geometric_mean};
+use warploom_bench::plot::{self, summary};
 
 struct Options {
     seed: u32,
@@ -102,8 +102,7 @@ fn report<D: RunsAll<T>, T: Float + num_traits::NumCast>(
         }
         for (index, how) in ["tuned", "untuned"].into_iter().enumerate().filter(|_| !options.alone) {
             let own = Vec::from_iter(ratios.iter().map(|pair| pair[index]));
-            let worst = own.iter().copied().fold(f64::INFINITY, f64::min);
-            println!("{name}, {how}: mean {:.2}, worst {worst:.2}", geometric_mean(&own));
+            println!("{name}, {how}: {}", summary(&own));
             series.extend((index == 0).then(|| (name.clone(), own)));
         }
     }

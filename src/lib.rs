@@ -108,6 +108,7 @@ pub mod tile;
 /// | `shared_bytes` | the size of a block's shared memory | 0 |
 /// | `blocks_per_sm` | how many blocks must fit on one multiprocessor, which limits registers | 1 |
 /// | `cluster` | the blocks, up to 8, that run together and reach each other's shared memory. Needs sm_90 | 1 |
+/// | `cluster_from_grid` | whether [each launch sizes the clusters](backend::Kernel::CLUSTER_FROM_GRID) instead. Needs sm_90 | `false` |
 /// | `cooperative` | whether all the blocks run at once, as a barrier across the grid needs. Not for a CPU | `false` |
 /// | `starts_early` | whether it may [overlap the launch ahead](backend::Hopper::wait_for_previous_launch). Needs sm_90 | `false` |
 ///

@@ -5,12 +5,15 @@ use core::panic::Location;
 use half::{bf16, f16};
 use typenum::{U2, U4, U8, U16};
 
-use super::{Global, Shared, Site, Volta};
+use super::{Global, Math, Shared, Site, Volta};
 use crate::rule::rule;
 use crate::shape::{Extent, Times};
-use crate::tensor::{Element, Float, Fragment};
+use crate::tensor::{Element, F8E4M3, F8E5M2, Float, Fragment};
 
-/// An operand type of Ampere's and Hopper's MMAs: `f16` or `bf16` into `f32`, or `i8` into a wrapping `i32`.
+/// An operand type of Ampere's and Hopper's MMAs: `f16`, `bf16` or FP8 into `f32`, or `i8` into a wrapping `i32`.
+///
+/// FP8 needs sm_89. A card sums its products with only about 14 bits, where the simulator keeps all 24. So start a new
+/// accumulator every 128 elements of K, and add those up yourself.
 ///
 /// ```
 /// use warploom::backend::TensorCoreElement;
@@ -30,7 +33,7 @@ pub trait TensorCoreElement: Element {
     #[doc(alias = "ElementAccumulator")]
     type Sum: Element;
 
-    /// The elements in a 32-bit register: `U2` for `f16` and `bf16`, and `U4` for `i8`.
+    /// The elements in a 32-bit register: `U2` for `f16` and `bf16`, and `U4` for `i8` and FP8.
     type PerWord: Extent;
 
     #[doc(hidden)]
@@ -42,6 +45,26 @@ pub enum Format {
     F16,
     Bf16,
     I8,
+    E4M3,
+    E5M2,
+}
+
+/// An operand type that `wgmma` multiplies by one of `Right`: its own type, or for FP8 the other format too.
+#[diagnostic::on_unimplemented(message = "tensor cores do not multiply `{Self}` by `{Right}`")]
+pub trait MultipliesWith<Right>: TensorCoreElement {
+    const FORMATS: [Format; 2];
+}
+
+impl<T: TensorCoreElement> MultipliesWith<T> for T {
+    const FORMATS: [Format; 2] = [T::FORMAT; 2];
+}
+
+impl MultipliesWith<F8E5M2> for F8E4M3 {
+    const FORMATS: [Format; 2] = [Format::E4M3, Format::E5M2];
+}
+
+impl MultipliesWith<F8E4M3> for F8E5M2 {
+    const FORMATS: [Format; 2] = [Format::E5M2, Format::E4M3];
 }
 
 macro_rules! tensor_core_elements {
@@ -59,6 +82,8 @@ tensor_core_elements! {
     f16 => f32, U2, F16;
     bf16 => f32, U2, Bf16;
     i8 => i32, U4, I8;
+    F8E4M3 => f32, U4, E4M3;
+    F8E5M2 => f32, U4, E5M2;
 }
 
 /// A back end with Ampere's `cp.async`, `ldmatrix` and `mma.m16n8`. It needs sm_80 or later.
@@ -166,7 +191,7 @@ pub trait Ampere: Volta {
     ) -> Fragment<T, N>;
 
     /// A warp's MMA, `mma.sync.aligned.m16n8k16`: adds the product of 16 rows of A and 8 columns of B to the
-    /// accumulator `sums`. For `i8` it is `m16n8k32`.
+    /// accumulator `sums`. For `i8` and FP8 it is `m16n8k32`.
     ///
     /// [`TensorOpA`](crate::layout::TensorOpA), [`TensorOpB`](crate::layout::TensorOpB) and
     /// [`TensorOpC`](crate::layout::TensorOpC) give each lane the right elements.
@@ -192,6 +217,37 @@ pub trait Ampere: Volta {
         b: Fragment<T, Times<U2, T::PerWord>>,
         sums: Fragment<T::Sum, U4>,
     ) -> Fragment<T::Sum, U4>;
+
+    /// `a * b + c` for two `f16` or two `bf16` at once, each rounded once: `fma.rn.f16x2`.
+    ///
+    /// It turns quantised weights into an MMA's operands without passing through `f32`.
+    ///
+    /// ```
+    /// # use warploom::{backend::{Ampere, Simulator}, half::f16, prelude::*, typenum::{U1, U2}};
+    /// /// Turns the low four bits of each half of a word into a number.
+    /// #[warploom::kernel(threads = 1)]
+    /// fn unpack<B: Ampere>(thread: B, word: u32, out: GlobalMut<B, f16>) {
+    ///     // These bits are 1024 plus the number.
+    ///     let biased = Fragment::<u32, U1>::from([word & 0x000f_000f | 0x6400_6400]).recast();
+    ///     let [one, bias] = [1.0, -1024.0].map(|x| Fragment::from([f16::from_f32_const(x); 2]));
+    ///     out.store::<U2>(thread.fma_pair(biased, one, bias));
+    /// }
+    ///
+    /// let mut out = [f16::ZERO; 2];
+    /// assert!(Unpack::simulate(&Simulator::new(), 1, 0x00ab_0073, &mut out).is_clean());
+    /// assert_eq!(out.map(f16::to_f32), [3.0, 11.0]);
+    /// ```
+    #[doc(alias = "__hfma2", alias = "fma.rn.f16x2", alias = "fma.rn.bf16x2")]
+    #[inline(always)]
+    fn fma_pair<T: Float + TensorCoreElement>(
+        self,
+        a: Fragment<T, U2>,
+        b: Fragment<T, U2>,
+        c: Fragment<T, U2>,
+    ) -> Fragment<T, U2> {
+        let [a, b, c] = [a, b, c].map(|pair| self.cast_all::<T, f64, U2>(pair));
+        self.cast_all(Fragment::<f64, U2>::from_fn(|index| a[index] * b[index] + c[index]))
+    }
 
     /// Rounds one MMA's accumulator to the A operand of the next, without leaving its registers.
     ///

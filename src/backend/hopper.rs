@@ -2,12 +2,14 @@
 
 use core::panic::Location;
 
+use typenum::U4;
+
 use super::products::{self, Accumulator, Product};
 use super::{Ampere, Shared, Site, TensorCoreElement};
 use crate::layout::Layout;
 use crate::rule::rule;
 use crate::shape::{Extent, MatrixCoord};
-use crate::tensor::{Fragment, View};
+use crate::tensor::{Element, Fragment, View};
 
 /// The threads in a warpgroup: four warps, of which the first has a number that is a multiple of four.
 ///
@@ -106,6 +108,45 @@ pub trait Hopper: Ampere {
     #[doc(alias = "__cluster_barrier_wait")]
     #[track_caller]
     fn cluster_barrier(self);
+
+    /// Loads 16 bytes from this address in the shared memory of block `rank`: `mapa` and `ld.shared::cluster`.
+    ///
+    /// A barrier of the cluster, or an mbarrier, must order that block's stores before the load, and the load before
+    /// that block's end.
+    ///
+    /// ```
+    /// # use warploom::{backend::{Hopper, Simulator}, prelude::*, typenum::U4};
+    /// #[warploom::kernel(threads = 32, shared_bytes = 16, cluster = 2)]
+    /// fn swap<B: Hopper>(thread: B, out: GlobalMut<B, u32>) {
+    ///     let (own, rank, is_first) = (thread.shared::<u32>(), thread.cluster_rank(), thread.thread_index() == 0);
+    ///     if is_first {
+    ///         own.store(Fragment::<u32, U4>::from([10 + rank; 4]));
+    ///     }
+    ///     thread.cluster_barrier();
+    ///     if is_first {
+    ///         out.offset(rank.into()).write(thread.load_from_block(own, 1 - rank)[0]);
+    ///     }
+    ///     thread.cluster_barrier();
+    /// }
+    ///
+    /// let mut out = [0; 2];
+    /// assert!(Swap::simulate(&Simulator::new(), 2, &mut out).is_clean());
+    /// assert_eq!(out, [11, 10]);
+    /// ```
+    #[doc(alias = "DSMEM", alias = "distributed shared memory", alias = "ld.shared::cluster")]
+    #[doc(alias = "map_shared_rank")]
+    #[inline(always)]
+    #[track_caller]
+    fn load_from_block<T: Element>(self, from: Shared<Self, T>, rank: u32) -> Fragment<T, T::PerVector> {
+        self.load_remote(Location::caller(), from.cast(), rank).recast()
+    }
+
+    #[doc(hidden)]
+    fn load_remote(self, site: Site, from: Shared<Self, u32>, rank: u32) -> Fragment<u32, U4>;
+
+    /// One `stmatrix` of four matrices, which undoes what [`load_matrices`](Ampere::load_matrices) does.
+    #[doc(hidden)]
+    fn store_matrices(self, site: Site, row: Shared<Self, u16>, words: Fragment<u32, U4>, transposed: bool);
 
     /// The warpgroup's named barrier: a [`barrier`](super::Backend::barrier) for its 128 threads alone.
     #[doc(alias = "bar.sync", alias = "NamedBarrier", alias = "named barrier")]
@@ -272,7 +313,7 @@ pub trait Hopper: Ampere {
     ///
     /// # Compile-time rules
     ///
-    /// `N` is 16, 32, 64 or 128.
+    /// `N` is a multiple of 8, up to 128.
     #[doc(alias = "warpgroup_fence_operand")]
     #[inline(always)]
     fn begin_products<T: TensorCoreElement, N: Extent>(self, sums: Fragment<T::Sum, N>) -> Accumulator<T, N> {
@@ -295,7 +336,7 @@ pub trait Hopper: Ampere {
         b: View<Shared<Self, T>, impl Layout<Coord = MatrixCoord>>,
     ) -> Accumulator<T, N> {
         let mut sums = Accumulator::new(Fragment::zero());
-        products::multiply::<Self, K, T, N, _, _, false>(Location::caller(), &mut sums, a, b);
+        products::multiply::<Self, K, T, T, N, _, _, false>(Location::caller(), &mut sums, a, b);
         sums
     }
 
@@ -311,8 +352,8 @@ pub trait Hopper: Ampere {
     /// # Compile-time rules
     ///
     /// - Both layouts are [`Swizzled`](crate::layout::Swizzled), for elements of `T`'s size.
-    /// - `K` is a positive multiple of 16, or of 32 for `i8`.
-    /// - For `i8`, both operands are K-major: their lines run along K.
+    /// - `K` is a positive multiple of 16, or of 32 for `i8` and FP8.
+    /// - For `i8` and FP8, both operands are K-major: their lines run along K.
     #[doc(alias = "wgmma", alias = "wgmma.mma_async", alias = "wgmma.fence", alias = "wgmma.commit_group")]
     #[doc(alias = "warpgroup_arrive", alias = "warpgroup_commit_batch", alias = "GMMA")]
     #[doc(alias = "ss_op_selector", alias = "GmmaDescriptor")]
@@ -324,7 +365,7 @@ pub trait Hopper: Ampere {
         a: View<Shared<Self, T>, impl Layout<Coord = MatrixCoord>>,
         b: View<Shared<Self, T>, impl Layout<Coord = MatrixCoord>>,
     ) {
-        products::multiply::<Self, K, T, N, _, _, true>(Location::caller(), sums, a, b);
+        products::multiply::<Self, K, T, T, N, _, _, true>(Location::caller(), sums, a, b);
     }
 
     /// Starts a group of `wgmma` whose A operand is in registers: the RS form.
@@ -456,6 +497,10 @@ pub trait Hopper: Ampere {
         barrier: Shared<Self, u64>,
         ranks: u16,
     );
+
+    /// Brings a panel into the L2 cache.
+    #[doc(hidden)]
+    fn bulk_prefetch(self, _map: u64, _at: &[i32]) {}
 
     #[doc(hidden)]
     fn bulk_store(self, site: Site, map: u64, at: &[i32], from: Self::SharedAddress);

@@ -45,6 +45,24 @@ pub trait Kernel: 'static {
     #[doc(alias = "__cluster_dims__", alias = "reqnctapercluster")]
     const CLUSTER: u32;
 
+    /// Whether a cluster is all the blocks along x, so that each launch picks its size, from 1 to 8. It needs sm_90.
+    ///
+    /// ```
+    /// # use warploom::{backend::{Hopper, Simulator}, prelude::*};
+    /// #[warploom::kernel(threads = 32, cluster_from_grid = true)]
+    /// fn last_rank<B: Hopper>(thread: B, out: GlobalMut<B, u32>) {
+    ///     if thread.thread_index() == 0 && thread.block_index().x + 1 == thread.grid().x {
+    ///         out.offset(thread.block_index().y.into()).write(thread.cluster_rank());
+    ///     }
+    /// }
+    ///
+    /// let mut out = [0; 2];
+    /// assert!(LastRank::simulate(&Simulator::new(), [5, 2], &mut out).is_clean());
+    /// assert_eq!(out, [4, 4]);
+    /// ```
+    #[doc(alias = "cudaLaunchAttributeClusterDimension")]
+    const CLUSTER_FROM_GRID: bool = false;
+
     /// Whether the launch is cooperative: all its blocks run at once, so that any may wait for any other.
     ///
     /// A grid that does not fit is refused.
@@ -109,6 +127,7 @@ pub const fn check_launch_bounds<K: Kernel>() {
     rule!(K::THREADS > 0, "a block of {} threads is empty", K::THREADS);
     rule!(K::BLOCKS_PER_SM > 0, "`blocks_per_sm` is {}, but must be at least 1", K::BLOCKS_PER_SM);
     rule!(K::CLUSTER >= 1 && K::CLUSTER <= 8, "a cluster is 1 to 8 blocks, not {}", K::CLUSTER);
+    rule!(K::CLUSTER == 1 || !K::CLUSTER_FROM_GRID, "`cluster` is {}, but the grid is to give it", K::CLUSTER);
     rule!(K::SHARED_BYTES <= i32::MAX as usize, "{} bytes of shared memory are 2 GiB or more", K::SHARED_BYTES);
 }
 

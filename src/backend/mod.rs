@@ -42,6 +42,7 @@ mod simd;
 mod tensor_map;
 
 pub(crate) use address::{Address, Site, Window};
+pub(crate) use ampere::MultipliesWith;
 pub use ampere::{Ampere, TensorCoreElement};
 pub use argument::KernelArgument;
 pub use atomic::{AtomicElement, Ordering, Scope};

@@ -86,6 +86,8 @@ impl Hopper for Nowhere {
     never_called! {
         cluster_rank() -> u32;
         cluster_barrier();
+        load_remote(Site, Shared<Self, u32>, u32) -> Fragment<u32, U4>;
+        store_matrices(Site, Shared<Self, u16>, Fragment<u32, U4>, bool);
         warpgroup_barrier();
         release_registers[N: Extent]();
         claim_registers[N: Extent]();

@@ -5,7 +5,7 @@ use core::panic::Location;
 
 use typenum::{U2, U4, U8};
 
-use super::ampere::Format;
+use super::ampere::{Format, MultipliesWith};
 use super::{Backend, Hopper, Pointer, Shared, Site, TensorCoreElement};
 use crate::layout::{Layout, RowMajor};
 use crate::rule::rule;
@@ -45,7 +45,7 @@ use crate::unroll;
 ///
 /// # Compile-time rules
 ///
-/// `N` is 16, 32, 64 or 128.
+/// `N` is a multiple of 8, up to 128.
 #[must_use = "the sums come back only from `finish_products`"]
 pub struct Accumulator<T, N: Extent> {
     words: Fragment<u32, N>,
@@ -57,7 +57,10 @@ pub struct Accumulator<T, N: Extent> {
 impl<T, N: Extent> Accumulator<T, N> {
     #[inline(always)]
     pub(crate) fn new(words: Fragment<u32, N>) -> Self {
-        const { rule!(matches!(N::VALUE, 16 | 32 | 64 | 128), "a thread holds 16, 32, 64 or 128 sums, not {}", N::VALUE) }
+        const {
+            let is_valid = matches!(N::VALUE, 8..=128) && N::VALUE.is_multiple_of(8);
+            rule!(is_valid, "a thread holds a multiple of 8 sums, up to 128, not {}", N::VALUE);
+        }
         Self { words, last_group: None, element: PhantomData }
     }
 
@@ -65,6 +68,15 @@ impl<T, N: Extent> Accumulator<T, N> {
     #[inline(always)]
     pub(crate) fn begin<S: Element>(thread: impl Hopper, sums: Fragment<S, N>) -> Self {
         Self::new(pin(thread, sums.recast()))
+    }
+
+    /// Lends the first `M` registers to `multiply`, as an accumulator of their own.
+    #[inline(always)]
+    pub(crate) fn with_first<M: Extent>(&mut self, multiply: impl FnOnce(&mut Accumulator<T, M>)) {
+        let mut first = Accumulator::new(self.words.part(0));
+        multiply(&mut first);
+        self.words.set_part(0, first.words);
+        self.last_group = first.last_group;
     }
 
     /// Turns the accumulator back into a fragment, while the `Pending` latest groups go on.
@@ -86,20 +98,21 @@ fn pin<B: Backend, N: Extent>(thread: B, mut words: Fragment<u32, N>) -> Fragmen
 
 /// The constant operands of a `wgmma`.
 pub trait Product {
-    const FORMAT: Format;
+    /// The formats of A and of B.
+    const FORMATS: [Format; 2];
     /// Whether the lines of A, and of B, run along M or N.
     const TRANSPOSED: [bool; 2];
 }
 
 /// The `wgmma` instructions that cover a depth of `K`, at 32 bytes each.
-struct Steps<K, T, Left, Right>(PhantomData<(K, T, Left, Right)>);
+struct Steps<K, T, U, Left, Right>(PhantomData<(K, T, U, Left, Right)>);
 
-impl<K, T: TensorCoreElement, Left: Layout, Right: Layout> Product for Steps<K, T, Left, Right> {
-    const FORMAT: Format = T::FORMAT;
+impl<K, T: MultipliesWith<U>, U, Left: Layout, Right: Layout> Product for Steps<K, T, U, Left, Right> {
+    const FORMATS: [Format; 2] = T::FORMATS;
     const TRANSPOSED: [bool; 2] = [!Left::STRIDED_FIRST, Right::STRIDED_FIRST];
 }
 
-impl<K: Extent, T: TensorCoreElement, Left: Layout, Right: Layout> Count for Steps<K, T, Left, Right> {
+impl<K: Extent, T: MultipliesWith<U>, U, Left: Layout, Right: Layout> Count for Steps<K, T, U, Left, Right> {
     const COUNT: usize = {
         let (bytes, [a, b]) = (size_of::<T>(), Self::TRANSPOSED);
         rule!(bytes == 2 || !(a || b), "a warpgroup's product needs the lines of 8-bit operands to run along K");
@@ -114,25 +127,34 @@ impl<K: Extent, T: TensorCoreElement, Left: Layout, Right: Layout> Count for Ste
 }
 
 #[inline(always)]
-pub(crate) fn multiply<B: Hopper, K: Extent, T: TensorCoreElement, N: Extent, Left, Right, const ADDS: bool>(
+pub(crate) fn multiply<
+    B: Hopper,
+    K: Extent,
+    T: MultipliesWith<U>,
+    U: Element,
+    N: Extent,
+    Left,
+    Right,
+    const ADDS: bool,
+>(
     site: Site,
     sums: &mut Accumulator<impl Sized, N>,
     a: View<Shared<B, T>, Left>,
-    b: View<Shared<B, T>, Right>,
+    b: View<Shared<B, U>, Right>,
 ) where
     Left: Layout<Coord = MatrixCoord>,
     Right: Layout<Coord = MatrixCoord>,
 {
     let (thread, first) = (a.pointer.thread(), [descriptor(a), descriptor(b)]);
     thread.open_group();
-    unroll!(B, Steps<K, T, Left, Right>, |step| {
+    unroll!(B, Steps<K, T, U, Left, Right>, |step| {
         let k = (32 * step / size_of::<T>()) as i32;
         let (in_a, in_b) = (MatrixCoord::new(0, k), MatrixCoord::new(k, 0));
         let descriptors = [descriptor_at(first[0], a, in_a), descriptor_at(first[1], b, in_b)];
         if !ADDS && step == 0 {
-            thread.wgmma::<Steps<K, T, Left, Right>, N, ADDS>(site, &mut sums.words, descriptors);
+            thread.wgmma::<Steps<K, T, U, Left, Right>, N, ADDS>(site, &mut sums.words, descriptors);
         } else {
-            thread.wgmma::<Steps<K, T, Left, Right>, N, true>(site, &mut sums.words, descriptors);
+            thread.wgmma::<Steps<K, T, U, Left, Right>, N, true>(site, &mut sums.words, descriptors);
         }
     });
     sums.last_group = Some(thread.close_group(site));
@@ -151,7 +173,8 @@ pub(crate) fn multiply_held<
     mut a: Fragment<T, M>,
     b: View<Shared<B, T>, Right>,
 ) {
-    type Held<M, T, Right> = Steps<Times<U2, M>, T, RowMajor, Right>;
+    type Held<M, T, Right> = Steps<Times<U2, M>, T, T, RowMajor, Right>;
+    const { rule!(size_of::<T>() == 2, "an operand in registers has elements of 2 bytes, not {}", size_of::<T>()) }
     let (thread, first) = (b.pointer.thread(), descriptor(b));
     let words = |a: &Fragment<T, M>, step: usize| a.part::<U8>(step).recast::<u32, U4>();
     unroll!(B, Held<M, T, Right>, |step| a.set_part::<U8>(step, pin(thread, words(&a, step)).recast()));
@@ -173,7 +196,7 @@ fn descriptor_at<P: Pointer, L: Layout>([low, high]: [u32; 2], view: View<P, L>,
 /// The two words of a matrix descriptor. It counts in 16 bytes: where the view starts, how far it is to the next panel,
 /// and how far to the next eight lines.
 #[inline(always)]
-fn descriptor<B: Hopper, T: TensorCoreElement, L: Layout>(view: View<Shared<B, T>, L>) -> [u32; 2] {
+fn descriptor<B: Hopper, T: Element, L: Layout>(view: View<Shared<B, T>, L>) -> [u32; 2] {
     let panel = const { L::VALUE.panel_bytes(size_of::<T>()) as u32 };
     let start = view.pointer.thread().shared_offset(view.pointer.address()) % (1 << 18) / 16;
     let swizzle = 8 - panel.ilog2();

@@ -183,6 +183,21 @@ impl<B: Hopper, T: Element, L: Layout<Coord = MatrixCoord>, Tile: BulkTile, Axes
         }
     }
 
+    /// Starts to bring the current tile into the L2 cache: `cp.async.bulk.prefetch.tensor`.
+    ///
+    /// It is only a hint, and races with nothing. So a kernel that `starts_early` may call it before
+    /// [`wait_for_previous_launch`](Hopper::wait_for_previous_launch), on any tensor.
+    #[doc(alias = "cp.async.bulk.prefetch.tensor")]
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        let thread = self.map.buffer().thread();
+        self.for_each_panel(
+            View::packed(thread.shared(), Tile::TILE),
+            #[inline(always)]
+            |at, _| thread.bulk_prefetch(self.map.number, at),
+        );
+    }
+
     #[inline(always)]
     fn load_to(&self, site: Site, to: View<Shared<B, T>, L>, barrier: Shared<B, u64>, ranks: u16) {
         self.for_each_panel(

@@ -7,13 +7,14 @@ use half::{bf16, f16};
 use num_traits::{One, Zero};
 use typenum::{U2, U4, U8, U16};
 
+use super::{F8E4M3, F8E5M2};
 use crate::Sealed;
 use crate::shape::Extent;
 
 /// An element type: a number that kernels can load and store.
 ///
-/// The elements are the integers of 8 to 64 bits, `f16`, `bf16`, `f32` and `f64`. Any bits are a valid value, and
-/// all-zero bits are zero.
+/// The elements are the integers of 8 to 64 bits, [`F8E4M3`], [`F8E5M2`], `f16`, `bf16`, `f32` and `f64`. Any bits are
+/// a valid value, and all-zero bits are zero.
 ///
 /// ```
 /// use warploom::{half::f16, shape::Extent, tensor::Element};
@@ -37,7 +38,7 @@ pub trait Element: Sealed + Pod + Debug + PartialEq + Zero + One + Send + Sync {
 }
 
 /// Lets a conversion pick its instructions for an [`Element`].
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ElementType {
     I8,
     U8,
@@ -47,6 +48,8 @@ pub enum ElementType {
     U32,
     I64,
     U64,
+    E4M3,
+    E5M2,
     F16,
     Bf16,
     F32,
@@ -66,7 +69,7 @@ macro_rules! elements {
     )*};
 }
 
-elements!(U16: i8 = I8, u8 = U8);
+elements!(U16: i8 = I8, u8 = U8, F8E4M3 = E4M3, F8E5M2 = E5M2);
 elements!(U8: f16 = F16, bf16 = Bf16, i16 = I16, u16 = U16);
 elements!(U4: f32 = F32, i32 = I32, u32 = U32);
 elements!(U2: f64 = F64, i64 = I64, u64 = U64);

@@ -8,6 +8,7 @@
 //! | [`Fragment`] | one thread's part of a tile, in registers |
 
 mod element;
+mod fp8;
 mod fragment;
 mod matrix;
 mod strided;
@@ -15,6 +16,7 @@ mod view;
 
 pub use element::{Element, Float, Scalar};
 pub(crate) use element::{ElementType, FloatKind, ScalarKind};
+pub use fp8::{F8E4M3, F8E5M2};
 pub use fragment::Fragment;
 pub use matrix::{Matrix, MatrixError, Order};
 pub use strided::{Storage, Tensor};

@@ -5,13 +5,16 @@ use core::marker::PhantomData;
 use typenum::{U1, U8, U40, U256, U512};
 
 use crate::backend::{Hopper, WARPGROUP_SIZE};
+use crate::layout::WARP_SIZE;
 use crate::rule::rule;
 use crate::shape::{Extent, Least, Minus, Over, Plus, Times};
 
 /// Warp specialisation: a block of one producer warpgroup and `Consumers` consumer warpgroups. It needs sm_90a.
 ///
 /// With several consumers, `setmaxnreg` leaves the producer `ProducerRegisters` for each of its threads, and the
-/// consumers share the rest of the multiprocessor's registers. The roles usually meet at a [`Ring`](super::Ring).
+/// consumers share the rest of the multiprocessor's registers. With `ProducerRegisters` of 0, the producer is one warp
+/// after the consumers, and no registers move: that suits several blocks on a multiprocessor. The roles usually meet at
+/// a [`Ring`](super::Ring).
 ///
 /// ```
 /// # use warploom::backend::{Ampere, Hopper, Kernel, Simulator};
@@ -35,7 +38,7 @@ use crate::shape::{Extent, Least, Minus, Over, Plus, Times};
 ///
 /// # Compile-time rules
 ///
-/// There are 1 to 7 consumers. With several, `ProducerRegisters` must suit
+/// There are 1 to 7 consumers. With several, `ProducerRegisters` is 0 or suits
 /// [`release_registers`](Hopper::release_registers).
 #[doc(alias = "warp specialisation", alias = "warp specialization", alias = "setmaxnreg", alias = "producer")]
 #[doc(alias = "consumer", alias = "KernelTmaWarpSpecialized")]
@@ -47,6 +50,9 @@ type RoundedDown<N> = Times<Over<N, U8>, U8>;
 /// A multiprocessor has 512 registers for each thread of a warpgroup, and a launch shares them out evenly.
 type AtLaunch<Warpgroups> = Times<RoundedDown<Over<U512, Warpgroups>>, Warpgroups>;
 
+/// The count for `setmaxnreg`, whose rule is checked even where 0 means that it does not run.
+type Kept<N> = Plus<N, Times<Minus<U1, Least<N, U1>>, U40>>;
+
 type PerConsumer<Consumers, Kept> =
     Least<RoundedDown<Over<Minus<AtLaunch<Plus<Consumers, U1>>, Kept>, Consumers>>, U256>;
 
@@ -54,23 +60,26 @@ impl<Consumers: Extent, ProducerRegisters: Extent> Roles<Consumers, ProducerRegi
     /// The threads of the block, for the kernel's `threads`.
     pub const THREADS: u32 = {
         rule!(matches!(Consumers::VALUE, 1..=7), "a block has 1 to 7 consumer warpgroups, not {}", Consumers::VALUE);
-        (1 + Consumers::VALUE as u32) * WARPGROUP_SIZE
+        Consumers::VALUE as u32 * WARPGROUP_SIZE
+            + if ProducerRegisters::VALUE == 0 { WARP_SIZE } else { WARPGROUP_SIZE }
     };
 
-    /// Splits the block: thread 0 calls `produce`, and each consumer warpgroup calls `consume` with its number from 0.
+    /// Splits the block: one thread calls `produce`, and each consumer warpgroup calls `consume` with its number from 0.
     #[inline(always)]
     #[track_caller]
     pub fn run(thread: impl Hopper, produce: impl FnOnce(), consume: impl FnOnce(u32)) {
         thread.expect_threads(Self::THREADS);
         // With one consumer, each thread already has all the registers that it can address.
-        let moves_registers = Consumers::VALUE > 1;
+        let has_lone_warp = ProducerRegisters::VALUE == 0;
+        let moves_registers = Consumers::VALUE > 1 && !has_lone_warp;
+        let producer = if has_lone_warp { Consumers::VALUE as u32 } else { 0 };
         // The shuffle shows ptxas that the whole warp agrees, so it keeps what follows from this in uniform registers.
         let warpgroup = || thread.shuffle(thread.thread_index() / WARPGROUP_SIZE, 0);
-        if warpgroup() == 0 {
+        if warpgroup() == producer {
             if moves_registers {
-                thread.release_registers::<ProducerRegisters>();
+                thread.release_registers::<Kept<ProducerRegisters>>();
             }
-            if thread.thread_index() == 0 {
+            if thread.thread_index() == producer * WARPGROUP_SIZE {
                 produce();
             }
         } else {
@@ -78,7 +87,7 @@ impl<Consumers: Extent, ProducerRegisters: Extent> Roles<Consumers, ProducerRegi
                 thread.claim_registers::<PerConsumer<Consumers, ProducerRegisters>>();
             }
             // A value kept from before the claim can be spilled.
-            consume(warpgroup() - 1);
+            consume(warpgroup() - u32::from(!has_lone_warp));
         }
     }
 }

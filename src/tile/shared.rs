@@ -1,18 +1,22 @@
 //! A tile in shared memory.
 
 use core::marker::PhantomData;
+use core::panic::Location;
+
+use typenum::{U8, U16, U64};
 
 use super::storage::{Footprint, Place};
 use super::{SharedStorage, Tile};
-use crate::backend::{Ampere, Backend, Global, Pointer, Shared};
+use crate::backend::{Ampere, Backend, Global, Hopper, Pointer, Shared, TensorCoreElement, WARPGROUP_SIZE};
 use crate::iterator::{
     Aligned, MatrixLoadIterator, PredicatedTileIterator, Predicates, RegularTileIterator, TileIterator,
     TileIteratorMut, TileOrder,
 };
-use crate::layout::{AsMatrix, AsRowMajor, Layout, MatrixLayout, Swizzled128, TensorOpOperand, ThreadMap};
+use crate::layout::{AsMatrix, AsRowMajor, Layout, MatrixLayout, Swizzled128, TensorOpOperand, ThreadMap, WarpgroupC};
 use crate::rule::rule;
-use crate::shape::{Axis, Extent, MatrixCoord, MatrixShape, PitchLinearCoord, Rows};
-use crate::tensor::{Element, View};
+use crate::shape::{Axis, Extent, MatrixCoord, MatrixShape, Over, PitchLinearCoord, Rows};
+use crate::tensor::{Element, Float, View};
+use crate::unroll;
 
 /// A tile in shared memory: `R` rows and `C` columns of `T`, in the layout `L`.
 ///
@@ -128,6 +132,22 @@ impl<B: Backend, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B
         self.moved(MatrixShape::<Height, Width>::EXTENT, [row, column])
     }
 
+    /// The first `Height` rows and `Width` columns, which need not divide the tile as a [`part`](Self::part) does.
+    ///
+    /// [`Pending::mma_into_first`](super::Pending::mma_into_first) has an example.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `Height` is at most `R`, and `Width` at most `C`.
+    #[inline(always)]
+    pub fn first<Height: Extent, Width: Extent>(self) -> SharedTile<B, T, Height, Width, L> {
+        const {
+            let fits = Height::VALUE <= R::VALUE && Width::VALUE <= C::VALUE;
+            rule!(fits, "a {} x {} tile has no first {} x {}", R::VALUE, C::VALUE, Height::VALUE, Width::VALUE);
+        }
+        SharedTile { pointer: self.pointer, layout: self.layout, origin: self.origin, shape: PhantomData }
+    }
+
     /// Loads the tile into registers, under the thread map `M`.
     #[inline(always)]
     #[track_caller]
@@ -230,6 +250,30 @@ impl<B: Ampere, T: Element, R: Extent, C: Extent, L: MatrixLayout> SharedTile<B,
         }
         const { check_shape(Self::EXTENT, M::PARTITION.in_memory_order(L::STRIDED_FIRST).tile, L::STRIDED_FIRST) }
         self.tiles::<M>().copy_async(tiles);
+    }
+}
+
+impl<B: Hopper, T: Float + TensorCoreElement, C: Extent, L: MatrixLayout> SharedTile<B, T, U64, C, L> {
+    /// Stores a warpgroup's tile of 16-bit elements by `stmatrix`, 16 bytes to a lane in either order. It needs sm_90.
+    ///
+    /// [`Pending::mma_into_first`](super::Pending::mma_into_first) has an example.
+    ///
+    /// # Compile-time rules
+    ///
+    /// `C` is a multiple of 16.
+    #[doc(alias = "stmatrix", alias = "stsm", alias = "SM90_U32x4_STSM_N", alias = "SM90_U16x8_STSM_T")]
+    #[inline(always)]
+    #[track_caller]
+    pub fn store_matrices(self, tile: Tile<B, T, WarpgroupC<C>>) {
+        const { rule!(C::VALUE.is_multiple_of(16), "`stmatrix` stores 16 columns at a time, not {}", C::VALUE % 16) }
+        let (site, index) = (Location::caller(), (tile.thread.pin(tile.thread.thread_index()) % WARPGROUP_SIZE) as i32);
+        let matrix = MatrixCoord::new(index / 32 * 16 + (index & 8), (index & 16) / 2);
+        let line = if L::STRIDED_FIRST { MatrixCoord::new(index % 8, 0) } else { MatrixCoord::new(0, index % 8) };
+        unroll!(B, Over<C, U16>, |square| {
+            let square_of_tile = self.part::<U64, U16>(0, square as u32);
+            let row = square_of_tile.pointer.offset(self.layout.offset(square_of_tile.origin + matrix + line));
+            tile.thread.store_matrices(site, row.cast(), tile.values.part::<U8>(square).recast(), !L::STRIDED_FIRST);
+        });
     }
 }
 

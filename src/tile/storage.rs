@@ -3,6 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::backend::{Backend, Pointer, Shared};
+use crate::rule::rule;
 use crate::shape::Extent;
 
 /// A type that lives in shared memory, with its size and alignment known at compile time.
@@ -202,6 +203,38 @@ impl<S: SharedStorage, N: Extent> SharedArray<S, N> {
     pub fn get(self, index: u32) -> S {
         self.place.bytes.thread().expect((index as usize) < N::VALUE, "an index lies within its array");
         S::at(self.place.after_several(index, Self::ITEM))
+    }
+
+    /// The same memory as other storage, for a use that never overlaps this one in time.
+    ///
+    /// ```
+    /// # use warploom::{backend::Simulator, half::f16, layout::TensorOpC, prelude::*, typenum::consts::*};
+    /// use warploom::tile::{SharedArray, SharedStorage, SharedTile, Tile};
+    ///
+    /// type Halves<B> = SharedArray<SharedTile<B, f16, U16, U64>, U2>;
+    ///
+    /// #[warploom::kernel(threads = 32, shared_bytes = Halves::<B>::BYTES)]
+    /// fn widen<B: Backend>(thread: B) {
+    ///     let wide: SharedTile<B, f32, U16, U64> = Halves::new(thread).reused();
+    ///     wide.store(Tile::<B, f32, TensorOpC<U16, U64>>::zero(thread));
+    /// }
+    ///
+    /// assert!(Widen::simulate(&Simulator::new(), 1).is_clean());
+    /// ```
+    ///
+    /// # Compile-time rules
+    ///
+    /// `Other` is no larger than the array, needs no more alignment, and holds no mbarrier.
+    #[doc(alias = "union")]
+    #[inline(always)]
+    pub fn reused<Other: SharedStorage<Backend = S::Backend>>(self) -> Other {
+        const {
+            let (own, other) = (Self::FOOTPRINT, Other::FOOTPRINT);
+            rule!(other.bytes <= own.bytes, "{} bytes do not fit in an array of {}", other.bytes, own.bytes);
+            let suits = other.alignment <= own.alignment && other.mbarriers == 0;
+            rule!(suits, "an array aligned to {} bytes can hold no mbarrier, nor what needs more", own.alignment);
+        }
+        Other::at(self.place)
     }
 }
 

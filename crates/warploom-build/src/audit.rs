@@ -13,11 +13,16 @@ const MOST_THREADS: u32 = 1024;
 
 /// The back end's instructions that Volta lacks, and the first architecture to have each. An architecture that ends
 /// in `a` is the only one to have it.
-const LATER_INSTRUCTIONS: [(&str, &str); 12] = [
+const LATER_INSTRUCTIONS: [(&str, &str); 17] = [
     ("cp.async", "sm_80"),
     ("ldmatrix", "sm_75"),
     ("mma.sync.aligned.m16n8", "sm_80"),
     ("cvt.rn.bf16", "sm_80"),
+    ("fma.rn.bf16x2", "sm_80"),
+    ("mma.sync.aligned.m16n8k32.row.col.f32.e4m3", "sm_89"),
+    ("mma.sync.aligned.m16n8k32.row.col.f32.e5m2", "sm_89"),
+    ("stmatrix", "sm_90"),
+    ("ld.shared::cluster", "sm_90"),
     ("cp.async.bulk", "sm_90"),
     ("mbarrier", "sm_90"),
     ("barrier.cluster", "sm_90"),

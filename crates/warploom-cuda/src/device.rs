@@ -182,15 +182,23 @@ impl<B: Buffers> Cuda<B> {
         }
         let parameters = &mut [(&raw mut arguments).cast(), maps.as_mut_ptr().cast()];
         // SAFETY: zeros are a valid attribute.
-        let mut attributes: [sys::CUlaunchAttribute; 2] = unsafe { mem::zeroed() };
+        let (mut attributes, mut count): ([sys::CUlaunchAttribute; 3], _) = (unsafe { mem::zeroed() }, 0);
         if K::STARTS_EARLY {
-            attributes[0].id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
-            attributes[0].value.programmaticStreamSerializationAllowed = 1;
+            attributes[count].id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+            attributes[count].value.programmaticStreamSerializationAllowed = 1;
+            count += 1;
         }
         if K::COOPERATIVE {
-            let attribute = &mut attributes[usize::from(K::STARTS_EARLY)];
-            attribute.id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
-            attribute.value.cooperative = 1;
+            attributes[count].id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+            attributes[count].value.cooperative = 1;
+            count += 1;
+        }
+        // A block with no cluster behaves as a cluster of one, and starts sooner.
+        if K::CLUSTER_FROM_GRID && x > 1 {
+            attributes[count].id = sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION;
+            let dimensions = &mut attributes[count].value;
+            (dimensions.clusterDim.x, dimensions.clusterDim.y, dimensions.clusterDim.z) = (x, 1, 1);
+            count += 1;
         }
         let configuration = sys::CUlaunchConfig {
             gridDimX: x,
@@ -202,7 +210,7 @@ impl<B: Buffers> Cuda<B> {
             sharedMemBytes: K::SHARED_BYTES as u32,
             hStream: self.stream().cu_stream(),
             attrs: attributes.as_mut_ptr(),
-            numAttrs: u32::from(K::STARTS_EARLY) + u32::from(K::COOPERATIVE),
+            numAttrs: count as u32,
         };
         // SAFETY: the entry point takes a parameter of this type, and then any tensor maps. The caller vouches for
         // the rest.

@@ -11,8 +11,15 @@ use crate::backend::detach;
 use crate::signature::KernelSignature;
 
 pub fn kernel(bounds: &LaunchBounds, function: &ItemFn) -> Result<TokenStream> {
-    let LaunchBounds { threads: Some(threads), shared_bytes, blocks_per_sm, cluster, cooperative, starts_early } =
-        bounds
+    let LaunchBounds {
+        threads: Some(threads),
+        shared_bytes,
+        blocks_per_sm,
+        cluster,
+        cluster_from_grid,
+        cooperative,
+        starts_early,
+    } = bounds
     else {
         return Err(Error::new(Span::call_site(), "a kernel needs the size of its blocks: `#[kernel(threads = 128)]`"));
     };
@@ -53,6 +60,7 @@ pub fn kernel(bounds: &LaunchBounds, function: &ItemFn) -> Result<TokenStream> {
             const SHARED_BYTES: usize = #shared_bytes;
             const BLOCKS_PER_SM: u32 = #blocks_per_sm;
             const CLUSTER: u32 = #cluster;
+            const CLUSTER_FROM_GRID: bool = #cluster_from_grid;
             const COOPERATIVE: bool = #cooperative;
             const STARTS_EARLY: bool = #starts_early;
             const TENSOR_MAPS: usize = #tensor_maps;

@@ -19,6 +19,7 @@ struct LaunchBounds {
     shared_bytes: Expr,
     blocks_per_sm: Expr,
     cluster: Expr,
+    cluster_from_grid: Expr,
     cooperative: Expr,
     starts_early: Expr,
 }
@@ -31,6 +32,7 @@ pub fn kernel(arguments: TokenStream, function: TokenStream) -> TokenStream {
         shared_bytes: parse_quote!(0),
         blocks_per_sm: parse_quote!(1),
         cluster: parse_quote!(1),
+        cluster_from_grid: parse_quote!(false),
         cooperative: parse_quote!(false),
         starts_early: parse_quote!(false),
     };
@@ -40,10 +42,12 @@ pub fn kernel(arguments: TokenStream, function: TokenStream) -> TokenStream {
             Some("shared_bytes") => bounds.shared_bytes = argument.value()?.parse()?,
             Some("blocks_per_sm") => bounds.blocks_per_sm = argument.value()?.parse()?,
             Some("cluster") => bounds.cluster = argument.value()?.parse()?,
+            Some("cluster_from_grid") => bounds.cluster_from_grid = argument.value()?.parse()?,
             Some("cooperative") => bounds.cooperative = argument.value()?.parse()?,
             Some("starts_early") => bounds.starts_early = argument.value()?.parse()?,
             _ => {
-                let names = "`threads`, `shared_bytes`, `blocks_per_sm`, `cluster`, `cooperative` or `starts_early`";
+                let names = "`threads`, `shared_bytes`, `blocks_per_sm`, `cluster`, `cluster_from_grid`, \
+                             `cooperative` or `starts_early`";
                 return Err(argument.error(format!("expected {names}")));
             }
         }

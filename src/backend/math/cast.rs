@@ -5,7 +5,7 @@ use half::{bf16, f16};
 
 use crate::backend::Backend;
 use crate::shape::Extent;
-use crate::tensor::{Element, ElementType, Fragment};
+use crate::tensor::{Element, ElementType, F8E4M3, F8E5M2, Fragment};
 
 #[inline(always)]
 pub(super) fn all<From: Element, To: Element, N: Extent>(
@@ -32,18 +32,22 @@ fn from_primitives<From: Element, To: Element, N: Extent>(
         thread.round_to::<f16, N>(values.map(round_to_odd)).map(cast)
     } else if const { matches!(To::ELEMENT_TYPE, ElementType::Bf16) } {
         thread.round_to::<bf16, N>(values.map(round_to_odd)).map(cast)
+    } else if const { matches!(To::ELEMENT_TYPE, ElementType::E4M3 | ElementType::E5M2) } {
+        values.map(round_to_odd).map(convert)
     } else {
         values.map(convert)
     }
 }
 
-/// `value as To`, between the types that `as` takes.
+/// `value as To`, between the types that `as` takes, and FP8 by way of `f32`.
 #[inline(always)]
 fn convert<From: Element, To: Element>(value: From) -> To {
     macro_rules! as_to {
         ($value:expr) => {{
             let value = $value;
             match To::ELEMENT_TYPE {
+                ElementType::E4M3 => cast(F8E4M3::from_f32(value as f32)),
+                ElementType::E5M2 => cast(F8E5M2::from_f32(value as f32)),
                 ElementType::I8 => cast(value as i8),
                 ElementType::U8 => cast(value as u8),
                 ElementType::I16 => cast(value as i16),
@@ -59,6 +63,8 @@ fn convert<From: Element, To: Element>(value: From) -> To {
         }};
     }
     match From::ELEMENT_TYPE {
+        ElementType::E4M3 => as_to!(cast::<From, F8E4M3>(value).to_f32()),
+        ElementType::E5M2 => as_to!(cast::<From, F8E5M2>(value).to_f32()),
         ElementType::I8 => as_to!(cast::<From, i8>(value)),
         ElementType::U8 => as_to!(cast::<From, u8>(value)),
         ElementType::I16 => as_to!(cast::<From, i16>(value)),
@@ -75,7 +81,7 @@ fn convert<From: Element, To: Element>(value: From) -> To {
 
 /// `value` if an `f32` holds it, and otherwise whichever neighbour has an odd significand.
 ///
-/// That is never a tie between two 16-bit floats, so rounding it gives what rounding `value` would.
+/// That is never a tie between two narrower floats, so rounding it gives what rounding `value` would.
 #[inline(always)]
 fn round_to_odd<T: Element>(value: T) -> f32 {
     let wide = match T::ELEMENT_TYPE {

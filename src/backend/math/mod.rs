@@ -187,7 +187,7 @@ pub trait Math: Backend {
         self.nearest_whole(x)
     }
 
-    /// Converts between any two element types as `value as To` does, `f16` and `bf16` included.
+    /// Converts between any two element types as `value as To` does, FP8, `f16` and `bf16` included.
     ///
     /// To a float, it rounds once, to nearest, ties to even. From a float to an integer, it drops the fraction and
     /// saturates, and NaN gives 0. Between integers, it wraps. On a GPU, rounding to `bf16` needs sm_80.

@@ -3,13 +3,13 @@
 use core::arch::asm;
 use core::ptr;
 
-use typenum::{U2, U4};
+use typenum::{U1, U2, U4};
 
 use super::PtxThread;
 use crate::backend::ampere::{Format, matrix_count};
 use crate::backend::{Ampere, Global, Pointer, Shared, Site, TensorCoreElement};
 use crate::shape::{Extent, Times};
-use crate::tensor::{Element, Fragment};
+use crate::tensor::{Element, Float, Fragment};
 
 impl Ampere for PtxThread {
     #[inline(always)]
@@ -112,8 +112,33 @@ impl Ampere for PtxThread {
                 Format::F16 => mma!("k16.row.col.f32.f16.f16.f32"),
                 Format::Bf16 => mma!("k16.row.col.f32.bf16.bf16.f32"),
                 Format::I8 => mma!("k32.row.col.s32.s8.s8.s32"),
+                Format::E4M3 => mma!("k32.row.col.f32.e4m3.e4m3.f32"),
+                Format::E5M2 => mma!("k32.row.col.f32.e5m2.e5m2.f32"),
             }
         }
         sums.recast()
+    }
+
+    #[inline(always)]
+    fn fma_pair<T: Float + TensorCoreElement>(
+        self,
+        a: Fragment<T, U2>,
+        b: Fragment<T, U2>,
+        c: Fragment<T, U2>,
+    ) -> Fragment<T, U2> {
+        let (a, b, c) = (a.recast::<u32, U1>()[0], b.recast::<u32, U1>()[0], c.recast::<u32, U1>()[0]);
+        let result;
+        macro_rules! fma {
+            ($type:literal) => {
+                asm!(
+                    concat!("fma.rn.", $type, " {}, {}, {}, {};"),
+                    out(reg32) result, in(reg32) a, in(reg32) b, in(reg32) c,
+                    options(pure, nomem, nostack),
+                )
+            };
+        }
+        // SAFETY: it only computes on registers.
+        unsafe { if matches!(T::FORMAT, Format::F16) { fma!("f16x2") } else { fma!("bf16x2") } }
+        Fragment::<u32, U1>::from([result]).recast()
     }
 }

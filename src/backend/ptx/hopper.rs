@@ -2,6 +2,8 @@
 
 use core::arch::asm;
 
+use typenum::U4;
+
 use super::memory::SharedAddress;
 use super::{PtxThread, wgmma};
 use crate::backend::hopper::check_registers;
@@ -58,6 +60,37 @@ impl Hopper for PtxThread {
     fn cluster_barrier(self) {
         // SAFETY: the launch vouches that the whole cluster gets here.
         unsafe { warp_asm!("barrier.cluster.arrive; barrier.cluster.wait;", options(nostack)) }
+    }
+
+    #[inline(always)]
+    fn load_remote(self, _: Site, from: Shared<Self, u32>, rank: u32) -> Fragment<u32, U4> {
+        let (a, b, c, d);
+        // SAFETY: the launch vouches for the address, and that the block is running.
+        unsafe {
+            asm!(
+                "{{ .reg .b32 remote; mapa.shared::cluster.u32 remote, {}, {};",
+                "ld.shared::cluster.v4.b32 {{{}, {}, {}, {}}}, [remote]; }}",
+                in(reg32) from.address().0, in(reg32) rank, out(reg32) a, out(reg32) b, out(reg32) c, out(reg32) d,
+                options(nostack, readonly),
+            );
+        }
+        [a, b, c, d].into()
+    }
+
+    #[inline(always)]
+    fn store_matrices(self, _: Site, row: Shared<Self, u16>, words: Fragment<u32, U4>, transposed: bool) {
+        macro_rules! store {
+            ($form:literal) => {
+                warp_asm!(
+                    concat!("stmatrix.sync.aligned.m8n8.x4", $form, ".shared.b16 [{}], {{{}, {}, {}, {}}};"),
+                    in(reg32) row.address().0,
+                    in(reg32) words[0], in(reg32) words[1], in(reg32) words[2], in(reg32) words[3],
+                    options(nostack),
+                )
+            };
+        }
+        // SAFETY: the launch vouches for the addresses, and that the whole warp gets here.
+        unsafe { if transposed { store!(".trans") } else { store!("") } }
     }
 
     #[inline(always)]
@@ -275,6 +308,21 @@ impl Hopper for PtxThread {
                 by_rank!(at, load!(".multicast::cluster", ", {}", ranks))
             }
         }
+    }
+
+    #[inline(always)]
+    fn bulk_prefetch(self, map: u64, at: &[i32]) {
+        macro_rules! prefetch {
+            ($rank:literal, $coordinate:literal, [$($axis:ident)*],) => {
+                asm!(
+                    concat!("cp.async.bulk.prefetch.tensor.", $rank, ".L2.global [{}, ", $coordinate, "];"),
+                    in(reg64) tensor_map(map), $(in(reg32) $axis,)*
+                    options(nostack),
+                )
+            };
+        }
+        // SAFETY: it is only a hint, and the map keeps to its buffer.
+        unsafe { by_rank!(at, prefetch!()) }
     }
 
     #[inline(always)]

@@ -13,12 +13,14 @@
 //! | [`Warp`](super::Warp) | `shuffle`, `warp_barrier` | `shfl.sync.idx`, `bar.warp.sync` |
 //! | [`Volta`](super::Volta) | `mma_m8n8k4` | `mma.sync.aligned.m8n8k4` |
 //! | [`Ampere`](super::Ampere) | `copy_async`, `load_matrices`, `mma_m16n8` | `cp.async`, `ldmatrix`, `mma.sync.aligned.m16n8` |
+//! | | `fma_pair` | `fma.rn.f16x2`, `fma.rn.bf16x2` |
 //! | [`Hopper`](super::Hopper) | `init_phases`, `arrive`, `wait_for_phase` | `mbarrier.init`, `.arrive`, `.try_wait` |
 //! | | `multiply_async`, `wait_for_products` | `wgmma.mma_async`, `wgmma.wait_group` |
 //! | | `cluster_barrier`, `fence_stores` | `barrier.cluster`, `fence.proxy.async` |
+//! | | `load_from_block` | `mapa`, `ld.shared::cluster` |
 //! | | `release_registers`, `claim_registers` | `setmaxnreg` |
 //! | | `allow_next_launch`, `wait_for_previous_launch` | `griddepcontrol` |
-//! | [`BulkTileIterator`](crate::iterator::BulkTileIterator) | `load`, `store` | `cp.async.bulk.tensor` |
+//! | [`BulkTileIterator`](crate::iterator::BulkTileIterator) | `load`, `store`, `prefetch` | `cp.async.bulk.tensor`, `cp.async.bulk.prefetch.tensor` |
 
 /// `asm!` for an instruction that a whole warp must reach together.
 ///
@@ -87,7 +89,7 @@ pub unsafe fn enter<K: RunsOn<PtxThread>>(arguments: K::Arguments) {
     // An mbarrier needs cluster scope, which is slower, only in a kernel with clusters. ptxas folds the predicate.
     // SAFETY: it only declares and sets a register.
     unsafe {
-        asm!(".reg .pred warploom_clustered; setp.gt.u32 warploom_clustered, {}, 1;", const K::CLUSTER, options(nostack));
+        asm!(".reg .pred warploom_clustered; setp.gt.u32 warploom_clustered, {}, 0;", const (K::CLUSTER > 1 || K::CLUSTER_FROM_GRID) as u8, options(nostack));
     }
     // A barrier whose number is in a register takes all 16 of them, which limits the blocks on a multiprocessor.
     // SAFETY: it only declares and sets a register.

@@ -245,7 +245,7 @@ impl<K: Simulated> Simulates<K> for Simulator {
     fn run(&self, grid: Dim3, arguments: K::Arguments, loans: Loans<'_>) -> Report {
         let shape = Shape {
             grid,
-            cluster: K::CLUSTER as usize,
+            cluster: if K::CLUSTER_FROM_GRID { grid.x } else { K::CLUSTER } as usize,
             threads: K::THREADS as usize,
             shared_bytes: K::SHARED_BYTES,
             blocks_per_sm: K::BLOCKS_PER_SM as usize,

@@ -21,12 +21,12 @@ use crate::tensor::{Element, Fragment};
 ///
 /// | accumulator's map | back end | instruction | elements | `Left` | `Right` |
 /// |---|---|---|---|---|---|
-/// | [`WarpgroupC`] | `Hopper`, sm_90a | `wgmma` | `f16`, `bf16`, `i8` | shared, or registers (16-bit) | shared |
-/// | [`TensorOpC`] | `Ampere`, sm_80 | `mma.sync` | `f16`, `bf16`, `i8` | shared or registers | shared or registers |
+/// | [`WarpgroupC`] | `Hopper`, sm_90a | `wgmma` | `f16`, `bf16`, `i8`, FP8 | shared, or registers (16-bit) | shared |
+/// | [`TensorOpC`] | `Ampere`, sm_80 | `mma.sync` | `f16`, `bf16`, `i8`; FP8 on sm_89 | shared or registers | shared or registers |
 /// | [`VoltaC`] | `Volta`, sm_70 | `mma.m8n8k4` | `f16` | shared | shared |
 /// | any other | any | FMAs | any, cast to `S` | shared | shared |
 ///
-/// With `wgmma`, a left operand in registers has a `WarpgroupC` map too.
+/// With `wgmma`, a left operand in registers has a `WarpgroupC` map too, and the two formats of FP8 may be mixed.
 ///
 /// [`WarpgroupC`]: crate::layout::WarpgroupC
 /// [`TensorOpC`]: crate::layout::TensorOpC

@@ -92,6 +92,9 @@ impl Ampere for SimThread<'_> {
 
 fn multiply(site: Site, context: &Context<'_>, format: Format, [a, b]: [&[u8]; 2], accumulator: &mut [u32]) {
     context.require_instruction(site, "mma.m16n8", Architecture::Sm80);
+    if matches!(format, Format::E4M3 | Format::E5M2) {
+        context.require_instruction(site, "mma.m16n8k32.f32", Architecture::Sm89);
+    }
     context.require_lane(site, LANES - 1);
     let mut own = Operand::default();
     bytes_of_mut(&mut own)[..16].copy_from_slice(a);

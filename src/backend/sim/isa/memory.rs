@@ -213,7 +213,7 @@ impl SimAddress<'_> {
         access
     }
 
-    fn store_bytes(self, site: Site, element_bytes: usize, from: &[u8], enabled: bool) {
+    pub(super) fn store_bytes(self, site: Site, element_bytes: usize, from: &[u8], enabled: bool) {
         let enabled = self.predicate(site, enabled);
         if let Some(access) = self.issue(site, Operation::Store, element_bytes, from.len(), enabled) {
             let (machine, before) = (self.context.machine, &mut [0; 16][..from.len()]);

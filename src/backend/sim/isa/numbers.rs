@@ -5,13 +5,14 @@ use half::{bf16, f16};
 use crate::backend::Site;
 use crate::backend::ampere::Format;
 use crate::backend::sim::run::Context;
+use crate::tensor::{F8E4M3, F8E5M2};
 
 /// A row of A or a column of B: the elements along K that one MMA takes. A 16-bit format uses only the first half.
 pub type Line = [f32; 32];
 
 impl Format {
     pub(super) fn bytes(self) -> usize {
-        if self == Self::I8 { 1 } else { 2 }
+        if matches!(self, Self::F16 | Self::Bf16) { 2 } else { 1 }
     }
 
     /// The elements in `bytes`, each of which an `f32` holds exactly.
@@ -20,6 +21,8 @@ impl Format {
             Self::F16 => f16::from_ne_bytes([element[0], element[1]]).to_f32(),
             Self::Bf16 => bf16::from_ne_bytes([element[0], element[1]]).to_f32(),
             Self::I8 => element[0].cast_signed().into(),
+            Self::E4M3 => F8E4M3::from_bits(element[0]).to_f32(),
+            Self::E5M2 => F8E5M2::from_bits(element[0]).to_f32(),
         })
     }
 
@@ -29,7 +32,7 @@ impl Format {
         match self {
             // A dot product of `i8` stays under 2^20, and so is exact in `f32`.
             Self::I8 => sum.wrapping_add_signed(products.sum::<f32>() as i32),
-            _ => products.take(16).fold(f32::from_bits(sum), |sum, product| sum + product).to_bits(),
+            _ => products.take(32 / self.bytes()).fold(f32::from_bits(sum), |sum, product| sum + product).to_bits(),
         }
     }
 }

@@ -25,6 +25,7 @@ pub enum Collective {
     Shuffle { bytes: u8 },
     VoltaMma { crosswise: [bool; 2] },
     MatrixLoad { matrices: u8, transposed: bool },
+    MatrixStore { transposed: bool },
     Mma,
     Wgmma { descriptors: [u64; 2] },
     WgmmaWait,

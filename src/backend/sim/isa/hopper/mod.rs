@@ -3,11 +3,14 @@
 mod dependent_launch;
 mod laps;
 mod mbarrier;
+mod shared;
 mod tma;
 mod wgmma;
 
 use std::collections::{BTreeMap, HashMap};
 use std::panic::Location;
+
+use typenum::U4;
 
 use super::memory::SimAddress;
 use crate::backend::hopper::check_registers;
@@ -29,6 +32,8 @@ pub struct HopperState {
     pub woken: Vec<usize>,
     /// Each thread's last arrival at an mbarrier of another block, by the thread and that block's rank.
     remote_arrivals: BTreeMap<(usize, usize), Access>,
+    /// Each thread's last load from another block, by the same key.
+    remote_loads: BTreeMap<(usize, usize), Access>,
     /// The TMA stores in flight, by thread.
     stores: BTreeMap<usize, tma::StoreQueue>,
     /// Each warpgroup's `wgmma` state, by its first thread.
@@ -38,19 +43,23 @@ pub struct HopperState {
 }
 
 impl HopperState {
-    /// At the end of a cluster, finds a TMA copy or a remote arrival that may outlive the shared memory that it
+    /// At the end of a cluster, finds a TMA copy or a remote access that may outlive the shared memory that it
     /// accesses.
     pub fn unfinished(&self, shape: Shape, checker: &Checker) -> Option<Finding> {
         let loads = self.barriers.values().filter_map(mbarrier::Mbarrier::oldest_load);
         let copy = loads.chain(self.stores.values().filter_map(tma::StoreQueue::oldest)).next();
         let copy = copy.map(|copy| (copy, "a block ends while a TMA copy is in flight", "wait for the copy first"));
-        let stray = self.remote_arrivals.values().find(|arrival| {
-            let mut hosts = shape.members(Team::Block, arrival.spot.buffer * shape.threads);
-            !hosts.any(|host| checker.order.precedes(arrival.stamp, host))
-        });
-        let message = "a thread arrives at a barrier in a block that may have ended";
-        let (access, message, help) = copy.or(stray
-            .map(|&arrival| (arrival, message, "have that block wait for the phase, or end with `cluster_barrier`")))?;
+        let stray = |accesses: &BTreeMap<_, Access>, message| {
+            let is_stray = |access: &&Access| {
+                let mut hosts = shape.members(Team::Block, access.spot.buffer * shape.threads);
+                !hosts.any(|host| checker.order.precedes(access.stamp, host))
+            };
+            let help = "have that block wait for the phase, or end with `cluster_barrier`";
+            accesses.values().find(is_stray).map(|&access| (access, message, help))
+        };
+        let (access, message, help) = copy
+            .or_else(|| stray(&self.remote_arrivals, "a thread arrives at a barrier in a block that may have ended"))
+            .or_else(|| stray(&self.remote_loads, "a thread loads from a block that may have ended"))?;
         Some(Finding::new(FindingKind::EarlyExit, message).seen_by([checker.witness(access.stamp)]).with_help(help))
     }
 }
@@ -68,6 +77,14 @@ impl<'launch> Hopper for SimThread<'launch> {
     fn cluster_barrier(self) {
         self.0.step_on_hopper(Location::caller(), "barrier.cluster");
         self.0.barrier(Location::caller(), Team::Cluster);
+    }
+
+    fn load_remote(self, site: Site, from: Shared<Self, u32>, rank: u32) -> Fragment<u32, U4> {
+        shared::load_remote(site, from.address(), rank as usize).into()
+    }
+
+    fn store_matrices(self, site: Site, row: Shared<Self, u16>, words: Fragment<u32, U4>, transposed: bool) {
+        shared::store_matrices(site, row.address(), &words, transposed);
     }
 
     fn warpgroup_barrier(self) {
@@ -172,11 +189,11 @@ impl<'launch> Hopper for SimThread<'launch> {
         if !ADDS {
             words.fill(0);
         }
-        wgmma::multiply(site, self.0, P::FORMAT, P::TRANSPOSED, descriptors, None, words);
+        wgmma::multiply(site, self.0, P::FORMATS, P::TRANSPOSED, descriptors, None, words);
     }
 
     fn wgmma_held<P: Product, N: Extent>(self, site: Site, words: &mut Fragment<u32, N>, a: [u32; 4], b: u64) {
-        wgmma::multiply(site, self.0, P::FORMAT, P::TRANSPOSED, [0, b], Some(a), words);
+        wgmma::multiply(site, self.0, P::FORMATS, P::TRANSPOSED, [0, b], Some(a), words);
     }
 
     fn bulk_load(

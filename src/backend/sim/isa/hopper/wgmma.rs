@@ -47,20 +47,21 @@ fn meet(site: Site, context: &Context<'_>, name: &str, collective: Collective) -
 pub fn multiply(
     site: Site,
     context: &Context<'_>,
-    format: Format,
+    formats: [Format; 2],
     transposed: [bool; 2],
     descriptors: [u64; 2],
     register_a: Option<[u32; 4]>,
     accumulator: &mut [u32],
 ) {
     if let Some(words) = register_a {
-        gather_register_a(context, format, words);
+        gather_register_a(context, formats[0], words);
     }
     let (leader, is_first) = meet(site, context, "wgmma", Collective::Wgmma { descriptors });
     if is_first {
         let (extents, mut reads) = ([ROWS, 2 * accumulator.len()], Vec::new());
         let mut read = |operand: usize| {
-            read_operand(site, context, format, transposed[operand], descriptors[operand], extents[operand], &mut reads)
+            let (format, descriptor) = (formats[operand], descriptors[operand]);
+            read_operand(site, context, format, transposed[operand], descriptor, extents[operand], &mut reads)
         };
         let (a, b) = (register_a.is_none().then(|| read(0)), read(1));
         let State { checker, own: ClusterState { hopper, .. }, .. } = &mut *context.machine.state.borrow_mut();
@@ -83,7 +84,7 @@ pub fn multiply(
         let (row, column) = (16 * warp + lane / 4 + 8 * (index / 2 % 2), 8 * (index / 4) + 2 * (lane % 4) + index % 2);
         // A thread that is unwinding did not wait for the others, so there may be no operands.
         if let Some((a, b)) = a.get(row).zip(b.get(column)) {
-            context.accumulate(site, format, sum, a, b);
+            context.accumulate(site, formats[0], sum, a, b);
         }
     }
 }

@@ -259,6 +259,14 @@ pub trait Hopper: Ampere {
     #[track_caller]
     fn arrive_relaxed(self, barrier: Shared<Self, u64>, rank: u32);
 
+    /// A release at the block's scope, which waits for no store to global memory even in a cluster.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    fn arrive_locally(self, barrier: Shared<Self, u64>) {
+        self.arrive(barrier, self.cluster_rank());
+    }
+
     /// A relaxed arrival at this block's mbarrier, if `condition` holds. It is predicated, since ptxas would take a
     /// loop that ends in a branch for divergent.
     #[doc(hidden)]

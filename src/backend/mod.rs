@@ -21,6 +21,8 @@ mod ampere;
 mod argument;
 mod arithmetic;
 mod atomic;
+#[cfg(feature = "std")]
+pub(crate) mod borrowed;
 mod capability;
 #[cfg(feature = "std")]
 mod device;

@@ -98,8 +98,8 @@ macro_rules! borrows {
         type OnHost<'a, D: crate::backend::Device> = &'a $($mutable)? D::Buffer<T>;
 
         #[cfg(feature = "std")]
-        fn borrow<'a, D: crate::backend::Device>(buffer: Self::OnHost<'a, D>) -> super::host::Borrowed<'a, D, T> {
-            super::host::Borrowed::$loan(buffer)
+        fn borrow<'a, D: crate::backend::Device>(buffer: Self::OnHost<'a, D>) -> crate::backend::borrowed::Borrowed<'a, D, T> {
+            crate::backend::borrowed::Borrowed::$loan(buffer)
         }
     };
 }
@@ -135,7 +135,7 @@ pub trait Parameter<B: Block>: Sized {
     #[cfg(feature = "std")]
     fn borrow<'a, D: crate::backend::Device>(
         buffer: Self::OnHost<'a, D>,
-    ) -> super::host::Borrowed<'a, D, Self::Element>;
+    ) -> crate::backend::borrowed::Borrowed<'a, D, Self::Element>;
 
     /// Finds the block's share of `tensor`.
     fn prepare(block: B, _: Call, tensor: &RawTensor, slot: Slot) -> Self::State;

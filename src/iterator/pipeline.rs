@@ -167,6 +167,14 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
         self.barriers.thread().arrive(self.free(), rank);
     }
 
+    /// [Releases](Self::release) the stage to this block's own producer, which in a cluster is much quicker.
+    #[inline(always)]
+    #[track_caller]
+    pub fn release_locally(&self) {
+        self.barriers.thread().fence_stores();
+        self.barriers.thread().arrive_locally(self.free());
+    }
+
     /// Releases a stage that only `wgmma` has read, by [`arrive_relaxed`](Hopper::arrive_relaxed) and with no proxy
     /// fence.
     ///

@@ -17,7 +17,9 @@ mod transpose;
 
 pub use gemm::{Activation, Epilogue, Fused, GemmElement, Position};
 #[cfg(feature = "std")]
-pub use gemm::{Gemm, GemmError, GemmInput, GemmOutput, Multiply, Operand, Outcome, Prepacked, Workspace};
+pub use gemm::{
+    Gemm, GemmError, GemmInput, GemmOutput, Int4, Int4Weights, Multiply, Operand, Outcome, Plan, Prepacked, Workspace,
+};
 #[cfg(feature = "std")]
 pub use {
     crate::backend::error::KernelError,
@@ -35,6 +37,7 @@ pub mod internal {
     pub use half::{bf16, f16};
     pub use typenum::{U1, U2, U4, U8, U16, U64, U128};
 
+    pub use super::Activation;
     pub use super::attention::{AmpereAttention, HopperAttention};
     pub use super::gemm::gpu::*;
     #[cfg(feature = "std")]
@@ -43,4 +46,5 @@ pub mod internal {
     pub use super::transpose::{ByElement, ByVector};
     pub use crate::iterator::{Aligned, AnyAlignment};
     pub use crate::layout::{ColumnMajor, RowMajor};
+    pub use crate::tensor::{F8E4M3, F8E5M2};
 }

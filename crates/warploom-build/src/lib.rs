@@ -120,6 +120,14 @@ impl Kernels {
         Ok(output)
     }
 
+    /// Also returns the symbol of each entry point, with a module that has that one alone.
+    #[doc(hidden)]
+    pub fn compile_entries(&self) -> Result<Vec<(String, String)>, Error> {
+        let (ptx, output) = self.for_build_script()?;
+        write_once(&output, &ptx)?;
+        Ok(ptx::modules(&ptx).into_iter().map(|(entry, module)| (entry.name.to_owned(), module)).collect())
+    }
+
     /// Builds the PTX for a build script, and returns it with the path to write it to.
     fn for_build_script(&self) -> Result<(String, PathBuf), Error> {
         for variable in [environment::RUST_SRC, environment::RUSTFLAGS, environment::TOOLCHAIN] {

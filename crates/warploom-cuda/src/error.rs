@@ -57,7 +57,7 @@ impl fmt::Display for CudaError {
             Self::MissingKernel(symbol) if symbol.starts_with(RESERVED) && !symbol.starts_with(FUSED) => {
                 write!(
                     formatter,
-                    "no module has the kernel `{symbol}`: turn on warploom-cuda's feature `ready-kernels`"
+                    "no module has the kernel `{symbol}`: turn on warploom-cuda's feature for it, or `ready-kernels` for all"
                 )
             }
             Self::MissingKernel(symbol) => {

@@ -11,8 +11,8 @@ use warploom::backend::Entry;
 
 use crate::{CudaError, programs};
 
-/// The PTX of each ready kernel, after the prefix of its entry points' names.
-const READY: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/ready.rs"));
+/// The symbol of each ready kernel, with its PTX.
+static READY: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/ready.rs"));
 
 /// The prefix of every ready kernel's name.
 pub const RESERVED: &str = "warploom_";
@@ -22,7 +22,6 @@ pub const FUSED: &str = "warploom_fused_";
 
 #[derive(Debug, Default)]
 pub struct Modules {
-    ready: [Option<Arc<CudaModule>>; READY.len()],
     added: Vec<Arc<CudaModule>>,
     epilogues: Vec<Arc<CudaModule>>,
     functions: HashMap<TypeId, CudaFunction>,
@@ -61,15 +60,10 @@ impl Modules {
     }
 
     /// A ready kernel never comes from an added module, since its safe wrapper trusts its code.
-    fn find(&mut self, context: &Arc<CudaContext>, symbol: &'static str) -> Result<CudaFunction, CudaError> {
+    fn find(&self, context: &Arc<CudaContext>, symbol: &'static str) -> Result<CudaFunction, CudaError> {
         context.bind_to_thread()?;
-        let modules = match READY.iter().position(|(prefix, _)| symbol.starts_with(prefix)) {
-            Some(index) => {
-                if self.ready[index].is_none() {
-                    self.ready[index] = Some(load(context, READY[index].1)?);
-                }
-                self.ready[index].as_slice()
-            }
+        let modules = match READY.iter().find(|(ready, _)| *ready == symbol) {
+            Some((_, ptx)) => return Ok(load(context, ptx)?.load_function(symbol)?),
             None if symbol.starts_with(FUSED) => &self.epilogues,
             None if symbol.starts_with(RESERVED) => &[][..],
             None => &self.added,

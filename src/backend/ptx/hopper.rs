@@ -173,6 +173,14 @@ impl Hopper for PtxThread {
     }
 
     #[inline(always)]
+    fn arrive_locally(self, barrier: Shared<Self, u64>) {
+        // SAFETY: the launch vouches that a barrier is there.
+        unsafe {
+            asm!("mbarrier.arrive.release.cta.shared::cta.b64 _, [{}];", in(reg32) barrier.address().0, options(nostack))
+        }
+    }
+
+    #[inline(always)]
     fn arrive_relaxed_if(self, barrier: Shared<Self, u64>, condition: bool) {
         // SAFETY: the launch vouches that a barrier is there.
         unsafe {

@@ -121,6 +121,12 @@ macro_rules! tensor_map {
             pub fn extents(self) -> Axes::Extents {
                 self.extents
             }
+
+            /// The launch's map of this number, for a caller that lends it itself and never asks for its extents.
+            #[inline(always)]
+            pub(crate) fn numbered(buffer: $pointer<B, T>, number: u64) -> Self {
+                Self { buffer, number, extents: Dims::from_leaves(0, &|_| 0), tile: PhantomData }
+            }
         }
 
         impl<B: Hopper, T: Element, L: Layout, Tile: BulkTile, Axes: MapAxes> KernelArgument for $name<B, T, L, Tile, Axes> {
@@ -234,12 +240,4 @@ tensor_map! {
     /// ```
     #[doc(alias = "TMA", alias = "CUtensorMap", alias = "SM90_TMA_STORE")]
     TensorMapMut, GlobalMut, true, mut
-}
-
-impl<B: Hopper, T: Element, L, Tile, Axes: MapAxes> TensorMap<B, T, L, Tile, Axes> {
-    /// The launch's map of this number, for a caller that keeps the extents itself.
-    #[inline(always)]
-    pub(crate) fn numbered(buffer: Global<B, T>, number: u64) -> Self {
-        Self { buffer, number, extents: Dims::from_leaves(0, &|_| 0), tile: PhantomData }
-    }
 }

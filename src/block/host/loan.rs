@@ -1,6 +1,7 @@
 //! A tensor that a launch borrows, whatever its element and its rank.
 
 use crate::backend::Device;
+use crate::backend::borrowed::{Borrowed, Buffer};
 use crate::block::gpu::Unplaced;
 use crate::block::parameter::Parameter;
 use crate::block::raw::AXES;
@@ -11,48 +12,6 @@ use crate::tensor::{Element, ElementType, Tensor};
 
 /// The layout of a tensor of any rank, padded in front to five axes with extents of 1.
 pub type Padded = TensorLayout<(i32, i32, i32, i32, i32)>;
-
-pub enum Borrowed<'a, D: Device, T: Element> {
-    Read(&'a D::Buffer<T>),
-    Write(&'a mut D::Buffer<T>),
-    Copy(Box<D::Buffer<T>>),
-}
-
-pub(super) trait Buffer<D: Device> {
-    fn lend<'a>(&'a mut self, device: &'a D, loans: &mut D::Loans<'a>, name: &'static str) -> u64;
-
-    /// Replaces a writable buffer with a copy, so that later launches leave the caller's alone.
-    fn redirect_to_copy(&mut self, device: &D) -> Result<(), D::Error>;
-
-    /// The buffer's length, and its misalignment.
-    fn measure(&self, device: &D) -> (usize, usize);
-}
-
-impl<D: Device, T: Element> Buffer<D> for Borrowed<'_, D, T> {
-    fn lend<'a>(&'a mut self, device: &'a D, loans: &mut D::Loans<'a>, name: &'static str) -> u64 {
-        match self {
-            Self::Read(buffer) => device.lend::<T>(loans, name, buffer),
-            Self::Write(buffer) => device.lend_mut::<T>(loans, name, buffer),
-            Self::Copy(buffer) => device.lend_mut::<T>(loans, name, buffer),
-        }
-    }
-
-    fn redirect_to_copy(&mut self, device: &D) -> Result<(), D::Error> {
-        if let Self::Write(buffer) = self {
-            *self = Self::Copy(device.duplicate::<T>(buffer)?);
-        }
-        Ok(())
-    }
-
-    fn measure(&self, device: &D) -> (usize, usize) {
-        let buffer: &D::Buffer<T> = match self {
-            Self::Read(buffer) => buffer,
-            Self::Write(buffer) => buffer,
-            Self::Copy(buffer) => buffer,
-        };
-        (device.length::<T>(buffer), device.misalignment::<T>(buffer))
-    }
-}
 
 /// A borrowed buffer, with the layout and the element type of its tensor.
 pub struct Loan<'a, D> {

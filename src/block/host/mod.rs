@@ -7,7 +7,7 @@ mod shapes;
 
 pub use candidate::{Candidate, OnCpu, OnGpu, Program, Runs};
 pub use choice::{Choice, choices, run, tune};
-pub use loan::{Borrowed, Loan};
+pub use loan::Loan;
 
 use crate::backend::Device;
 use crate::backend::error::KernelError;

@@ -9,12 +9,15 @@ use super::cpu::Prepacked;
 use super::element::GemmElement;
 use super::epilogue::{Activation, Fused};
 use super::error::GemmError;
+use super::int4::{Int4, Int4Weights};
 use super::job::{GemmOptions, Multiply};
-use super::operands::{Operands, Request};
-use super::storage::{GemmInput, GemmOutput, Memory};
+use super::operands::{Input, Operands, Request};
+use super::plan::Plan;
+use super::storage::{Factor, GemmInput, GemmOutput};
 use super::workspace::Workspace;
-use crate::backend::{Cpu, Device};
-use crate::tensor::Matrix;
+use crate::Token;
+use crate::backend::{Cpu, Device, TensorCoreElement};
+use crate::tensor::{Element, Float};
 
 /// Matrix multiplication (GEMM), `D = alpha * A * B + beta * C`, on any device, with an optional bias and epilogue.
 ///
@@ -45,10 +48,11 @@ use crate::tensor::Matrix;
 #[doc(alias = "GemmUniversal", alias = "GemmUniversalAdapter", alias = "GemmBatched")]
 #[doc(alias = "cublasSgemm", alias = "cublasGemmEx", alias = "cublasGemmStridedBatchedEx", alias = "cublasLtMatmul")]
 #[must_use = "nothing is computed until `store`"]
-pub struct Gemm<'a, D: Device, T: GemmElement, E = Activation> {
-    operands: Operands<'a, D, T>,
+pub struct Gemm<'a, D: Device, T: GemmElement, E = Activation, A: Element = T, B: Factor = T> {
+    operands: Operands<'a, D, T, A, B>,
     epilogue: E,
     kernel: Option<&'a str>,
+    plan: Option<Plan>,
     slices: Option<u32>,
     workspace: Option<&'a mut Workspace<D, T>>,
 }
@@ -82,9 +86,65 @@ impl<'a, D: Multiply<T>, T: GemmElement> Gemm<'a, D, T> {
         Self::of(device, a.into_matrix(), b.into_matrix())
     }
 
-    fn of(device: &'a D, a: Matrix<Memory<&'a D::Buffer<T>>>, b: Matrix<Memory<&'a D::Buffer<T>>>) -> Self {
-        let operands = Operands { device, a, b, c: None, bias: None, alpha: One::one(), beta: Zero::zero() };
-        Self { operands, epilogue: Activation::NONE, kernel: None, slices: None, workspace: None }
+    /// Applies an [`Epilogue`](super::Epilogue) of your own to each element of the result, in place of any activation.
+    pub fn epilogue<E: Fused<T>>(self, epilogue: E) -> Gemm<'a, D, T, E> {
+        let Self { operands, kernel, plan, slices, workspace, .. } = self;
+        Gemm { operands, epilogue, kernel, plan, slices, workspace }
+    }
+}
+
+impl<'a, D: Device, T: GemmElement<Scalar = f32>> Gemm<'a, D, T> {
+    /// Describes the GEMM `A * B`, whose C, bias and D are of `T` though its operands are not.
+    ///
+    /// Operands of [FP8](crate::manual::gemm#fp8), in either format, give `f16`, `bf16` or `f32`. Operands of `f16` or
+    /// `bf16` give `f32`.
+    ///
+    /// ```
+    /// use warploom::backend::Simulator;
+    /// use warploom::kernel::Gemm;
+    /// use warploom::tensor::{F8E4M3, Matrix};
+    ///
+    /// let (x, mut d) = ([1.0, 2.0, 3.0, 4.0].map(F8E4M3::from_f32), [0.0; 4]);
+    /// let x = Matrix::row_major(&x, 2, 2);
+    /// Gemm::<_, f32>::mixed(&Simulator::new(), x, x.transposed())
+    ///     .scale_a(Matrix::row_major(&[1.0, 10.0], 2, 1))
+    ///     .scale_b(Matrix::row_major(&[0.5], 1, 1))
+    ///     .store(Matrix::row_major(&mut d, 2, 2))?;
+    /// assert_eq!(d, [2.5, 5.5, 55.0, 125.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "_scaled_mm", alias = "scaled_mm", alias = "fp8", alias = "out_dtype")]
+    pub fn mixed<A: Element, B: Element>(
+        device: &'a D,
+        a: impl GemmInput<'a, D, A>,
+        b: impl GemmInput<'a, D, B>,
+    ) -> Gemm<'a, D, T, Activation, A, B>
+    where
+        D: Multiply<T, A, B>,
+    {
+        Gemm::of(device, a.into_matrix(), b.into_matrix())
+    }
+
+    /// Describes the GEMM `A * B`, where B is [`Int4Weights`], which has an example.
+    #[doc(alias = "_weight_int4pack_mm", alias = "w4a16", alias = "marlin")]
+    pub fn int4(
+        device: &'a D,
+        a: impl GemmInput<'a, D, T>,
+        b: &'a Int4Weights<T, D>,
+    ) -> Gemm<'a, D, T, Activation, T, Int4>
+    where
+        T: Float + TensorCoreElement,
+        D: Multiply<T, T, Int4>,
+    {
+        Gemm::of(device, a.into_matrix(), b.matrix())
+    }
+}
+
+impl<'a, D: Multiply<T, A, B>, T: GemmElement, A: Element, B: Factor> Gemm<'a, D, T, Activation, A, B> {
+    fn of(device: &'a D, a: Input<'a, D, A>, b: Input<'a, D, B::Stored>) -> Self {
+        let (alpha, beta) = (One::one(), Zero::zero());
+        let operands = Operands { device, a, b, c: None, bias: None, scales: [None; 2], groups: None, alpha, beta };
+        Self { operands, epilogue: Activation::NONE, kernel: None, plan: None, slices: None, workspace: None }
     }
 
     /// Applies ReLU, which replaces each negative element of the result with 0. It replaces any earlier activation.
@@ -102,10 +162,24 @@ impl<'a, D: Multiply<T>, T: GemmElement> Gemm<'a, D, T> {
         Self { epilogue: Activation::GELU, ..self }
     }
 
-    /// Applies an [`Epilogue`](super::Epilogue) of your own to each element of the result, in place of any activation.
-    pub fn epilogue<E: Fused<T>>(self, epilogue: E) -> Gemm<'a, D, T, E> {
-        let Self { operands, kernel, slices, workspace, .. } = self;
-        Gemm { operands, epilogue, kernel, slices, workspace }
+    /// Applies SwiGLU: column `j` of D is `silu(x[2j]) * x[2j + 1]`. It replaces any earlier activation.
+    ///
+    /// So B holds the columns of the gate and of the up projection in turn, and D is half as wide as `x`, C and the bias.
+    ///
+    /// ```
+    /// # use warploom::{backend::Cpu, kernel::Gemm, tensor::Matrix};
+    /// let (x, w) = (Matrix::row_major(&[1.0f32], 1, 1), Matrix::row_major(&[0.0, 5.0, 20.0, 3.0], 1, 4));
+    /// let mut d = [1.0; 2];
+    /// Gemm::new(&Cpu::new(), x, w).swiglu().store(Matrix::row_major(&mut d, 1, 2))?;
+    /// assert_eq!(d, [0.0, 60.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "silu_and_mul", alias = "gated", alias = "glu")]
+    pub fn swiglu(self) -> Self
+    where
+        T: GemmElement<Scalar = f32>,
+    {
+        Self { epilogue: Activation::SWIGLU, ..self }
     }
 }
 
@@ -119,7 +193,7 @@ where
     }
 }
 
-impl<'a, D: Multiply<T>, T: GemmElement, E: Fused<T>> Gemm<'a, D, T, E> {
+impl<'a, D: Multiply<T, A, B>, T: GemmElement, E: Fused<T>, A: Element, B: Factor> Gemm<'a, D, T, E, A, B> {
     /// Sets alpha, the factor of `A * B`. The default is 1.
     #[doc(alias = "LinearCombination")]
     pub fn alpha(mut self, alpha: T::Scalar) -> Self {
@@ -158,6 +232,61 @@ impl<'a, D: Multiply<T>, T: GemmElement, E: Fused<T>> Gemm<'a, D, T, E> {
         self
     }
 
+    /// Multiplies A by `scales`, whose shape says which elements share one. [`mixed`](Gemm::mixed) has an example.
+    ///
+    /// It has one row, a row for each of A's, or a row for each 128 of them. It has one column, or for FP8 a column for
+    /// each 128 of K.
+    #[doc(alias = "CUBLASLT_MATMUL_DESC_A_SCALE_POINTER", alias = "dequantize")]
+    pub fn scale_a(mut self, scales: impl GemmInput<'a, D, f32>) -> Self
+    where
+        T: GemmElement<Scalar = f32>,
+    {
+        self.operands.scales[0] = Some(scales.into_matrix());
+        self
+    }
+
+    /// Multiplies B by `scales`, as [`scale_a`](Self::scale_a) does A, with rows and columns exchanged.
+    #[doc(alias = "CUBLASLT_MATMUL_DESC_B_SCALE_POINTER")]
+    pub fn scale_b(mut self, scales: impl GemmInput<'a, D, f32>) -> Self
+    where
+        T: GemmElement<Scalar = f32>,
+    {
+        self.operands.scales[1] = Some(scales.into_matrix());
+        self
+    }
+
+    /// Makes this a grouped GEMM, as for a mixture of experts: the first `sizes[0]` rows of A are multiplied by the
+    /// first matrix of B's batch, the next `sizes[1]` by the second, and so on.
+    ///
+    /// Only the device reads the sizes, so nothing synchronises. A negative size counts as 0, and the groups stop at
+    /// A's last row. Rows of D that no group reaches are left alone.
+    ///
+    /// ```
+    /// # use warploom::{backend::Simulator, half::f16, kernel::Gemm, tensor::Matrix};
+    /// let (tokens, experts) = ([f16::ONE; 3], [10.0, 20.0, 30.0].map(f16::from_f32));
+    /// let (experts, mut d) = (Matrix::row_major(&experts, 1, 1).batched(3, 1), [f16::ZERO; 3]);
+    /// Gemm::new(&Simulator::new(), Matrix::row_major(&tokens, 3, 1), experts)
+    ///     .grouped(&[2, 0, 1])
+    ///     .store(Matrix::row_major(&mut d, 3, 1))?;
+    /// assert_eq!(d.map(f16::to_f32), [10.0, 10.0, 30.0]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "_grouped_mm", alias = "grouped_mm", alias = "GemmGrouped", alias = "MoE")]
+    pub fn grouped(mut self, sizes: &'a (impl Borrow<D::Buffer<i32>> + ?Sized)) -> Self
+    where
+        T: GemmElement<Scalar = f32>,
+    {
+        self.operands.groups = Some(sizes.borrow());
+        self
+    }
+
+    /// Follows a [`Plan`], which overrides [`with_kernel`](Self::with_kernel) and [`with_split_k`](Self::with_split_k).
+    ///
+    /// It may be one for another size, if the types and the orders are the same.
+    pub fn with_plan(self, plan: Plan) -> Self {
+        Self { plan: Some(plan), ..self }
+    }
+
     /// Forces the choice of kernel, to one of the device's [`KERNELS`](Multiply::KERNELS).
     pub fn with_kernel(self, name: &'a str) -> Self {
         Self { kernel: Some(name), ..self }
@@ -188,6 +317,7 @@ impl<'a, D: Multiply<T>, T: GemmElement, E: Fused<T>> Gemm<'a, D, T, E> {
     /// - [`GemmError::OverlappingElements`] or [`GemmError::OverlappingBatch`] if D may overlap itself.
     /// - [`GemmError::TooLarge`] for an extent over 2³¹ - 2¹⁶, and [`GemmError::TooManyTiles`] for a launch of 2³¹
     ///   tiles or more.
+    /// - [`GemmError::Invalid`] if an operand does not suit the scales, the groups or the gate.
     /// - [`GemmError::UnknownKernel`] or [`GemmError::NoSlices`] for a wrong kernel name, or a split into 0 slices.
     /// - [`GemmError::Unsuitable`] if neither the forced kernel nor, with none forced, any other suits the GPU's
     ///   architecture, the operands' orders and the epilogue; or on a CPU if K is split, or B was prepacked for another
@@ -198,19 +328,75 @@ impl<'a, D: Multiply<T>, T: GemmElement, E: Fused<T>> Gemm<'a, D, T, E> {
         D: 'd,
         T: 'd,
     {
+        self.request(d, D::run)
+    }
+
+    /// The [`Plan`]s that could write `d`, from the planner's choice to the least promising. Nothing runs.
+    ///
+    /// ```
+    /// # use warploom::{backend::Simulator, half::f16, kernel::Gemm, tensor::Matrix};
+    /// let (gpu, x, mut d) = (Simulator::new(), Matrix::row_major(&[f16::ONE; 64], 8, 8), [f16::ZERO; 64]);
+    /// for plan in Gemm::new(&gpu, x, x).plans(Matrix::row_major(&mut d, 8, 8))? {
+    ///     Gemm::new(&gpu, x, x).with_plan(plan).store(Matrix::row_major(&mut d, 8, 8))?;
+    ///     assert_eq!(d, [f16::from_f32(8.0); 64]);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// Those of [`store`](Self::store).
+    #[doc(alias = "cublasLtMatmulAlgoGetHeuristic")]
+    pub fn plans<'d>(self, d: impl GemmOutput<'d, D, T::Destination>) -> Result<Vec<Plan>, GemmError<D::Error>>
+    where
+        D: 'd,
+        T: 'd,
+    {
+        self.request(d, |device, request, options| device.plans(request, options, false))
+    }
+
+    /// Times the most promising [`plans`](Self::plans) on a copy of `d`, and returns the fastest. It synchronises.
+    ///
+    /// Only a card is timed: any other device gives the planner's choice. Plans differ in the order of their additions,
+    /// so two runs of the tuner may lead to different bits. [`Plan`] has an example.
+    ///
+    /// # Errors
+    ///
+    /// Those of [`store`](Self::store), and [`GemmError::Unsuitable`] while a graph is being captured.
+    #[doc(alias = "autotune")]
+    pub fn tune<'d>(self, d: impl GemmOutput<'d, D, T::Destination>) -> Result<Plan, GemmError<D::Error>>
+    where
+        D: 'd,
+        T: 'd,
+    {
+        self.request(d, |device, request, options| Ok(device.plans(request, options, true)?[0]))
+    }
+
+    /// Checks the arguments, and hands them to `serve`.
+    fn request<'d, R>(
+        self,
+        d: impl GemmOutput<'d, D, T::Destination>,
+        serve: impl FnOnce(&D, Request<'_, D, T, E, A, B>, GemmOptions<'_, D, T>) -> Result<R, GemmError<D::Error>>,
+    ) -> Result<R, GemmError<D::Error>>
+    where
+        D: 'd,
+        T: 'd,
+    {
         let known = |name: &str| {
-            let unknown = || GemmError::UnknownKernel { name: name.into(), element: T::NAME, available: D::KERNELS };
+            let unknown = || GemmError::UnknownKernel { name: name.into(), element: B::NAME, available: D::KERNELS };
             D::KERNELS.iter().copied().find(|&known| known == name).ok_or_else(unknown)
         };
-        let kernel = self.kernel.map(known).transpose()?;
-        let slices = self.slices.map(|slices| NonZero::new(slices).ok_or(GemmError::NoSlices)).transpose()?;
+        let kernel = self.plan.map(|plan| plan.kernel).or(self.kernel).map(known).transpose()?;
+        let slices = self.slices.filter(|_| self.plan.is_none());
+        let slices = slices.map(|slices| NonZero::new(slices).ok_or(GemmError::NoSlices)).transpose()?;
         let d = d.into_matrix();
-        self.operands.check(&d)?;
+        self.operands.check(&d, self.epilogue.is_gated(Token))?;
         let request = Request { operands: &self.operands, d, epilogue: self.epilogue };
         let temporary = &mut Workspace::new();
         let workspace = self.workspace.unwrap_or(temporary);
-        let outcome = self.operands.device.run(request, GemmOptions { kernel, slices, workspace });
+        let options = GemmOptions { kernel, fused: E::KERNELS, plan: self.plan, slices, workspace };
+        let served = serve(self.operands.device, request, options);
         workspace.end_product();
-        outcome
+        served
     }
 }

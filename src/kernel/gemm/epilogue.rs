@@ -65,6 +65,13 @@ pub trait Epilogue<Sum: Element>: Pod + Send + Sync {
         false
     }
 
+    /// Whether each pair of columns becomes one, by SwiGLU.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn is_gated(self, _: Token) -> bool {
+        false
+    }
+
     /// Calls `run` with this value. An epilogue that picks between functions passes each choice as a constant.
     #[doc(hidden)]
     #[inline(always)]
@@ -102,7 +109,7 @@ pub trait Epilogue<Sum: Element>: Pod + Send + Sync {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Position {
-    /// The index of the element's matrix in the batch.
+    /// The index of the element's matrix in the batch, or in a grouped GEMM of its group.
     pub batch: u32,
     /// The element's row.
     pub row: i32,
@@ -152,10 +159,10 @@ pub unsafe trait Fused<T: GemmElement>: Epilogue<T::Scalar> {
     const KERNELS: &'static [&'static str];
 }
 
-/// The default epilogue of a [`Gemm`](super::Gemm): no activation, [ReLU](super::Gemm::relu) or
-/// [GELU](super::Gemm::gelu).
+/// The default epilogue of a [`Gemm`](super::Gemm): no activation, [ReLU](super::Gemm::relu),
+/// [GELU](super::Gemm::gelu) or [SwiGLU](super::Gemm::swiglu).
 ///
-/// The choice is made at run time, so all three share one type and one set of kernels.
+/// The choice is made at run time, so all share one type and one set of kernels.
 ///
 /// ```
 /// use warploom::backend::Cpu;
@@ -180,6 +187,7 @@ impl Activation {
     pub(super) const NONE: Self = Self(0);
     pub(super) const RELU: Self = Self(1);
     pub(super) const GELU: Self = Self(2);
+    pub(super) const SWIGLU: Self = Self(3);
 }
 
 // SAFETY: `warploom-cuda` compiles every kernel for this type, under this prefix.
@@ -217,7 +225,12 @@ impl<S: super::element::Sum> Epilogue<S> for Activation {
 
     #[inline(always)]
     fn changes_nothing(self, _: Token) -> bool {
-        !matches!(self, Self::RELU | Self::GELU)
+        !matches!(self, Self::RELU | Self::GELU | Self::SWIGLU)
+    }
+
+    #[inline(always)]
+    fn is_gated(self, _: Token) -> bool {
+        self == Self::SWIGLU
     }
 
     /// Gives each activation its own loop. With one loop, a CPU would compute both activations and then select.

@@ -34,6 +34,12 @@ pub enum Operand {
     Bias,
     /// The result.
     D,
+    /// The scales of A.
+    ScaleA,
+    /// The scales of B.
+    ScaleB,
+    /// The sizes of the groups.
+    Groups,
 }
 
 /// The error of a [`Gemm`](super::Gemm), on a device whose own errors are `E`.
@@ -113,11 +119,25 @@ pub enum GemmError<E> {
     },
     /// The launch failed, or the simulator found a fault.
     Device(E),
+    /// An operand does not suit the scales, the groups or the gate that were asked for.
+    #[non_exhaustive]
+    Invalid {
+        /// The operand at fault.
+        operand: Operand,
+        /// Why it does not, in words that may change.
+        reason: String,
+    },
 }
 
 impl fmt::Display for Operand {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if *self == Self::Bias { formatter.write_str("the bias") } else { fmt::Debug::fmt(self, formatter) }
+        match self {
+            Self::Bias => formatter.write_str("the bias"),
+            Self::ScaleA => formatter.write_str("A's matrix of scales"),
+            Self::ScaleB => formatter.write_str("B's matrix of scales"),
+            Self::Groups => formatter.write_str("the list of groups"),
+            _ => fmt::Debug::fmt(self, formatter),
+        }
     }
 }
 
@@ -163,6 +183,7 @@ impl<E: fmt::Display> fmt::Display for GemmError<E> {
             Self::UnknownKernel { name, element, available } => {
                 write!(formatter, "this device has no kernel `{name}` for {element}: it has {}", available.join(", "))
             }
+            Self::Invalid { operand, reason } => write!(formatter, "{operand} is refused: {reason}"),
             Self::Device(error) => error.fmt(formatter),
         }
     }
@@ -189,7 +210,10 @@ impl<DeviceError: fmt::Display> From<GemmError<DeviceError>> for KernelError<Dev
             GemmError::Matrix(operand, _)
             | GemmError::TooLarge(operand, _)
             | GemmError::Shape { operand, .. }
-            | GemmError::Batches { operand, .. } => ["a", "b", "c", "bias", "d"][operand as usize],
+            | GemmError::Invalid { operand, .. }
+            | GemmError::Batches { operand, .. } => {
+                ["a", "b", "c", "bias", "d", "scale_a", "scale_b", "sizes"][operand as usize]
+            }
             GemmError::OverlappingElements { .. } | GemmError::OverlappingBatch(_) => "d",
             GemmError::NoSlices => "slices",
             GemmError::UnknownKernel { .. } => "kernel",

@@ -7,13 +7,17 @@ use super::element::GemmElement;
 use super::epilogue::Fused;
 use super::error::GemmError;
 use super::operands::Request;
+use super::plan::Plan;
+use super::storage::Factor;
 use super::workspace::Workspace;
 use crate::backend::Device;
+use crate::tensor::Element;
 
 /// A [`Device`] that has a [`Gemm`](super::Gemm) kernel for elements of type `T`.
 ///
 /// Use it as the bound of code that should multiply on every device. All devices multiply `f32`, `f16`, `bf16` and
-/// `i8`, and a CPU also `f64`.
+/// `i8`, and a CPU also `f64`. `A` and `B` differ from `T` for [`Gemm::mixed`](super::Gemm::mixed) and
+/// [`Gemm::int4`](super::Gemm::int4).
 ///
 /// ```
 /// use warploom::backend::Cpu;
@@ -33,25 +37,37 @@ use crate::backend::Device;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` has no kernel that multiplies matrices of `{T}`",
+    message = "`{Self}` has no kernel that multiplies matrices of `{A}` and `{B}` for `{T}`",
     note = "every device multiplies `f32`, `f16`, `bf16` and `i8`, and a CPU also `f64`"
 )]
-pub trait Multiply<T: GemmElement>: Device {
+pub trait Multiply<T: GemmElement, A: Element = T, B: Factor = T>: Device {
     /// The kernel names that [`Gemm::with_kernel`](super::Gemm::with_kernel) takes, fastest first.
     const KERNELS: &'static [&'static str];
 
     #[doc(hidden)]
     fn run<E: Fused<T>>(
         &self,
-        request: Request<'_, Self, T, E>,
+        request: Request<'_, Self, T, E, A, B>,
         options: GemmOptions<'_, Self, T>,
     ) -> Result<Outcome<Self::Report>, GemmError<Self::Error>>;
+
+    /// The plans, with the best first.
+    #[doc(hidden)]
+    fn plans<E: Fused<T>>(
+        &self,
+        request: Request<'_, Self, T, E, A, B>,
+        options: GemmOptions<'_, Self, T>,
+        are_timed: bool,
+    ) -> Result<Vec<Plan>, GemmError<Self::Error>>;
 }
 
 /// The caller's choices of how to run a GEMM.
 pub struct GemmOptions<'a, D: Device, T: GemmElement> {
     /// The forced kernel, which is one of the device's `KERNELS`.
     pub(super) kernel: Option<&'static str>,
+    /// The kernels that have the epilogue.
+    pub(super) fused: &'static [&'static str],
+    pub(super) plan: Option<Plan>,
     pub(super) slices: Option<NonZero<u32>>,
     pub(super) workspace: &'a mut Workspace<D, T>,
 }

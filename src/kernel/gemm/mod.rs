@@ -12,10 +12,13 @@ mod epilogue;
 mod error;
 mod fuse;
 pub(super) mod gpu;
+mod int4;
 #[cfg(feature = "std")]
 mod job;
 #[cfg(feature = "std")]
 mod operands;
+#[cfg(feature = "std")]
+mod plan;
 #[cfg(feature = "std")]
 mod storage;
 #[cfg(feature = "std")]
@@ -30,7 +33,11 @@ pub use epilogue::{Activation, Epilogue, Fused, Position};
 #[cfg(feature = "std")]
 pub use error::{GemmError, Operand};
 #[cfg(feature = "std")]
+pub use int4::{Int4, Int4Weights};
+#[cfg(feature = "std")]
 pub use job::Multiply;
+#[cfg(feature = "std")]
+pub use plan::Plan;
 #[cfg(feature = "std")]
 pub use storage::{GemmInput, GemmOutput};
 #[cfg(feature = "std")]

@@ -55,7 +55,20 @@ pub trait GemmOutput<'a, D: Device, T: Element>: Sealed {
     fn into_matrix(self) -> Matrix<Memory<&'a mut D::Buffer<T>>>;
 }
 
-/// Where a matrix's elements are. A GPU only ever gets a `Buffer`.
+/// The type of B's elements: an [`Element`], or [`Int4`](super::Int4).
+pub trait Factor: Sealed + 'static {
+    const NAME: &'static str;
+
+    /// The element of B's buffer.
+    type Stored: Element;
+}
+
+impl<T: Element> Factor for T {
+    const NAME: &'static str = T::NAME;
+    type Stored = T;
+}
+
+/// Where a matrix's elements are. A GPU only ever gets a buffer.
 #[derive(Clone, Copy)]
 pub enum Memory<Buffer> {
     Buffer(Buffer),
@@ -69,6 +82,11 @@ pub enum Memory<Buffer> {
         address: u64,
         level: SimdLevel,
     },
+    /// The records of int4 weights, in groups of this size.
+    Int4 {
+        buffer: Buffer,
+        group: usize,
+    },
 }
 
 impl<Buffer> Memory<Buffer> {
@@ -77,13 +95,13 @@ impl<Buffer> Memory<Buffer> {
             Self::Buffer(buffer) => of_buffer(buffer),
             #[cfg(feature = "ndarray")]
             Self::Interspersed { length, .. } => *length,
-            Self::Prepacked { .. } => usize::MAX,
+            Self::Prepacked { .. } | Self::Int4 { .. } => usize::MAX,
         }
     }
 
     pub(super) fn address(&mut self, of_buffer: impl FnOnce(&mut Buffer) -> usize) -> u64 {
         match self {
-            Self::Buffer(buffer) => of_buffer(buffer) as u64,
+            Self::Buffer(buffer) | Self::Int4 { buffer, .. } => of_buffer(buffer) as u64,
             #[cfg(feature = "ndarray")]
             Self::Interspersed { address, .. } => *address,
             Self::Prepacked { address, .. } => *address,
@@ -91,7 +109,9 @@ impl<Buffer> Memory<Buffer> {
     }
 
     pub(super) fn on_gpu(self) -> Buffer {
-        let Self::Buffer(buffer) = self else { unreachable!("the types give any other memory only to a CPU") };
+        let (Self::Buffer(buffer) | Self::Int4 { buffer, .. }) = self else {
+            unreachable!("the types give any other memory only to a CPU")
+        };
         buffer
     }
 }

@@ -1,10 +1,10 @@
 //! Temporary device memory that a GEMM may borrow.
 
 use std::fmt;
+use std::marker::PhantomData;
 
 use super::element::GemmElement;
 use crate::backend::{Device, Gpu};
-use crate::tensor::Element;
 
 /// A reusable GEMM workspace: GPU memory for aligned copies of A and B, and for the partial sums of split-K.
 ///
@@ -31,26 +31,33 @@ use crate::tensor::Element;
 /// ```
 #[doc(alias = "cublasSetWorkspace")]
 pub struct Workspace<D: Device, T: GemmElement> {
-    pub(super) a: GrowingBuffer<D, T>,
-    pub(super) b: GrowingBuffer<D, T>,
-    pub(super) sums: GrowingBuffer<D, T::Scalar>,
+    pub(super) buffers: Buffers<D>,
+    element: PhantomData<T>,
+}
+
+pub(super) struct Buffers<D: Device> {
+    pub a: GrowingBuffer<D>,
+    pub b: GrowingBuffer<D>,
+    pub sums: GrowingBuffer<D>,
 }
 
 impl<D: Device, T: GemmElement> Workspace<D, T> {
     /// An empty workspace, which allocates nothing until a GEMM needs it to.
     pub fn new() -> Self {
-        Self { a: GrowingBuffer::EMPTY, b: GrowingBuffer::EMPTY, sums: GrowingBuffer::EMPTY }
+        let buffers = Buffers { a: GrowingBuffer::EMPTY, b: GrowingBuffer::EMPTY, sums: GrowingBuffer::EMPTY };
+        Self { buffers, element: PhantomData }
     }
 
     /// The bytes of device memory that the workspace holds.
     #[doc(alias = "get_workspace_size")]
     pub fn bytes(&self) -> usize {
-        self.a.bytes() + self.b.bytes() + self.sums.bytes()
+        self.buffers.a.bytes() + self.buffers.b.bytes() + self.buffers.sums.bytes()
     }
 
     /// Frees what was allocated during a capture, so that the graph frees it too.
     pub(super) fn end_product(&mut self) {
-        (self.a.temporary, self.b.temporary, self.sums.temporary) = (None, None, None);
+        let Buffers { a, b, sums } = &mut self.buffers;
+        (a.temporary, b.temporary, sums.temporary) = (None, None, None);
     }
 }
 
@@ -67,27 +74,27 @@ impl<D: Device, T: GemmElement> fmt::Debug for Workspace<D, T> {
 }
 
 /// A device buffer that grows on demand.
-pub(super) struct GrowingBuffer<D: Device, T: Element> {
+pub(super) struct GrowingBuffer<D: Device> {
     /// The last allocation is the largest, and is in use. The others are kept for the CUDA graphs that use them.
-    kept: Vec<Allocation<D, T>>,
-    temporary: Option<Box<D::Buffer<T>>>,
+    kept: Vec<Allocation<D>>,
+    temporary: Option<Box<D::Buffer<u8>>>,
 }
 
-struct Allocation<D: Device, T: Element> {
-    buffer: Box<D::Buffer<T>>,
+struct Allocation<D: Device> {
+    buffer: Box<D::Buffer<u8>>,
     length: usize,
     in_graph: bool,
 }
 
-impl<D: Device, T: Element> GrowingBuffer<D, T> {
+impl<D: Device> GrowingBuffer<D> {
     const EMPTY: Self = Self { kept: Vec::new(), temporary: None };
 
     fn bytes(&self) -> usize {
-        self.kept.iter().map(|kept| kept.length * size_of::<T>()).sum()
+        self.kept.iter().map(|kept| kept.length).sum()
     }
 
-    /// Returns at least `length` elements, which have arbitrary values and start at a multiple of 16 bytes.
-    pub fn reserve(&mut self, device: &D, length: usize) -> Result<&mut D::Buffer<T>, D::Error>
+    /// Returns at least `length` bytes, which have arbitrary values and start at a multiple of 16 bytes.
+    pub fn reserve(&mut self, device: &D, length: usize) -> Result<&mut D::Buffer<u8>, D::Error>
     where
         D: Gpu,
     {
@@ -95,10 +102,10 @@ impl<D: Device, T: Element> GrowingBuffer<D, T> {
         if self.kept.last().is_none_or(|kept| kept.length < length) {
             // Memory that is allocated in a capture exists only while the graph runs.
             if capturing {
-                return Ok(self.temporary.insert(device.allocate::<T>(length)?));
+                return Ok(self.temporary.insert(device.allocate::<u8>(length)?));
             }
             self.kept.retain(|kept| kept.in_graph);
-            self.kept.push(Allocation { buffer: device.allocate::<T>(length)?, length, in_graph: false });
+            self.kept.push(Allocation { buffer: device.allocate::<u8>(length)?, length, in_graph: false });
         }
         let kept = self.kept.last_mut().expect("one is long enough");
         kept.in_graph |= capturing;

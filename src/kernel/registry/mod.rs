@@ -13,6 +13,17 @@ mod symbols;
 macro_rules! __variants {
     (transpose) => { $crate::__variants!(@transpose "1" u8 U16 U4, "2" u16 U8 U2, "4" u32 U4 U1, "8" u64 U2 U1); };
     (rows $T:ident) => { $crate::__variants!(@rows $T "softmax" Exponentials, "layer_norm" Moments); };
+    (repack) => { $crate::__variants!(@repack u8 u16 u32); };
+    (hopper fp8) => {
+        $crate::__variants!(@fp8 "e4m3" F8E4M3 "e4m3" F8E4M3: "small" Small, "medium" Medium, "large" Large);
+        $crate::__variants!(@fp8 "e4m3" F8E4M3 "e5m2" F8E5M2: "medium" Medium);
+        $crate::__variants!(@fp8 "e5m2" F8E5M2 "e4m3" F8E4M3: "medium" Medium);
+        $crate::__variants!(@fp8 "e5m2" F8E5M2 "e5m2" F8E5M2: "medium" Medium);
+    };
+    (hopper int4) => {
+        $crate::__variants!(@int4 f16 "small" PackedSmall, f16 "medium" PackedMedium);
+        $crate::__variants!(@int4 bf16 "small" PackedSmall, bf16 "medium" PackedMedium);
+    };
     (attention ampere) => { $crate::__variants!(@attention "ampere" AmpereAttention f16 bf16); };
     (attention hopper) => { $crate::__variants!(@attention "hopper" HopperAttention f16 bf16); };
     ($kernel:ident $T:ident) => { $crate::__variants!(["warploom", $crate::kernel::Activation] $kernel $T); };
@@ -21,16 +32,23 @@ macro_rules! __variants {
     ($with:tt simd $T:ident) => {};
     ($with:tt reduce f64) => {};
     ($with:tt reduce $T:ident) => { $crate::__variants!(@gemm $with pass $T "reduce" = Reduce [$T]); };
-    ($with:tt repack $T:ident) => { $crate::__variant!(["warploom_pass_", stringify!($T), "_repack"] Repack [$T]); };
     ($with:tt simt f32) => { $crate::__variants!(@orders classic $with simt f32 Simt); };
     ($with:tt volta f16) => { $crate::__variants!(@orders classic $with volta f16 VoltaMma); };
     ($with:tt dp4a i8) => { $crate::__variants!(@orders classic $with dp4a i8 Dp4a); };
     ($with:tt ampere $T:ident) => { $crate::__variants!(@tensor_cores ampere $with $T); };
     ($with:tt hopper $T:ident) => {
         $crate::__variants!(@tensor_cores hopper $with $T);
-        $crate::__variants!(@gemm $with hopper $T "reduce" = EarlyReduce [$T]);
+        $crate::__variants!($with early_reduce $T);
     };
+    ($with:tt early_reduce $T:ident) => { $crate::__variants!(@gemm $with hopper $T "reduce" = EarlyReduce [$T]); };
 
+    (@repack $($T:ident)*) => { $($crate::__variant!(["warploom_repack_", stringify!($T)] Repack [$T]);)* };
+    (@fp8 $a:literal $A:ident $b:literal $B:ident: $($name:literal $C:ident),*) => {$(
+        $crate::__variant!(["warploom_hopper_fp8_", $a, "_", $b, "_", $name] HopperGemm [Promoted[$A $B] $C Activation]);
+    )*};
+    (@int4 $($T:ident $name:literal $C:ident),*) => {$(
+        $crate::__variant!(["warploom_hopper_int4_", stringify!($T), "_", $name] HopperGemm [Unpacked[$T] $C Activation]);
+    )*};
     (@transpose $($bytes:literal $T:ident $vector:ident $word:ident),*) => {$(
         $crate::__variant!(["warploom_transpose_", $bytes, "_aligned"] ByVector [$T $vector]);
         $crate::__variant!(["warploom_transpose_", $bytes, "_any"] ByElement [$T $word]);
@@ -63,8 +81,16 @@ macro_rules! __variants {
         $crate::__variants!(@gemm $with ampere $T $orders = AmpereGemm [$T $A $B]);
     };
     (@hopper $with:tt $T:ident $orders:literal $A:ident $B:ident) => {
-        $crate::__variants!(@gemm $with hopper $T $orders "_wide" = HopperGemm [$T Wide $A $B]);
-        $crate::__variants!(@gemm $with hopper $T $orders "_narrow" = HopperGemm [$T Narrow $A $B]);
+        $crate::__variants!(@gemm $with hopper $T $orders "_large" = HopperGemm [Plain[$T $A $B] Large]);
+        $crate::__variants!(@gemm $with hopper $T $orders "_medium" = HopperGemm [Plain[$T $A $B] Medium]);
+        $crate::__variants!(@further $with $T $orders $A $B);
+    };
+    (@further $with:tt i8 $($rest:tt)*) => {};
+    (@further $with:tt $T:ident $orders:literal ColumnMajor $B:ident) => {};
+    (@further $with:tt $T:ident $orders:literal $A:ident $B:ident) => {
+        $crate::__variants!(@gemm $with hopper $T $orders "_small" = HopperGemm [Plain[$T $A $B] Small]);
+        $crate::__variants!(@gemm $with hopper $T $orders "_ping_pong" = HopperGemm [Plain[$T $A $B] PingPong]);
+        $crate::__variants!(@gemm $with hopper $T $orders "_tiny" = TinyGemm [$T $A $B]);
     };
     (@gemm [$prefix:expr, $E:ty] $kernel:ident $T:ident $($word:literal)* = $launcher:ident $names:tt) => {
         $crate::__variant!([$prefix, "_", stringify!($kernel), "_", stringify!($T), "_", $($word),*] $launcher $names $E);
@@ -75,9 +101,11 @@ macro_rules! __variants {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __variant {
-    ([$($part:expr),*] $launcher:ident [$($name:ident)*] $($epilogue:ty)?) => {
+    ([$($part:expr),*] $launcher:ident [$($name:ident $([$($inner:ident)*])?)*] $($epilogue:ty)?) => {
         $crate::__variant!(
-            concat!($($part),*) => $crate::kernel::internal::$launcher<$($crate::kernel::internal::$name,)* $($epilogue)?>
+            concat!($($part),*) => $crate::kernel::internal::$launcher<
+                $($crate::kernel::internal::$name $(<$($crate::kernel::internal::$inner),*>)?,)* $($epilogue)?
+            >
         );
     };
     ($symbol:expr => $kernel:ty) => {

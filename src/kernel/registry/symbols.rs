@@ -4,12 +4,12 @@ use crate::backend::Entry;
 use crate::iterator::Alignment;
 use crate::kernel::attention::{AmpereAttention, Half, HopperAttention};
 use crate::kernel::gemm::gpu::{
-    AmpereGemm, ClassicGemm, Config, EarlyReduce, Family, HopperGemm, Order, Reduce, Repack, Route, TensorCoreGemm,
+    AmpereGemm, ClassicGemm, Config, EarlyReduce, Factors, Family, HopperGemm, Order, Reduce, Repack, Route,
+    TensorCoreGemm, TinyGemm, orders,
 };
 use crate::kernel::rows::{self, Normalise, Statistic};
 use crate::kernel::transpose::TransposeTile;
 use crate::kernel::{Fused, GemmElement};
-use crate::layout::Layout;
 use crate::shape::Extent;
 use crate::tensor::{Element, Float};
 
@@ -54,10 +54,6 @@ pub const fn is_named<K: Entry>(symbol: &str) -> bool {
     K::SYMBOL.eq_ignore_ascii_case(symbol)
 }
 
-const fn orders<Left: Layout, Right: Layout>() -> &'static str {
-    [["cc", "cr"], ["rc", "rr"]][Left::STRIDED_FIRST as usize][Right::STRIDED_FIRST as usize]
-}
-
 impl<F: Family, Left: Route, Right: Route, V: Alignment, E: Fused<F::Element>> Entry
     for ClassicGemm<F, Left, Right, V, E>
 {
@@ -74,8 +70,12 @@ impl<T: TensorCoreGemm, Left: Order, Right: Order, E: Fused<T>> Entry for Ampere
     symbol!(E::PREFIX, "ampere", T::NAME, orders::<Left, Right>());
 }
 
-impl<T: TensorCoreGemm, C: Config, Left: Order, Right: Order, E: Fused<T>> Entry for HopperGemm<T, C, Left, Right, E> {
-    symbol!(E::PREFIX, "hopper", T::NAME, orders::<Left, Right>(), C::NAME);
+impl<F: Factors, C: Config, E: Fused<F::Element>> Entry for HopperGemm<F, C, E> {
+    symbol!(E::PREFIX, "hopper", F::NAME[0], F::NAME[1], F::NAME[2], C::NAME);
+}
+
+impl<T: TensorCoreGemm, Left: Order, Right: Order, E: Fused<T>> Entry for TinyGemm<T, Left, Right, E> {
+    symbol!(E::PREFIX, "hopper", T::NAME, orders::<Left, Right>(), "tiny");
 }
 
 impl<T: GemmElement, E: Fused<T>> Entry for Reduce<T, E> {
@@ -87,7 +87,7 @@ impl<T: GemmElement, E: Fused<T>> Entry for EarlyReduce<T, E> {
 }
 
 impl<T: Element> Entry for Repack<T> {
-    symbol!("warploom_pass", T::NAME, "repack");
+    symbol!("warploom_repack", T::NAME);
 }
 
 /// A transpose only moves bits, so elements of one size share a kernel.

@@ -1,4 +1,3 @@
-//! The passes that repack an unaligned operand before a GEMM of f16, and sum a split K after it.
+//! The pass that sums a split K after a GEMM of f16.
 
-warploom::__variants!(repack f16);
 warploom::__variants!(reduce f16);

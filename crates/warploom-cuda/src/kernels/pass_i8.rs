@@ -1,4 +1,3 @@
-//! The passes that repack an unaligned operand before a GEMM of i8, and sum a split K after it.
+//! The pass that sums a split K after a GEMM of i8.
 
-warploom::__variants!(repack i8);
 warploom::__variants!(reduce i8);

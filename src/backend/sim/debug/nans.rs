@@ -9,7 +9,7 @@ use crate::backend::Site;
 use crate::backend::sim::memory::Spot;
 use crate::backend::sim::run::Context;
 use crate::backend::sim::{Finding, FindingKind, Place, Witness};
-use crate::tensor::ElementType;
+use crate::tensor::{ElementType, F8E4M3, F8E5M2};
 
 /// The origins of the NaNs in one cluster.
 #[derive(Default)]
@@ -28,6 +28,8 @@ fn has_nan(element: ElementType, bytes: &[u8]) -> bool {
         ElementType::Bf16 => bytes.chunks_exact(2).any(|bytes| pod_read_unaligned::<bf16>(bytes).is_nan()),
         ElementType::F32 => bytes.chunks_exact(4).any(|bytes| pod_read_unaligned::<f32>(bytes).is_nan()),
         ElementType::F64 => bytes.chunks_exact(8).any(|bytes| pod_read_unaligned::<f64>(bytes).is_nan()),
+        ElementType::E4M3 => bytes.iter().any(|&bits| F8E4M3::from_bits(bits).to_f32().is_nan()),
+        ElementType::E5M2 => bytes.iter().any(|&bits| F8E5M2::from_bits(bits).to_f32().is_nan()),
         _ => false,
     }
 }

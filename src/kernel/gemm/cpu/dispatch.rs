@@ -4,19 +4,35 @@ use half::{bf16, f16};
 use num_traits::Zero;
 
 use super::finish::{Apply, Corner};
-use super::loops;
 use super::matrices::{HostMatrix, matrix_at};
 use super::product::{ApplyEpilogue, Batch, Product};
 use super::word::Packable;
+use super::{loops, widened};
 use crate::Token;
 use crate::backend::{Cpu, CpuError, Worker};
 use crate::kernel::gemm::job::{GemmOptions, Multiply};
 use crate::kernel::gemm::operands::{Operands, Request};
-use crate::kernel::gemm::storage::Memory;
-use crate::kernel::{Fused, GemmError, Outcome};
-use crate::tensor::{Element, Matrix};
+use crate::kernel::gemm::storage::{Factor, Memory};
+use crate::kernel::{Fused, GemmElement, GemmError, Int4, Outcome, Plan};
+use crate::tensor::{Element, F8E4M3, F8E5M2, Matrix};
 
 pub const KERNEL: &str = "simd";
+
+const OUTCOME: Outcome<()> = Outcome { kernel: KERNEL, slices: 1, report: () };
+
+macro_rules! only_plan {
+    ($result:ty, $a:ty, $b:ty) => {
+        #[doc(hidden)]
+        fn plans<E: Fused<$result>>(
+            &self,
+            request: Request<'_, Self, $result, E, $a, $b>,
+            options: GemmOptions<'_, Self, $result>,
+            _: bool,
+        ) -> Result<Vec<Plan>, GemmError<CpuError>> {
+            check(&request, &options).map(|()| vec![Plan::new(KERNEL, "", 0)])
+        }
+    };
+}
 
 macro_rules! multiply {
     ($($element:ty),*) => {$(
@@ -35,35 +51,80 @@ macro_rules! multiply {
                     // SAFETY: the caller makes the same promise.
                     unsafe { loops::multiply(cpu, product) }
                 }
-                run(request, options, multiply)
+                check(&request, &options)?;
+                let Operands { scales, groups, .. } = request.operands;
+                if request.d.is_empty() {
+                    // Nothing is written.
+                } else if scales.iter().any(Option::is_some) || groups.is_some() || request.epilogue.is_gated(Token) {
+                    widened::multiply(request)?;
+                } else {
+                    run(request, multiply);
+                }
+                Ok(OUTCOME)
             }
+
+            only_plan!($element, $element, $element);
         }
     )*};
 }
 
 multiply!(f32, f64, f16, bf16, i8);
 
+macro_rules! multiply_widened {
+    ($([$($result:ty),*] = $a:ty, $b:ty;)*) => {$($(
+        impl Multiply<$result, $a, $b> for Cpu {
+            const KERNELS: &'static [&'static str] = &[KERNEL];
+
+            #[doc(hidden)]
+            fn run<E: Fused<$result>>(
+                &self,
+                request: Request<'_, Self, $result, E, $a, $b>,
+                options: GemmOptions<'_, Self, $result>,
+            ) -> Result<Outcome<()>, GemmError<CpuError>> {
+                check(&request, &options)?;
+                if request.d.is_empty() { Ok(OUTCOME) } else { widened::multiply(request).map(|()| OUTCOME) }
+            }
+
+            only_plan!($result, $a, $b);
+        }
+    )*)*};
+}
+
+multiply_widened! {
+    [f32] = f16, f16;
+    [f32] = bf16, bf16;
+    [f16, bf16, f32] = F8E4M3, F8E4M3;
+    [f16, bf16, f32] = F8E4M3, F8E5M2;
+    [f16, bf16, f32] = F8E5M2, F8E4M3;
+    [f16, bf16, f32] = F8E5M2, F8E5M2;
+    [f16] = f16, Int4;
+    [bf16] = bf16, Int4;
+}
+
+fn check<T: GemmElement, E: Fused<T>, A: Element, B: Factor>(
+    Request { operands, epilogue, .. }: &Request<'_, Cpu, T, E, A, B>,
+    options: &GemmOptions<'_, Cpu, T>,
+) -> Result<(), GemmError<CpuError>> {
+    let (own, has_scales) = (operands.device.level(), operands.scales.iter().any(Option::is_some));
+    let reason = match operands.b.buffer {
+        _ if options.slices.is_some_and(|slices| slices.get() > 1) => "it does not split K".into(),
+        Memory::Prepacked { level, .. } if level != own => {
+            format!("B was prepacked for {level}, and this CPU uses {own}")
+        }
+        Memory::Prepacked { .. } if has_scales || operands.groups.is_some() || epilogue.is_gated(Token) => {
+            "a prepacked B takes no scales, groups or gate".into()
+        }
+        _ => return Ok(()),
+    };
+    Err(GemmError::Unsuitable { kernel: KERNEL, reason })
+}
+
 /// Runs a request through `multiply`, which is [`loops::multiply`] for this element type.
 fn run<T: Packable, E: Fused<T>>(
     Request { operands, mut d, epilogue }: Request<'_, Cpu, T, E>,
-    options: GemmOptions<'_, Cpu, T>,
     multiply: unsafe fn(&Cpu, &mut Product<'_, T>),
-) -> Result<Outcome<()>, GemmError<CpuError>> {
+) {
     let Operands { device: cpu, a, b, c, bias, beta, .. } = operands;
-    let refusal = |reason: String| Err(GemmError::Unsuitable { kernel: KERNEL, reason });
-    if options.slices.is_some_and(|slices| slices.get() > 1) {
-        return refusal("it does not split K".into());
-    }
-    if let Memory::Prepacked { level, .. } = b.buffer
-        && level != cpu.level()
-    {
-        return refusal(format!("B was prepacked for {level}, and this CPU uses {}", cpu.level()));
-    }
-
-    let outcome = Ok(Outcome { kernel: KERNEL, slices: 1, report: () });
-    if d.is_empty() {
-        return outcome;
-    }
     let apply =
         |worker: &Worker, sums: HostMatrix<T::Scalar>, corner: Corner| worker.run(Apply { epilogue, sums, corner });
     let (batches, (k, alpha)) = (d.batches() as u32, operands.depth_and_alpha());
@@ -89,7 +150,6 @@ fn run<T: Packable, E: Fused<T>>(
         (product.a.first.with_extent(d.first.rows(), k), product.b.first.with_extent(k, d.first.columns()));
     // SAFETY: a request has passed its checks, and its borrows last until this returns.
     unsafe { multiply(cpu, &mut product) };
-    outcome
 }
 
 /// The addresses of `matrix`, which must have passed its check.

@@ -27,6 +27,8 @@ mod stream;
 mod sums;
 mod tiles;
 mod transpose;
+mod widened;
 mod word;
 
 pub use prepacked::Prepacked;
+pub(super) use widened::{element_at, from_f32, to_f32};

@@ -9,6 +9,7 @@ use super::output::{Output, Tiles, allows_vectors, destination};
 use super::schedule::Tiling;
 use super::staging::{Held, Patch, store_unaligned};
 use super::tensor_core::{Line, Order, TensorCoreGemm};
+use super::untyped::Untyped;
 use crate::backend::{Ampere, Global, GlobalMut};
 use crate::iterator::{Aligned, Masked, PredicatedTileIterator, TileIterator};
 use crate::kernel::Epilogue;
@@ -34,11 +35,11 @@ pub const fn tile<T: Element>() -> GemmCoord {
 
 type Contiguous<O, R, C> = <O as Order>::Contiguous<R, C>;
 type Swizzle<T, Length> = TensorOpMultiplicand<T, Least<Length, Line<T>>>;
-type Operand<B, T, R, C, O> = SharedTile<B, T, R, C, <O as MatrixLayout>::With<Swizzle<T, Contiguous<O, R, C>>>>;
+pub type Operand<B, T, R, C, O> = SharedTile<B, T, R, C, <O as MatrixLayout>::With<Swizzle<T, Contiguous<O, R, C>>>>;
 
 /// How this many threads share a tile of `R` x `C`, in accesses of 16 bytes.
 type Vectors<T, R, C, Threads> = Stripmined<PitchLinearShape<C, R>, Threads, <T as Element>::PerVector>;
-type Copies<T, R, C, O> = Vectors<T, Contiguous<O, C, R>, Contiguous<O, R, C>, U256>;
+pub type Copies<T, R, C, O, Threads = U256> = Vectors<T, Contiguous<O, C, R>, Contiguous<O, R, C>, Threads>;
 
 #[derive(SharedStorage)]
 struct Stage<B: Ampere, T: Element, Left: Order, Right: Order> {
@@ -53,12 +54,13 @@ type Stages<B, T, Left, Right> = Ring<Stage<B, T, Left, Right>, U4, ByCpAsync>;
 #[warploom::kernel(threads = 256, shared_bytes = Stages::<B, T, Left, Right>::BYTES)]
 pub fn ampere_gemm<B: Ampere, T: TensorCoreGemm, Left: Order, Right: Order, E: Epilogue<T::Scalar>>(
     thread: B,
-    a: Batched<Global<B, T>>,
-    b: Batched<Global<B, T>>,
-    d: Batched<GlobalMut<B, T::Destination>>,
+    a: Untyped<Global<B, T>>,
+    b: Untyped<Global<B, T>>,
+    d: Untyped<GlobalMut<B, T::Destination>>,
     tiling: Tiling,
     output: Output<B, T, E>,
 ) {
+    let (Untyped(a), Untyped(b), Untyped(d)) = (a, b, d);
     let (work, index) = (tiling.work(thread.block_index().x, tile::<T>()), thread.thread_index());
     let (warp, mut ring) = (index / WARP_SIZE, Stages::<B, T, Left, Right>::new(thread));
     let (a, b) = (padded::<B, T, Left>(a, work.batch, work.limit.mk()), padded(b, work.batch, work.limit.kn()));
@@ -119,7 +121,7 @@ pub fn ampere_gemm<B: Ampere, T: TensorCoreGemm, Left: Order, Right: Order, E: E
 
 /// An operand up to `limit`, with each line's length rounded up to a multiple of 16 bytes.
 #[inline(always)]
-fn padded<B: Ampere, T: Element, L: Order>(
+pub fn padded<B: Ampere, T: Element, L: Order>(
     x: Batched<Global<B, T>>,
     batch: u32,
     limit: MatrixCoord,

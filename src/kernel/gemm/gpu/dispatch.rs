@@ -1,162 +1,163 @@
-//! Turns a job into launches: a repack for each operand that needs one, the main kernel, and a reduce if K is split.
-
-use half::{bf16, f16};
+//! Turns a job into launches: a repack for each operand that needs one, the main kernel, and a reduction if that kernel
+//! leaves partial sums.
 
 use super::align::Aligner;
-use super::classic::Family;
-use super::job::{Job, Problem, tensor};
-use super::launch::{Variant, ampere, classic, hopper};
+use super::hopper::Kind;
+use super::job::{Job, Problem};
+use super::planner::{self, Wanted};
+use super::reduce;
 use super::schedule::{Split, Tiling};
-use super::{Dp4a, EarlyReduce, Narrow, Reduce, Simt, VoltaMma, Wide, reduce};
+use super::untyped::Lent;
+use super::variant::{Info, Variant};
 use crate::backend::Gpu;
-use crate::iterator::{Aligned, AnyAlignment};
-use crate::kernel::gemm::job::{GemmOptions, Multiply};
-use crate::kernel::gemm::operands::Request;
-use crate::kernel::gemm::workspace::Workspace;
-use crate::kernel::{Fused, GemmElement, GemmError, Outcome};
-use crate::layout::{ColumnMajor, RowMajor};
-use crate::tensor::{Order, Tensor};
+use crate::backend::borrowed::Borrowed;
+use crate::kernel::gemm::job::GemmOptions;
+use crate::kernel::gemm::workspace::Buffers;
+use crate::kernel::{Epilogue, GemmElement, GemmError, Outcome, Plan};
+use crate::shape::GemmCoord;
+use crate::tensor::{Element, Matrix};
 
-/// Evaluates `$variants` with `$a` and `$b` as the orders of the problem's A and B.
-macro_rules! by_orders {
-    ($problem:expr, |$a:ident, $b:ident| $variants:expr) => {
-        match $problem.orders {
-            [Order::RowMajor, Order::RowMajor] => by_orders!($a = RowMajor, $b = RowMajor, $variants),
-            [Order::RowMajor, Order::ColumnMajor] => by_orders!($a = RowMajor, $b = ColumnMajor, $variants),
-            [Order::ColumnMajor, Order::RowMajor] => by_orders!($a = ColumnMajor, $b = RowMajor, $variants),
-            [Order::ColumnMajor, Order::ColumnMajor] => by_orders!($a = ColumnMajor, $b = ColumnMajor, $variants),
-        }
-    };
-    ($a:ident = $left:ty, $b:ident = $right:ty, $variants:expr) => {{
-        type $a = $left;
-        type $b = $right;
-        $variants
-    }};
-}
+/// How many of the planner's best plans the tuner times.
+const TIMED: usize = 24;
 
-macro_rules! classic_variant {
-    ($family:ty, $problem:expr) => {
-        by_orders!($problem, |Left, Right| if $problem.alignment >= <$family>::ACCESS_BYTES {
-            classic::<D, $family, Left, Right, Aligned, E>()
-        } else {
-            classic::<D, $family, Left, Right, AnyAlignment, E>()
-        })
-    };
-}
+type Checked<T, D> = Result<T, GemmError<<D as crate::backend::Device>::Error>>;
 
-macro_rules! tensor_core_variants {
-    ($element:ty, $a:ty, $b:ty) => {
-        [
-            hopper::<D, $element, Wide, $a, $b, E>(),
-            hopper::<D, $element, Narrow, $a, $b, E>(),
-            ampere::<D, $element, $a, $b, E>(),
-        ]
-    };
-}
-
-macro_rules! multiply {
-    ($element:ty, $names:expr, |$problem:ident| $variants:expr) => {
-        impl<D: Gpu> Multiply<$element> for D {
-            const KERNELS: &'static [&'static str] = &$names;
-
-            #[doc(hidden)]
-            fn run<E: Fused<$element>>(
-                &self,
-                request: Request<'_, D, $element, E>,
-                options: GemmOptions<'_, D, $element>,
-            ) -> Result<Outcome<D::Report>, GemmError<D::Error>> {
-                let (job, $problem) = Job::new(request)?;
-                run(self, job, $problem, options, Vec::from_iter($variants))
-            }
-        }
-    };
-}
-
-multiply!(f32, ["simt"], |problem| [classic_variant!(Simt, problem)]);
-multiply!(bf16, ["hopper", "ampere"], |problem| by_orders!(problem, |Left, Right| tensor_core_variants!(
-    bf16, Left, Right
-)));
-multiply!(f16, ["hopper", "ampere", "volta"], |problem| {
-    let variants = by_orders!(problem, |Left, Right| tensor_core_variants!(f16, Left, Right));
-    variants.into_iter().chain([classic_variant!(VoltaMma, problem)])
-});
-// `KernelInfo::why_unsuitable` rules the three tensor-core variants out for any other orders.
-multiply!(i8, ["hopper", "ampere", "dp4a"], |problem| {
-    tensor_core_variants!(i8, RowMajor, ColumnMajor).into_iter().chain([classic_variant!(Dp4a, problem)])
-});
-
-/// Chooses a variant and launches it. `variants` are for the job's orders, and the fastest kernel's come first.
-fn run<D: Gpu, T: GemmElement, E: Fused<T>>(
+/// Runs the job by the caller's plan, or else by the planner's.
+pub fn run<D: Gpu, T: GemmElement, E: Epilogue<T::Scalar>>(
     device: &D,
-    mut job: Job<'_, D, T, E>,
-    problem: Problem,
+    mut variants: Vec<Variant<D, T::Scalar, E>>,
+    job: Job<'_, D, T::Scalar, E>,
     options: GemmOptions<'_, D, T>,
-    variants: Vec<Variant<D, T, E>>,
-) -> Result<Outcome<D::Report>, GemmError<D::Error>> {
-    let (variant, split) = choose(device, &problem, &options, variants)?;
-    let outcome = |report| Outcome { kernel: variant.info.name, slices: split.slices, report };
-    let Problem { size, batches, .. } = problem;
-    if size.m == 0 || size.n == 0 || batches == 0 {
-        return Ok(outcome(D::Report::default()));
-    }
-    let Workspace { a: copy_of_a, b: copy_of_b, sums } = options.workspace;
-    let tiling = |tile, split| Tiling::new(size, batches, tile, split).map_err(GemmError::TooManyTiles);
-    let main_tiling = tiling(variant.info.tile, split)?;
-    let reduces = split.slices > 1 || size.k == 0;
-    let reduce_tiling = reduces.then(|| tiling(reduce::TILE, Split { slices: 1, depth: 0 })).transpose()?;
+) -> Checked<Outcome<D::Report>, D> {
+    let wanted = keep_suitable(device, &mut variants, &job.problem, &options)?;
+    let infos = variants.iter().map(|variant| &variant.info);
+    let plan = match options.plan {
+        Some(plan) => planner::adapt(infos, &wanted, plan).ok_or_else(|| plan.refusal())?,
+        None => planner::best(infos, &wanted),
+    };
+    let report = launch(device, &variants, job, &plan, &mut options.workspace.buffers)?;
+    Ok(Outcome { kernel: plan.kernel, slices: plan.slices, report })
+}
 
-    // This cannot overflow: there are no more layers than work items, which `Tiling::new` has counted.
-    let layers = ((split.slices * batches) as i32, size.m, (size.n + 3) & !3);
-    let (mut report, mut partial) = (D::Report::default(), None);
-    if split.slices > 1 {
-        let length = layers.0 as usize * layers.1 as usize * layers.2 as usize;
-        partial = Some(sums.reserve(device, length).map_err(GemmError::Device)?);
+/// The plans for the job, with the best first: by the cost model, or by their times on a copy of D.
+pub fn plans<D: Gpu, T: GemmElement, E: Epilogue<T::Scalar>>(
+    device: &D,
+    mut variants: Vec<Variant<D, T::Scalar, E>>,
+    mut job: Job<'_, D, T::Scalar, E>,
+    options: GemmOptions<'_, D, T>,
+    are_timed: bool,
+) -> Checked<Vec<Plan>, D> {
+    let wanted = keep_suitable(device, &mut variants, &job.problem, &options)?;
+    let mut plans = planner::ranked(variants.iter().map(|variant| &variant.info), &wanted);
+    if !are_timed {
+        return Ok(plans);
+    }
+    if device.is_capturing().map_err(GemmError::Device)? {
+        let reason = "nothing can be timed while a graph is being captured".into();
+        return Err(GemmError::Unsuitable { kernel: plans[0].kernel, reason });
+    }
+    plans.truncate(TIMED);
+    job.d.buffer.redirect_to_copy(device).map_err(GemmError::Device)?;
+    let mut failure = Ok(());
+    let times = device.time_each(plans.len(), &mut |index| {
+        if let Err(error) = launch(device, &variants, job.lend(), &plans[index], &mut options.workspace.buffers) {
+            failure = Err(error);
+        }
+    });
+    let times = failure.and(times.map_err(GemmError::Device))?;
+    let mut order = Vec::from_iter(0..plans.len());
+    order.sort_by_key(|&index| times.get(index));
+    Ok(order.into_iter().map(|index| plans[index]).collect())
+}
+
+/// Keeps the variants of the first kernel that can do the job.
+fn keep_suitable<D: Gpu, T: GemmElement, E>(
+    device: &D,
+    variants: &mut Vec<Variant<D, T::Scalar, E>>,
+    problem: &Problem,
+    options: &GemmOptions<'_, D, T>,
+) -> Checked<Wanted, D> {
+    const NOT_FUSED: &str = "`fuse!` does not list it for this epilogue";
+    let capability = device.capability().map_err(GemmError::Device)?;
+    let mut refusal = GemmError::Unsuitable { kernel: variants[0].info.kernel, reason: NOT_FUSED.into() };
+    variants.retain(|Variant { info, .. }| {
+        let is_fused = options.fused.contains(&info.kernel);
+        if !options.kernel.map_or(is_fused, |name| name == info.kernel) {
+            return false;
+        }
+        let unfused = (!is_fused).then(|| NOT_FUSED.into());
+        let Some(reason) = unfused.or_else(|| info.why_unsuitable(capability, problem)) else { return true };
+        // The reason that matters for groups is that of the one kernel that has them.
+        if problem.groups.is_none() || info.kind().is_some() || options.kernel.is_some() || info.operand_bytes == 4 {
+            refusal = GemmError::Unsuitable { kernel: info.kernel, reason };
+        }
+        false
+    });
+    let kernel = variants.first().ok_or(refusal)?.info.kernel;
+    variants.retain(|variant| variant.info.kernel == kernel);
+    let multiprocessors = device.multiprocessors().map_err(GemmError::Device)?;
+    Ok(Wanted { problem: *problem, kernel, slices: options.slices, multiprocessors })
+}
+
+/// The plan must be one that the planner has given for these variants and this job.
+fn launch<D: Gpu, S: Element, E: Epilogue<S>>(
+    device: &D,
+    variants: &[Variant<D, S, E>],
+    mut job: Job<'_, D, S, E>,
+    plan: &Plan,
+    Buffers { a: copy_of_a, b: copy_of_b, sums }: &mut Buffers<D>,
+) -> Checked<D::Report, D> {
+    let variant = variants.iter().find(|variant| variant.info.name == plan.variant).expect("the plan is for one");
+    let (info, Problem { size, batches, groups, .. }) = (&variant.info, job.problem);
+    if size.m == 0 || size.n == 0 || batches == 0 || groups == Some(0) {
+        return Ok(D::Report::default());
+    }
+    let main_tiling = tiling(info, &job.problem, plan).map_err(GemmError::TooManyTiles)?;
+    let leaves_sums = size.k > 0 && (plan.slices > plan.slices_in_cluster() || !info.finishes(&job.problem));
+    let reduce_tiling = (leaves_sums || size.k == 0)
+        .then(|| Tiling::new(size, batches, reduce::TILE, Split { slices: 1, depth: 0 }))
+        .transpose()
+        .map_err(GemmError::TooManyTiles)?;
+
+    let (mut report, mut loans) = (D::Report::default(), [None, None, None]);
+    let ([loan_of_a, loan_of_b, loan_of_sums], mut job) = (loans.each_mut(), job.lend());
+    if leaves_sums {
+        // This cannot overflow: there are no more layers than work items, which `Tiling::new` has counted.
+        let (layers, rows, columns) = ((plan.slices * batches) as usize, size.m as usize, (size.n as usize + 3) & !3);
+        let form = Matrix::row_major((), rows, columns).batched(layers, rows * columns);
+        let buffer = sums.reserve(device, layers * rows * columns * size_of::<S>()).map_err(GemmError::Device)?;
+        let buffer = loan_of_sums.insert(Borrowed::<D, u8>::Write(buffer));
+        job.ending.partial = Some(Lent { buffer, form, element_bytes: size_of::<S>() });
     }
     if size.k > 0 {
-        let mut aligner = Aligner { device, needs: variant.needs, report };
-        let mut job = job.lend(partial.as_deref_mut().map(|sums| Tensor::row_major(sums, layers)));
-        (job.a, job.b) = (aligner.align::<T>(job.a, copy_of_a)?, aligner.align::<T>(job.b, copy_of_b)?);
-        // SAFETY: the variant was made for these orders, and the lines above have met its other conditions.
-        let main = unsafe { (variant.launch)(device, job, main_tiling) };
+        let (mut aligner, mut job) = (Aligner { device, needs: info.needs, report }, job.lend());
+        job.a = aligner.align(job.a, copy_of_a, loan_of_a)?;
+        job.b = aligner.align(job.b, copy_of_b, loan_of_b)?;
+        // SAFETY: the variant was made for these types and orders, and the lines above have met its other conditions.
+        let main = unsafe { (variant.launch)(device, job, plan, main_tiling) };
         report = D::join(aligner.report, main.map_err(GemmError::Device)?);
     }
     if let Some(tiling) = reduce_tiling {
-        let Job { d, output, .. } = job.lend(partial.map(|sums| Tensor::row_major(sums, layers)));
-        let launch = if variant.reduces_early { EarlyReduce::<T, E>::launch } else { Reduce::<T, E>::launch };
+        if info.kind() == Some(Kind::Fp8) {
+            // Its main loop has applied them.
+            job.ending.scales = [None, None];
+        }
         // SAFETY: the main kernel has written these sums, and the job's matrices lie within their buffers.
-        let last = unsafe { launch(device, tiling.count, tensor(d), split.slices.into(), tiling, output) };
+        let last = unsafe { (variant.reduce)(device, job, plan.slices, tiling) };
         report = D::join(report, last.map_err(GemmError::Device)?);
     }
-    Ok(outcome(report))
+    Ok(report)
 }
 
-type Choice<D, T, E> = (Variant<D, T, E>, Split);
-
-/// The best variant of the first kernel that can do the job, and how it splits K.
-fn choose<D: Gpu, T: GemmElement, E: Fused<T>>(
-    device: &D,
-    problem: &Problem,
-    options: &GemmOptions<'_, D, T>,
-    mut variants: Vec<Variant<D, T, E>>,
-) -> Result<Choice<D, T, E>, GemmError<D::Error>> {
-    let capability = device.capability().map_err(GemmError::Device)?;
-    let multiprocessors = device.multiprocessors().map_err(GemmError::Device)?;
-    let mut refusal = GemmError::Unsuitable { kernel: variants[0].info.name, reason: NOT_FUSED.into() };
-    variants.retain(|Variant { info, .. }| {
-        if !options.kernel.map_or(E::KERNELS.contains(&info.name), |name| name == info.name) {
-            return false;
-        }
-        let unfused = (!E::KERNELS.contains(&info.name)).then(|| NOT_FUSED.into());
-        let Some(reason) = unfused.or(info.why_unsuitable(capability, problem)) else { return true };
-        refusal = GemmError::Unsuitable { kernel: info.name, reason };
-        false
-    });
-    let first = variants.first().map(|variant| variant.info.name);
-    let splits = variants.into_iter().filter(|variant| Some(variant.info.name) == first).map(|variant| {
-        let (split, time) = variant.info.split(problem, options.slices, multiprocessors);
-        (time, (variant, split))
-    });
-    splits.min_by_key(|(time, _)| *time).map(|(_, choice)| choice).ok_or(refusal)
+/// Fails with the number of work items, if that is too many.
+fn tiling(info: &Info, problem: &Problem, plan: &Plan) -> Result<Tiling, u64> {
+    let tile = GemmCoord::new((plan.down * plan.rows) as i32, plan.across as i32 * info.tile.n, info.tile.k);
+    let depth = info.steps(problem).div_ceil(plan.slices) as i32 * tile.k;
+    let split = Split { slices: plan.slices / plan.slices_in_cluster(), depth };
+    let mut tiling = Tiling::new(problem.size, problem.batches, tile, split)?;
+    // Each group may end in a short tile.
+    let more = u64::from(problem.groups.unwrap_or(0)) * (problem.size.n as u64).div_ceil(tile.n as u64);
+    let most = u64::from(tiling.count) + more;
+    tiling.count = i32::try_from(most).map_err(|_| most)?.cast_unsigned();
+    Ok(tiling)
 }
-
-const NOT_FUSED: &str = "`fuse!` does not list it for this epilogue";

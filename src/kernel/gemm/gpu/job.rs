@@ -1,96 +1,181 @@
 //! A GEMM in the form that a GPU takes.
 
-use num_traits::Zero;
-
-use super::batched::Batched;
 use super::output::OutputOnHost;
+use super::scales::{BLOCK, ScalesOnHost};
+use super::untyped::Lent;
+use crate::Token;
 use crate::backend::Device;
+use crate::backend::borrowed::{Borrowed, Buffer};
+use crate::kernel::gemm::int4::record_lines;
 use crate::kernel::gemm::operands::{Operands, Request};
-use crate::kernel::gemm::storage::Memory;
+use crate::kernel::gemm::storage::{Factor, Memory};
 use crate::kernel::{Epilogue, GemmElement, GemmError, Operand};
-use crate::layout::TensorLayout;
 use crate::shape::GemmCoord;
-use crate::tensor::{Element, Matrix, Order, Tensor};
+use crate::tensor::{Element, Matrix, Order};
 
 /// A GEMM that is safe to launch: its matrices keep within their buffers, and their sizes agree. D may be empty.
 ///
 /// D is row-major: a GEMM with a column-major D is turned into its transpose.
-pub struct Job<'a, D: Device, T: GemmElement, E: Epilogue<T::Scalar>> {
-    pub a: Matrix<&'a D::Buffer<T>>,
-    pub b: Matrix<&'a D::Buffer<T>>,
-    pub d: Matrix<&'a mut D::Buffer<T::Destination>>,
-    pub output: OutputOnHost<'a, D, T, E>,
+pub struct Job<'a, D, S, E> {
+    pub problem: Problem,
+    pub a: Lent<'a, D>,
+    pub b: Lent<'a, D>,
+    pub d: Lent<'a, D>,
+    pub groups: Option<Lent<'a, D>>,
+    pub ending: Ending<'a, D, S, E>,
 }
 
-/// The properties of a GEMM that the choice of a kernel depends on.
-#[derive(Clone, Copy)]
+/// What becomes a kernel's [`Output`](super::output::Output).
+pub struct Ending<'a, D, S, E> {
+    c: Option<Lent<'a, D>>,
+    bias: Option<Lent<'a, D>>,
+    /// The scales of A and of B, each with its `shift`.
+    pub scales: [Option<(Lent<'a, D>, u64)>; 2],
+    pub partial: Option<Lent<'a, D>>,
+    scalars: [S; 2],
+    epilogue: E,
+}
+
+/// The properties of a GEMM that the choice of a plan depends on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Problem {
     /// K is 0 if alpha is.
     pub size: GemmCoord,
     pub batches: u32,
+    pub groups: Option<u32>,
     /// The orders of A and B.
     pub orders: [Order; 2],
-    /// The lesser [`alignment`] of A and B.
+    /// The numbers of matrices in A and in B.
+    pub matrices: [u32; 2],
+    /// The lesser alignment of A and B.
     pub alignment: u32,
+    /// The lines in each record of int4 weights.
+    pub record_lines: Option<u32>,
+    /// The `ElementType`s of A and D.
+    pub elements: [u32; 2],
+    pub result_bytes: usize,
+    pub is_transposed: bool,
+    pub is_scaled: bool,
+    pub is_gated: bool,
+    /// Whether the epilogue does more than scale the product and add a bias for each column.
+    pub has_more: bool,
 }
 
-impl<'a, D: Device, T: GemmElement, E: Epilogue<T::Scalar>> Job<'a, D, T, E> {
-    /// Refuses strides other than those of an order and a leading dimension.
-    pub fn new(request: Request<'a, D, T, E>) -> Result<(Self, Problem), GemmError<D::Error>> {
-        let Operands { device, a, b, c, bias, beta, .. } = *request.operands;
+type Checked<T, D> = Result<T, GemmError<<D as Device>::Error>>;
+
+impl<D: Device, S: Element, E: Epilogue<S>> Job<'_, D, S, E> {
+    /// Calls `run` with the job. It refuses strides other than those of an order and a leading dimension.
+    pub fn with<T: GemmElement<Scalar = S>, A: Element, B: Factor, R>(
+        request: Request<'_, D, T, impl Sized, A, B>,
+        epilogue: E,
+        run: impl FnOnce(Job<'_, D, S, E>) -> Checked<R, D>,
+    ) -> Checked<R, D> {
+        let Operands { device, a, b, c, bias, scales, groups, beta, .. } = *request.operands;
         let (d, (k, alpha)) = (request.d.map(Memory::on_gpu), request.operands.depth_and_alpha());
-        let a = checked::<D, T>(device, Operand::A, a.map(Memory::on_gpu))?;
-        let b = checked::<D, T>(device, Operand::B, b.map(Memory::on_gpu))?;
-        let c = c.map(|c| checked::<D, T::Destination>(device, Operand::C, c.map(Memory::on_gpu))).transpose()?;
-        let form = checked::<D, T::Destination>(device, Operand::D, d.reborrow())?.without_buffer();
+        let (m, n, is_transposed) = (a.rows(), b.columns(), d.order() != Order::RowMajor);
+        let record_lines = if let Memory::Int4 { group, .. } = b.buffer { Some(record_lines(group)) } else { None };
+        let is_gated = epilogue.is_gated(Token);
+        if is_transposed && (record_lines.is_some() || groups.is_some() || is_gated) {
+            let reason = "on a GPU it must be row-major, for int4 weights, groups or SwiGLU".into();
+            return Err(GemmError::Invalid { operand: Operand::D, reason });
+        }
 
-        let (batches, transposed) = (d.batches() as u32, d.order() != Order::RowMajor);
-        let (a, b, d) = if transposed {
-            (b.transposed(), a.transposed(), form.transposed().map(|()| d.buffer))
-        } else {
-            (a, b, form.map(|()| d.buffer))
+        let mut a = read::<D, A>(device, Operand::A, a.map(Memory::on_gpu))?;
+        let mut b = b.map(Memory::on_gpu);
+        if let Some(lines) = record_lines {
+            let records = device.length::<B::Stored>(b.buffer) / (128 * lines);
+            b = Matrix::column_major(b.buffer, 128, lines).batched(records, 128 * lines);
+        }
+        let mut b = read::<D, B::Stored>(device, Operand::B, b)?;
+        let c = c.map(|c| read::<D, T::Destination>(device, Operand::C, c.map(Memory::on_gpu))).transpose()?;
+        let (mut c, batches) = (c.filter(|_| !beta.is_zero()), d.batches() as u32);
+        let mut d = read::<D, T::Destination>(device, Operand::D, d.reborrow())?
+            .without_buffer()
+            .map(|()| Borrowed::<D, T::Destination>::Write(d.buffer));
+        let mut bias =
+            bias.map(|bias| Matrix::row_major(Borrowed::<D, T::Destination>::Read(bias), m, n).with_strides(0, 1));
+        let [of_a, of_b] = scales.map(|scales| scales.filter(|_| k > 0));
+        let mut scales = [(of_a, m), (of_b.map(Matrix::transposed), n)].map(|(scales, lines)| {
+            let scales = scales?.map(|memory| Borrowed::<D, f32>::Read(memory.on_gpu()));
+            let shift = if scales.rows() == lines { 0 } else { BLOCK.ilog2().into() };
+            Some((scales, shift))
+        });
+        let mut groups =
+            groups.map(|sizes| Matrix::row_major(Borrowed::<D, i32>::Read(sizes), 1, device.length::<i32>(sizes)));
+
+        let turned = |lent| if is_transposed { Lent::transposed(lent) } else { lent };
+        let (mut a, mut b, d) = (turned(lent(&mut a)), turned(lent(&mut b)), turned(lent(&mut d)));
+        let (c, bias) = (c.as_mut().map(lent).map(turned), bias.as_mut().map(lent).map(turned));
+        let mut scales = scales.each_mut().map(|scales| scales.as_mut().map(|(scales, shift)| (lent(scales), *shift)));
+        if is_transposed {
+            (a, b) = (b, a);
+            scales.reverse();
+        }
+        let [m, n] = if is_transposed { [n, m] } else { [m, n] };
+        let problem = Problem {
+            size: GemmCoord::new(m as i32, n as i32, k),
+            batches,
+            groups: groups.as_ref().map(|sizes| sizes.columns() as u32),
+            orders: [a.form.order(), b.form.order()],
+            matrices: [a.form.batches() as u32, if record_lines.is_some() { 1 } else { b.form.batches() as u32 }],
+            alignment: a.alignment(device).min(b.alignment(device)),
+            record_lines: record_lines.map(|lines| lines as u32),
+            elements: [A::ELEMENT_TYPE as u32, T::Destination::ELEMENT_TYPE as u32],
+            result_bytes: size_of::<T::Destination>(),
+            is_transposed,
+            is_scaled: scales.iter().any(Option::is_some),
+            is_gated,
+            has_more: !beta.is_zero() || !epilogue.changes_nothing(Token) || is_transposed && bias.is_some(),
         };
-        let size = GemmCoord::new(d.rows() as i32, d.columns() as i32, k);
-        let repeated = TensorLayout::new((1, size.m, size.n), if transposed { (0, 1, 0) } else { (0, 0, 1) });
-        let output = OutputOnHost {
-            c: c.filter(|_| !beta.is_zero()).map(|c| tensor(if transposed { c.transposed() } else { c })),
-            bias: bias.map(|bias| Tensor::new(bias, repeated)),
-            partial: None,
-            scalars: [alpha, beta],
-            transposed: transposed.into(),
-            epilogue: request.epilogue,
-        };
-        let alignment = alignment::<D, T>(device, &a).min(alignment::<D, T>(device, &b));
-        Ok((Self { a, b, d, output }, Problem { size, batches, orders: [a.order(), b.order()], alignment }))
+        let ending = Ending { c, bias, scales, partial: None, scalars: [alpha, beta], epilogue };
+        run(Job { problem, a, b, d, groups: groups.as_mut().map(lent), ending })
     }
 
-    /// Reborrows the job for one launch, which keeps the partial sums of each slice of K in `partial`.
-    pub fn lend<'b>(&'b mut self, partial: Option<Batched<&'b mut D::Buffer<T::Scalar>>>) -> Job<'b, D, T, E> {
-        let OutputOnHost { c, bias, scalars, transposed, epilogue, .. } = self.output;
-        let output = OutputOnHost { c, bias, partial, scalars, transposed, epilogue };
-        Job { a: self.a, b: self.b, d: self.d.without_buffer().map(|()| &mut *self.d.buffer), output }
+    /// Reborrows the job, for one run.
+    pub fn lend(&mut self) -> Job<'_, D, S, E> {
+        let (a, b, d) = (self.a.lend(), self.b.lend(), self.d.lend());
+        Job { problem: self.problem, a, b, d, groups: self.groups.as_mut().map(Lent::lend), ending: self.ending.lend() }
     }
 }
 
-fn checked<'a, D: Device, T: Element>(
+impl<'a, D: Device, S: Element, E: Epilogue<S>> Ending<'a, D, S, E> {
+    fn lend(&mut self) -> Ending<'_, D, S, E> {
+        let [c, bias, partial] = [&mut self.c, &mut self.bias, &mut self.partial].map(|x| x.as_mut().map(Lent::lend));
+        let scales = self.scales.each_mut().map(|scales| scales.as_mut().map(|(lent, shift)| (lent.lend(), *shift)));
+        Ending { c, bias, scales, partial, scalars: self.scalars, epilogue: self.epilogue }
+    }
+
+    /// The argument for a kernel whose own element is `T`.
+    pub fn into_output<T: GemmElement<Scalar = S>>(self, problem: &Problem) -> OutputOnHost<'a, D, T, E> {
+        let Self { c, bias, scales, partial, scalars, epilogue } = self;
+        let [scale_a, scale_b] = scales.map(|scales| scales.map(|(values, shift)| ScalesOnHost { values, shift }));
+        let (transposed, result) = (problem.is_transposed.into(), problem.elements[1]);
+        OutputOnHost { c, bias, scale_a, scale_b, partial, scalars, transposed, result, epilogue }
+    }
+}
+
+fn read<'a, D: Device, T: Element>(
     device: &D,
     operand: Operand,
     matrix: Matrix<&'a D::Buffer<T>>,
-) -> Result<Matrix<&'a D::Buffer<T>>, GemmError<D::Error>> {
+) -> Checked<Matrix<Borrowed<'a, D, T>>, D> {
     matrix.check(device.length::<T>(matrix.buffer)).map_err(|error| GemmError::Matrix(operand, error))?;
-    let matrix = matrix.normalised();
+    let matrix = matrix.normalised().map(Borrowed::Read);
     // A batch that repeats one matrix becomes that matrix.
-    Ok(if matrix.batch_stride() == 0 { matrix.batched(matrix.batches().min(1), 0) } else { matrix })
+    let batches = matrix.batches().min(1);
+    Ok(if matrix.batch_stride() == 0 { matrix.batched(batches, 0) } else { matrix })
 }
 
-/// The largest power of two, up to 16, that divides the address and the size in bytes of every line of a normalised matrix.
-pub fn alignment<D: Device, T: Element>(device: &D, matrix: &Matrix<&D::Buffer<T>>) -> u32 {
-    let address = device.misalignment::<T>(matrix.buffer) + matrix.start() * size_of::<T>();
-    let sizes = (matrix.leading_dimension() | matrix.batch_stride() | matrix.lines().1) * size_of::<T>();
-    1 << (address | sizes | 16).trailing_zeros()
+fn lent<'a, D: Device, T: Element>(matrix: &'a mut Matrix<Borrowed<'_, D, T>>) -> Lent<'a, D> {
+    Lent {
+        form: matrix.without_buffer(),
+        buffer: &mut matrix.buffer as &mut dyn Buffer<D>,
+        element_bytes: size_of::<T>(),
+    }
 }
 
-/// A matrix of a job, as a kernel takes it.
-pub fn tensor<Buffer>(matrix: Matrix<Buffer>) -> Batched<Buffer> {
-    matrix.try_into().expect("a job's matrices have passed their checks")
+impl<D> Lent<'_, D> {
+    fn transposed(self) -> Self {
+        Self { form: self.form.transposed(), ..self }
+    }
 }

@@ -1,7 +1,7 @@
 //! The GEMM kernels for GPUs.
 //!
-//! The main kernels differ in their main loops. They share a [schedule] of tiles and an [output] stage, which is the
-//! epilogue. A [repack] runs first if a kernel cannot read an operand, and a [reduce] runs last if K is split.
+//! The main kernels differ in their main loops. They share a [schedule] of tiles and the [output]'s parameters.
+//! A [repack] runs first if a kernel cannot read an operand, and a [reduce] runs last if K is split.
 
 #[cfg(feature = "std")]
 mod align;
@@ -9,29 +9,38 @@ mod ampere;
 mod batched;
 mod classic;
 #[cfg(feature = "std")]
+mod cost;
+#[cfg(feature = "std")]
 mod dispatch;
+mod finish;
 mod hopper;
 #[cfg(feature = "std")]
-pub(super) mod job;
+mod job;
 #[cfg(feature = "std")]
-mod launch;
+mod menu;
 mod output;
 #[cfg(feature = "std")]
-mod plan;
+mod planner;
 mod reduce;
 mod repack;
+pub(super) mod scales;
 mod schedule;
 mod staging;
 mod tensor_core;
+mod tiny;
+mod untyped;
+#[cfg(feature = "std")]
+mod variant;
 
 pub use ampere::AmpereGemm;
 pub use classic::{ClassicVariant, Dp4a, Simt, VoltaMma};
-pub use hopper::{HopperGemm, Narrow, Wide};
+pub use hopper::{HopperGemm, Large, Medium, PackedMedium, PackedSmall, PingPong, Plain, Promoted, Small, Unpacked};
 pub use reduce::{EarlyReduce, Reduce};
 pub use repack::Repack;
+pub use tiny::TinyGemm;
 #[cfg(feature = "std")]
 pub(in crate::kernel) use {
     classic::{ClassicGemm, Family, Route},
-    hopper::Config,
-    tensor_core::{Order, TensorCoreGemm},
+    hopper::{Config, Factors},
+    tensor_core::{Order, TensorCoreGemm, orders},
 };

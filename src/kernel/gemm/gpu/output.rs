@@ -1,9 +1,12 @@
-//! The epilogue of every kernel: scale the accumulator, add C and the bias, apply the `Epilogue`, and store.
+//! The epilogue's parameters, and the epilogue of the kernels that keep it in registers: scale the accumulator, add C
+//! and the bias, apply the `Epilogue`, and store.
 
 use num_traits::{One, Zero};
 
 use super::batched::{Batched, matrix};
+use super::scales::Scales;
 use super::schedule::Place;
+use super::untyped::Untyped;
 use crate::backend::{Address, Backend, Global, GlobalMut, KernelArgument, Pointer};
 use crate::iterator::{Aligned, AnyAlignment, PredicatedTileIterator, TileIterator, TileIteratorMut};
 use crate::kernel::gemm::element::{GemmElement, Parts, Sum};
@@ -22,15 +25,19 @@ pub type Tiles<P, L, M, V> = PredicatedTileIterator<P, L, M, Rows, V>;
 #[derive(KernelArgument)]
 pub struct Output<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> {
     /// The matrix C, or `None` if C is D.
-    pub c: Option<Batched<Global<B, T::Destination>>>,
+    pub c: Option<Untyped<Global<B, T::Destination>>>,
     /// The bias: one line, repeated by a stride of 0.
-    pub bias: Option<Batched<Global<B, T::Destination>>>,
-    /// If K is split, a matrix for the sums of each slice. Its rows are padded, so that every access is aligned.
-    pub partial: Option<Batched<GlobalMut<B, T::Scalar>>>,
+    pub bias: Option<Untyped<Global<B, T::Destination>>>,
+    pub scale_a: Option<Scales<B>>,
+    pub scale_b: Option<Scales<B>>,
+    /// If a second launch is to finish the sums, a matrix for the sums of each slice. Its rows are padded, so that every access is aligned.
+    pub partial: Option<Untyped<GlobalMut<B, T::Scalar>>>,
     /// Alpha and beta.
     pub scalars: [T::Scalar; 2],
-    /// 1 if this is the transpose of the caller's GEMM, or 0. A narrower type could leave padding after it.
-    pub transposed: u64,
+    /// 1 if this is the transpose of the caller's GEMM, or 0.
+    pub transposed: u32,
+    /// The `ElementType` that C, the bias and D really have. Only [`finish`](Self::finish) heeds it and the scales.
+    pub result: u32,
     pub epilogue: E,
 }
 
@@ -52,8 +59,8 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
 
     /// If K is split, stores the accumulator unchanged as partial sums. Returns whether K is split.
     #[inline(always)]
-    pub fn store_partial<M: ThreadMap>(&self, place: Place, sums: Sums<T, M>) -> bool {
-        if let Some(partial) = self.partial {
+    fn store_partial<M: ThreadMap>(&self, place: Place, sums: Sums<T, M>) -> bool {
+        if let Some(Untyped(partial)) = self.partial {
             Tiles::<_, _, M, Aligned>::new(destination(partial, place.layer), place.lane, place.origin).store(sums);
         }
         self.partial.is_some()
@@ -61,7 +68,7 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
 
     /// Applies the epilogue to an accumulator over all of K, and stores it in D.
     #[inline(always)]
-    pub fn store_whole<M: ThreadMap<Coord = MatrixCoord>, Part: Extent>(
+    fn store_whole<M: ThreadMap<Coord = MatrixCoord>, Part: Extent>(
         &self,
         d: Destination<B, T>,
         place: Place,
@@ -113,8 +120,9 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
         let (thread, extent) = (pointer.thread(), matrix::<RowMajor, _>(d, batch).extent);
         *values = Sum::multiply(thread, alpha, *values);
         // As in BLAS, a beta of zero means that C is not read, and so may hold NaNs.
-        let mut c = (!beta.is_zero()).then_some((beta, self.c.unwrap_or(Tensor::new(pointer.read_only(), layout))));
-        let mut bias = self.bias.map(|bias| (One::one(), bias));
+        let mut c =
+            (!beta.is_zero()).then_some((beta, self.c.map_or(Tensor::new(pointer.read_only(), layout), |c| c.0)));
+        let mut bias = self.bias.map(|bias| (One::one(), bias.0));
         while let Some((scale, addend)) = c.take().or_else(|| bias.take()) {
             // Every addend has D's extent, and saying so saves registers.
             let rows = View { extent, ..matrix(addend, batch) };
@@ -133,12 +141,15 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
             thread,
             values,
             #[inline(always)]
-            |index| {
-                let MatrixCoord { row, column } = origin + M::initial_offset(lane) + M::element_offset(index);
-                let (row, column) = if self.transposed == 0 { (row, column) } else { (column, row) };
-                Position { batch, row, column }
-            },
+            |index| self.position(batch, origin + M::initial_offset(lane) + M::element_offset(index)),
         );
+    }
+
+    /// The position in the caller's D.
+    #[inline(always)]
+    pub fn position(&self, batch: u32, MatrixCoord { row, column }: MatrixCoord) -> Position {
+        let (row, column) = if self.transposed == 0 { (row, column) } else { (column, row) };
+        Position { batch, row, column }
     }
 }
 

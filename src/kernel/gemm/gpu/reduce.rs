@@ -3,9 +3,11 @@
 use num_traits::One;
 use typenum::{U1, U4, U8, U32, U128};
 
-use super::batched::{Batched, matrix};
+use super::batched::matrix;
+use super::finish::Vectors;
 use super::output::{Output, Sums, Tiles};
 use super::schedule::Tiling;
+use super::untyped::Untyped;
 use crate::backend::{Backend, GlobalMut, Hopper};
 use crate::iterator::{Aligned, Predicates, TileIterator};
 use crate::kernel::{Epilogue, GemmElement};
@@ -25,7 +27,7 @@ type Together = U8;
 #[warploom::kernel(threads = Map::THREADS, blocks_per_sm = 8)]
 pub fn reduce<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>>(
     thread: B,
-    d: Batched<GlobalMut<B, T::Destination>>,
+    d: Untyped<GlobalMut<B, T::Destination>>,
     slices: u64,
     tiling: Tiling,
     output: Output<B, T, E>,
@@ -37,7 +39,7 @@ pub fn reduce<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>>(
 #[warploom::kernel(threads = Map::THREADS, blocks_per_sm = 8, starts_early = true)]
 pub fn early_reduce<B: Hopper, T: GemmElement, E: Epilogue<T::Scalar>>(
     thread: B,
-    d: Batched<GlobalMut<B, T::Destination>>,
+    d: Untyped<GlobalMut<B, T::Destination>>,
     slices: u64,
     tiling: Tiling,
     output: Output<B, T, E>,
@@ -49,14 +51,14 @@ pub fn early_reduce<B: Hopper, T: GemmElement, E: Epilogue<T::Scalar>>(
 #[inline(always)]
 fn add_up<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>>(
     thread: B,
-    d: Batched<GlobalMut<B, T::Destination>>,
+    d: Untyped<GlobalMut<B, T::Destination>>,
     slices: u32,
     tiling: &Tiling,
     output: &Output<B, T, E>,
     wait: impl FnOnce(),
 ) {
     let place = tiling.work(thread.block_index().x, TILE).place(0, 0, Map::tile(), thread.thread_index());
-    let first = |partial: Batched<_>| {
+    let first = |Untyped(partial)| {
         let tiles =
             Tiles::<_, RowMajor, Map, Aligned>::new(matrix(partial, place.batch * slices), place.lane, place.origin);
         (tiles, partial.layout().strides().0)
@@ -74,5 +76,6 @@ fn add_up<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>>(
             unroll!(B, Together, |index| sums = thread.multiply_add(One::one(), terms[index], sums));
         }
     }
-    output.store_whole::<Map, U4>(d, place, sums);
+    let first = place.origin + Map::initial_offset(place.lane);
+    output.finish(d, Vectors { batch: place.batch, layer: 0, first, step: 0, limit: tiling.size.mn() }, sums);
 }

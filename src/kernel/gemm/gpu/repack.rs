@@ -2,7 +2,8 @@
 
 use typenum::{U4, U16, U128, U256};
 
-use super::batched::{Batched, matrix};
+use super::batched::matrix;
+use super::untyped::Untyped;
 use crate::backend::{Backend, Global, GlobalMut};
 use crate::iterator::{Aligned, AnyAlignment};
 use crate::layout::{RowMajor, Stripmined, ThreadMap};
@@ -22,7 +23,8 @@ pub fn tile_counts((_, rows, columns): (i32, i32, i32)) -> [u32; 2] {
 
 /// Copies `from` to `to`, which are both row-major. The rows of `to` are longer, and end in zeros.
 #[warploom::kernel(threads = Map::THREADS)]
-pub fn repack<B: Backend, T: Element>(thread: B, from: Batched<Global<B, T>>, to: Batched<GlobalMut<B, T>>) {
+pub fn repack<B: Backend, T: Element>(thread: B, from: Untyped<Global<B, T>>, to: Untyped<GlobalMut<B, T>>) {
+    let (Untyped(from), Untyped(to)) = (from, to);
     let ([rows, columns], block) = (tile_counts(to.extents()).map(|count| count.max(1)), thread.block_index().x);
     let (batch, row, column) = (block / columns / rows, block / columns % rows, block % columns);
     let origin = [row as i32 * Map::tile().strided, column as i32 * Map::tile().contiguous];

@@ -24,7 +24,10 @@ pub struct Tiling {
     tiles: Divisor,
     tiles_in_band: Divisor,
     whole_bands: u32,
+    height: Divisor,
     last_height: Divisor,
+    /// The number of steps along K, if it is not split.
+    pub steps: u32,
 }
 
 /// A work item: one tile of D, over one slice of K.
@@ -87,30 +90,34 @@ impl Tiling {
             tiles: Divisor::new(rows * columns),
             tiles_in_band: Divisor::new(band * columns),
             whole_bands: (rows / band) as u32,
+            height: Divisor::new(band),
             last_height: Divisor::new(rows % band),
+            steps: (size.k as u32).div_ceil(tile.k as u32),
         })
     }
 
     /// The work item with this index. `tile` must be the tile that the tiling was made for.
     #[inline(always)]
     pub fn work(&self, index: u32, tile: GemmCoord) -> Work {
-        let ((layer, index), height) = (self.tiles.divide(index), band_height(tile));
+        let (layer, index) = self.tiles.divide(index);
         let ((batch, slice), (band, index)) = (self.slices.divide(layer), self.tiles_in_band.divide(index));
-        let (column, row) =
-            if band < self.whole_bands { (index / height, index % height) } else { self.last_height.divide(index) };
+        let (column, row) = if band < self.whole_bands { self.height } else { self.last_height }.divide(index);
+        let origin = MatrixCoord::new((band * self.height.value() + row) as i32 * tile.m, column as i32 * tile.n);
+        Work { batch, layer, ..self.slice(origin, slice) }
+    }
+
+    /// A slice of K, for the tile at `origin` in the first matrix.
+    #[inline(always)]
+    pub fn slice(&self, origin: MatrixCoord, slice: u32) -> Work {
         let k = slice as i32 * self.slice_depth;
-        Work {
-            origin: GemmCoord::new((band * height + row) as i32 * tile.m, column as i32 * tile.n, k),
-            limit: GemmCoord { k: k + self.slice_depth.min(self.size.k - k), ..self.size },
-            batch,
-            layer,
-        }
+        let limit = GemmCoord { k: k + self.slice_depth.min(self.size.k - k), ..self.size };
+        Work { origin: GemmCoord::new(origin.row, origin.column, k), limit, batch: 0, layer: slice }
     }
 }
 
 #[inline(always)]
-fn band_height(tile: GemmCoord) -> u32 {
-    (BAND / tile.m as u32).min(16)
+pub fn band_height(tile: GemmCoord) -> u32 {
+    (BAND / tile.m as u32).clamp(1, 16)
 }
 
 /// The number of tiles of D along its rows and its columns.

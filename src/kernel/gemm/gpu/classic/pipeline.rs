@@ -9,9 +9,10 @@ use super::route::Route;
 use crate::backend::{Global, GlobalMut, Pointer, Volta};
 use crate::iterator::Alignment;
 use crate::kernel::gemm::element::Sum;
-use crate::kernel::gemm::gpu::batched::{Batched, matrix};
+use crate::kernel::gemm::gpu::batched::matrix;
 use crate::kernel::gemm::gpu::output::Output;
 use crate::kernel::gemm::gpu::schedule::Tiling;
+use crate::kernel::gemm::gpu::untyped::Untyped;
 use crate::kernel::{Epilogue, GemmElement};
 use crate::layout::{ThreadMap, WARP_SIZE};
 use crate::shape::{Extent, GemmCoord};
@@ -33,12 +34,13 @@ type Destination<F> = <<F as Family>::Element as GemmElement>::Destination;
 )]
 pub fn classic_gemm<B: Volta, F: Family, Left: Route, Right: Route, V: Alignment, E: Epilogue<Scalar<F>>>(
     thread: B,
-    a: Batched<Global<B, F::Element>>,
-    b: Batched<Global<B, F::Element>>,
-    d: Batched<GlobalMut<B, Destination<F>>>,
+    a: Untyped<Global<B, F::Element>>,
+    b: Untyped<Global<B, F::Element>>,
+    d: Untyped<GlobalMut<B, Destination<F>>>,
     tiling: Tiling,
     output: Output<B, F::Element, E>,
 ) {
+    let (Untyped(a), Untyped(b), Untyped(d)) = (a, b, d);
     let (work, index) = (tiling.work(thread.block_index().x, F::TILE), thread.thread_index());
     let (part, warps_down) = (F::Sums::tile(), (F::TILE.m / F::Sums::tile().row) as u32);
     let (row, column) = (index / WARP_SIZE % warps_down, index / WARP_SIZE / warps_down);

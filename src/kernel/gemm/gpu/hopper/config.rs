@@ -1,66 +1,95 @@
-//! The kernel's two sizes of tile, and the layout of a block's shared memory for each.
+//! The kernel's sizes of tile, and the layout of a block's shared memory for each.
 
-use typenum::{U1, U2, U4, U6, U8, U128};
+use typenum::{U0, U1, U2, U3, U4, U5, U6, U32, U40, U64, U128, U256};
 
+use super::factors::Factors;
 use crate::backend::Hopper;
-use crate::kernel::gemm::gpu::staging::Patch;
-use crate::kernel::gemm::gpu::tensor_core::{Line, Order, TensorCoreGemm};
-use crate::layout::{MatrixLayout, Swizzled128};
-use crate::shape::{Extent, GemmCoord, Times};
-use crate::tile::{ByTma, Ring, SharedArray, SharedStorage, SharedTile};
+use crate::kernel::gemm::gpu::tensor_core::Line;
+use crate::layout::{MatrixLayout, RowMajor, Swizzled128};
+use crate::shape::{Extent, Least};
+use crate::tile::{SharedArray, SharedStorage, SharedTile};
+
+/// The columns of D that one consumer takes, which are the rows of its `wgmma`.
+pub const PART: i32 = 64;
 
 pub trait Config: 'static {
     const NAME: &'static str;
 
-    /// Roughly how long one stage takes on an H100.
-    const STEP_NANOSECONDS: u64;
+    /// The most rows that a tile can have. A launch picks any multiple of 16 up to this.
+    type Rows: Extent;
 
-    /// The blocks of a cluster take tiles of 128 rows, one below another. Each multicasts 128 columns of B.
-    type Cluster: Extent;
+    /// The tile's columns, in parts.
+    type Parts: Extent;
 
+    type Consumers: Extent;
     type Stages: Extent;
+
+    /// Each consumer's buffers for results.
+    type Buffers: Extent;
+
+    /// 0 makes the producer a lone warp.
+    type ProducerRegisters: Extent;
+
+    const BLOCKS_PER_SM: u32 = if Self::ProducerRegisters::VALUE == 0 { 2 } else { 1 };
+
+    /// Whether the consumers take whole tiles in turn, so that one's epilogue runs during the other's main loop.
+    const IS_PING_PONG: bool = Self::Consumers::VALUE > Self::Parts::VALUE;
 }
 
-/// Tiles of 128 x 256, which reuse each load the most.
-pub struct Wide;
+macro_rules! configs {
+    ($($(#[$doc:meta])* $config:ident = $name:literal: $($part:ident $extent:ty),*;)*) => {$(
+        $(#[$doc])*
+        pub struct $config;
 
-/// Tiles of 128 x 128, for a GEMM with too few wide tiles to fill the card.
-pub struct Narrow;
-
-impl Config for Wide {
-    const NAME: &'static str = "wide";
-    const STEP_NANOSECONDS: u64 = 750;
-    type Cluster = U2;
-    type Stages = U4;
+        impl Config for $config {
+            const NAME: &'static str = $name;
+            $(type $part = $extent;)*
+        }
+    )*};
 }
 
-impl Config for Narrow {
-    const NAME: &'static str = "narrow";
-    const STEP_NANOSECONDS: u64 = 450;
-    type Cluster = U1;
-    type Stages = U6;
-}
-
-/// The side of a cluster's tile of D.
-pub type Side<C> = Times<<C as Config>::Cluster, U128>;
-
-/// A cluster's tile.
-pub const fn tile<T: TensorCoreGemm, C: Config>() -> GemmCoord {
-    GemmCoord::new(Side::<C>::VALUE as i32, Side::<C>::VALUE as i32, Line::<T>::VALUE as i32)
+configs! {
+    /// Two blocks fit on a multiprocessor, so the next launch can start beside this one.
+    Small = "small": Rows U64, Parts U1, Consumers U1, Stages U6, Buffers U2, ProducerRegisters U0;
+    /// It has twice as many tiles as `Large`, for a D that would not fill the card.
+    Medium = "medium": Rows U128, Parts U2, Consumers U2, Stages U5, Buffers U4, ProducerRegisters U40;
+    /// It reuses each load the most.
+    Large = "large": Rows U256, Parts U2, Consumers U2, Stages U4, Buffers U2, ProducerRegisters U40;
+    /// It hides an epilogue of any kind, but loads more.
+    PingPong = "ping_pong": Rows U256, Parts U1, Consumers U2, Stages U4, Buffers U4, ProducerRegisters U40;
+    /// A stage of int4 is twice as deep as any other, and unpacking it takes more threads.
+    PackedSmall = "small": Rows U32, Parts U2, Consumers U2, Stages U5, Buffers U1, ProducerRegisters U0;
+    /// It is for int4 with more rows.
+    PackedMedium = "medium": Rows U128, Parts U2, Consumers U2, Stages U4, Buffers U3, ProducerRegisters U40;
 }
 
 pub type Swizzle<T, O> = <O as MatrixLayout>::With<Swizzled128<T>>;
+pub type LayoutOfA<F> = Swizzle<<F as Factors>::A, <F as Factors>::Left>;
+pub type LayoutOfB<F> = Swizzle<<F as Factors>::B, <F as Factors>::Right>;
+
+/// The part of B that one consumer multiplies in one step.
+pub type Part<B, F> = SharedTile<B, <F as Factors>::B, Line<<F as Factors>::B>, <F as Factors>::Lines, LayoutOfB<F>>;
 
 #[derive(SharedStorage)]
-pub struct Stage<B: Hopper, T: TensorCoreGemm, C: Config, Left: Order, Right: Order> {
-    pub a: SharedTile<B, T, U128, Line<T>, Swizzle<T, Left>>,
-    pub b: SharedTile<B, T, Line<T>, Side<C>, Swizzle<T, Right>>,
+pub struct Stage<B: Hopper, F: Factors, C: Config> {
+    pub a: SharedTile<B, F::A, C::Rows, F::Depth, LayoutOfA<F>>,
+    pub b: SharedArray<Part<B, F>, C::Parts>,
 }
 
+/// 8 KiB, for 32 rows of a part's sums, or 64 rows of its 16-bit results.
+pub type Buffer<B> = SharedArray<SharedTile<B, u32, U32, U64>, U1>;
+
+/// The rows whose FP8 products are promoted together.
+pub type Chunk<C> = Least<<C as Config>::Rows, U128>;
+
+/// Where a consumer's threads pass each other the scales of a chunk's rows. It fills one while the other is read.
+pub type RowScales<B, C> = SharedArray<SharedTile<B, f32, U1, Chunk<C>, RowMajor>, U2>;
+
 #[derive(SharedStorage)]
-#[expect(clippy::type_complexity, reason = "it is the ring's whole configuration")]
-pub struct Memory<B: Hopper, T: TensorCoreGemm, C: Config, Left: Order, Right: Order> {
-    pub ring: Ring<Stage<B, T, C, Left, Right>, C::Stages, ByTma<U2, C::Cluster>>,
-    /// The epilogue's staging. Each consumer warp has two patches, and fills one while the other is stored.
-    pub patches: SharedArray<SharedArray<Patch<B, T::Destination>, U2>, U8>,
+pub struct Memory<B: Hopper, F: Factors, C: Config> {
+    pub stages: SharedArray<Stage<B, F, C>, C::Stages>,
+    pub buffers: SharedArray<SharedArray<Buffer<B>, C::Buffers>, C::Consumers>,
+    pub row_scales: SharedArray<RowScales<B, C>, C::Consumers>,
+    /// Their counts depend on the cluster, so they are no `Ring`'s.
+    pub mbarriers: SharedTile<B, u64, U1, U32, RowMajor>,
 }

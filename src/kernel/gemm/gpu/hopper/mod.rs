@@ -1,100 +1,157 @@
-//! The kernel `hopper`: f16, bf16 and i8 on `wgmma`, fed by TMA.
+//! The kernel `hopper`: `wgmma`, fed by TMA.
 //!
-//! Blocks are persistent: there is one on each multiprocessor, and it takes tile after tile. They use warp
-//! specialisation. One thread, the producer, keeps a ring of stages full. Two warpgroups, the consumers, each multiply
-//! 64 rows of the tile.
+//! Blocks are persistent, and use warp specialisation. One thread, the producer, keeps a ring of stages full. Each
+//! consumer is a warpgroup that takes 64 columns of a tile.
+//!
+//! The operands are exchanged: a consumer computes the transpose of its part of D. The rows of D are then the width of
+//! a `wgmma`, which can be any multiple of 16. So one variant serves many heights of tile, and few rows waste no work.
 
+mod cluster;
 mod config;
+mod consumer;
 mod deferred;
+mod factors;
+mod fp8;
+mod int4;
+mod producer;
+mod staged;
 
-pub use config::{Config, Narrow, Wide, tile};
-use config::{Memory, Side, Swizzle};
-use deferred::{DeferredEpilogue, MapOfD, PerPatch};
-use typenum::{U1, U2, U24, U64, U128};
+use cluster::{Pieces, Workload};
+use config::Memory;
+pub use config::{Large, Medium, PackedMedium, PackedSmall, PingPong, Small};
+use consumer::Consumer;
+use deferred::DeferredEpilogue;
+pub use factors::Plain;
+use factors::{Scalar, Stored};
+pub use fp8::Promoted;
+pub use int4::Unpacked;
+use producer::{MapOfA, MapOfB, produce};
+use staged::StagedEpilogue;
+pub(in crate::kernel) use {
+    cluster::Cluster,
+    config::{Config, PART},
+    factors::{Factors, Kind},
+    fp8::Fp8,
+    int4::Half,
+};
 
 use super::output::Output;
 use super::schedule::Tiling;
-use super::tensor_core::{Line, Order, TensorCoreGemm};
-use crate::backend::{Batch, GlobalMut, Hopper, TensorMapMut};
+use super::untyped::{Destination, Untyped};
+use crate::backend::{Global, Hopper, Pointer, TensorMapMut, WARPGROUP_SIZE};
+use crate::iterator::Pipeline;
 use crate::kernel::Epilogue;
-use crate::layout::{TensorLayout, ThreadMap, WARP_SIZE, WarpgroupC};
-use crate::shape::{Extent, GemmCoord, MatrixCoord};
-use crate::tensor::Tensor;
-use crate::tile::{Roles, Schedule, SharedStorage, Tile, TmaInput};
+use crate::layout::WARP_SIZE;
+use crate::shape::Extent;
+use crate::tile::{Roles, SharedStorage};
 
-type Team = Roles<U2, U24>;
-type Accumulator<C> = WarpgroupC<Side<C>>;
+type Team<C> = Roles<<C as Config>::Consumers, <C as Config>::ProducerRegisters>;
 
-/// D's buffer comes either as `d`, or in the tensor map `d_map` if TMA can write it. `d_layout` is D's origin, batch
-/// stride and row stride.
+/// Whether a variant has the deferred epilogue, which needs whole buffers of rows.
+pub const fn can_defer<C: Config>() -> bool {
+    C::Rows::VALUE >= 64
+}
+
+/// The grid is one cluster wide. `defers` is 1 if the deferred epilogue can do all that `output` asks, or 0.
 #[warploom::kernel(
-    threads = Team::THREADS,
-    shared_bytes = Memory::<B, T, C, Left, Right>::BYTES,
-    cluster = C::Cluster::VALUE as u32,
+    threads = Team::<C>::THREADS,
+    shared_bytes = Memory::<B, F, C>::BYTES,
+    blocks_per_sm = C::BLOCKS_PER_SM,
+    cluster_from_grid = true,
+    starts_early = true,
 )]
-#[expect(clippy::too_many_arguments, reason = "D has two forms")]
-pub fn hopper_gemm<B: Hopper, T: TensorCoreGemm, C: Config, Left: Order, Right: Order, E: Epilogue<T::Scalar>>(
+#[expect(clippy::too_many_arguments, reason = "they are the operands and the plan")]
+pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
     thread: B,
-    a: TmaInput<B, T, U128, Line<T>, Batch, Swizzle<T, Left>>,
-    b: TmaInput<B, T, Line<T>, U128, Batch, Swizzle<T, Right>>,
-    d: Option<GlobalMut<B, T::Destination>>,
-    d_map: Option<MapOfD<B, T::Destination>>,
-    d_layout: [i64; 3],
+    a: MapOfA<B, F>,
+    b: MapOfB<B, F>,
+    d: Destination<B, Stored<F>>,
+    groups: Option<Untyped<Global<B, i32>>>,
+    cluster: Cluster,
     tiling: Tiling,
-    output: Output<B, T, E>,
+    defers: u64,
+    output: Output<B, F::Element, E>,
 ) {
-    let Some(d) = d.or(d_map.map(TensorMapMut::buffer)) else { return };
-    let layout = TensorLayout::new((i32::MAX, tiling.size.m, tiling.size.n), (d_layout[1], d_layout[2], 1));
-    let (d, index) = (Tensor::new(d, layout.starting_at(d_layout[0])), thread.thread_index());
-    if index == WARP_SIZE {
-        a.prefetch();
-        b.prefetch();
-        d_map.into_iter().for_each(TensorMapMut::prefetch);
+    let memory = Memory::<B, F, C>::new(thread);
+    let first = memory.mbarriers.view().0.pointer;
+    let ring = Pipeline::<B, C::Stages>::new(first);
+    // Each consumer has two mbarriers for its staged epilogue, and one that says when it is its turn.
+    let mbarrier =
+        |consumer: u32, which: u32| first.offset((2 * C::Stages::VALUE as u32 + 3 * consumer + which).into());
+    if thread.thread_index() == 0 {
+        let releases = if matches!(F::KIND, Kind::Int4) { WARPGROUP_SIZE / WARP_SIZE } else { cluster.peers() };
+        ring.init(C::Parts::VALUE as u32 * releases);
+    } else if thread.thread_index() == WARP_SIZE {
+        a.map.prefetch();
+        b.map.prefetch();
+        d.map.into_iter().for_each(TensorMapMut::prefetch);
+    } else if thread.thread_index() == 2 * WARP_SIZE {
+        for consumer in 0..C::Consumers::VALUE as u32 {
+            thread.init_phases(mbarrier(consumer, 0), cluster.slices);
+            thread.init_phases(mbarrier(consumer, 1), cluster.slices);
+            thread.init_phases(mbarrier(consumer, 2), 1);
+        }
     }
-    let Memory { mut ring, patches } = Memory::<B, T, C, Left, Right>::new(thread);
-    thread.allow_next_launch();
+    if thread.grid().x > 1 {
+        thread.publish_phases();
+    } else {
+        thread.barrier();
+    }
 
-    let (tile, rank) = (tile::<T, C>(), if C::Cluster::VALUE > 1 { thread.cluster_rank() } else { 0 });
-    let pieces = || Schedule::new(thread, C::Cluster::VALUE as u32, tiling.count);
-    Team::run(
+    let workload = &Workload { cluster: &cluster, tiling: &tiling, groups: groups.map(|sizes| sizes.0) };
+    // The main loop for FP8 applies the scales itself.
+    let scales = [output.scale_a, output.scale_b];
+    let output = &if matches!(F::KIND, Kind::Fp8) { Output { scale_a: None, scale_b: None, ..output } } else { output };
+    Team::<C>::run(
         thread,
-        move || {
-            for piece in pieces() {
-                let work = tiling.work(piece, tile);
-                let GemmCoord { m, n, k } = work.origin;
-                let matrix = |(matrices, ..): (i32, i32, i32)| if matrices > 1 { work.batch as i32 } else { 0 };
-                for step in 0..work.steps(tile) as i32 {
-                    let (stage, tma) = ring.acquire();
-                    tma.load(stage.a, a, [matrix(a.extents()), m + 128 * rank as i32, k + step * tile.k]);
-                    tma.multicast(stage.b, b, [matrix(b.extents()), k + step * tile.k, n]);
+        #[inline(always)]
+        || produce::<B, F, C>(thread, (&a, &b), workload, memory.stages, ring),
+        #[inline(always)]
+        |number| {
+            let (part, buffers) = (if C::Parts::VALUE > 1 { number } else { 0 }, memory.buffers.get(number));
+            let (row_scales, stages) = (memory.row_scales.get(number), memory.stages);
+            let mut consumer =
+                Consumer { thread, cluster, part, scales, row_scales, turn: 0, stages, waiting: ring, releasing: ring };
+            let mut deferred = DeferredEpilogue::<B, F, C>::new(thread, d, buffers);
+            let mut staged =
+                StagedEpilogue::<B, C> { buffers, mbarriers: [mbarrier(number, 0), mbarrier(number, 1)], phase: 0 };
+            let (mut pieces, mut count) = (Pieces::new(thread), 0u32);
+            thread.wait_for_previous_launch();
+            while let Some(piece) = pieces.next::<B, F, C>(thread, workload, |size| thread.shuffle(size, 0)) {
+                count += 1;
+                if C::IS_PING_PONG && count % 2 == number {
+                    consumer.skip(piece);
+                    continue;
+                } else if C::IS_PING_PONG && count > 1 {
+                    thread.wait_for_phase(mbarrier(number, 2), count / 2 - 1);
                 }
-            }
-            ring.drain();
-        },
-        move |consumer| {
-            let (warp, lane) = (index / WARP_SIZE % 4, index % WARP_SIZE);
-            let mut deferred = DeferredEpilogue::<B, T>::new(d, d_map, patches.get(4 * consumer + warp), lane);
-            for piece in pieces() {
-                let work = tiling.work(piece, tile);
-                let mut sums = Tile::<B, T::Scalar, Accumulator<C>>::zero(thread).into_pending();
-                // ptxas serialises the `wgmma`s if it sees a path that skips them all.
-                for step in 0..work.steps(tile).max(1) {
-                    let stage = ring.wait();
-                    sums.mma(stage.a.part::<U64, Line<T>>(consumer, 0), stage.b);
-                    sums.wait_for_operands::<U1>();
-                    if step > 0 {
-                        ring.release_relaxed();
+                // Any other kernel has no registers for results during its main loop, or no need.
+                let overlaps = can_defer::<C>() && !C::IS_PING_PONG && !matches!(F::KIND, Kind::Fp8);
+                let sums = F::multiply(
+                    &mut consumer,
+                    piece,
+                    #[inline(always)]
+                    |step| {
+                        if overlaps {
+                            deferred.store_one();
+                        } else if C::IS_PING_PONG && step + 1 == piece.steps {
+                            thread.warpgroup_barrier();
+                            if thread.thread_index().is_multiple_of(WARPGROUP_SIZE) {
+                                thread.arrive_locally(mbarrier(1 - number, 2));
+                            }
+                        }
+                    },
+                );
+                if overlaps {
+                    deferred.store_all();
+                }
+                if can_defer::<C>() && defers != 0 {
+                    deferred.take(&consumer, output, piece, sums);
+                    if !overlaps {
+                        deferred.store_all();
                     }
-                    deferred.store_one();
-                }
-                let mut sums = sums.wait().into_fragment();
-                ring.release_relaxed();
-                deferred.store_all();
-
-                let place = work.place(2 * rank + consumer, 0, Accumulator::<C>::tile(), thread.pin(index));
-                if !output.store_partial::<Accumulator<C>>(place, sums) {
-                    output.complete::<Accumulator<C>, PerPatch<T>>(d, place, &mut sums);
-                    deferred.take(place.batch, place.origin + MatrixCoord::new(16 * warp as i32, 0), sums);
+                } else {
+                    staged.store(&consumer, (d.matrices, tiling.size.n), output, piece, sums);
                 }
             }
             deferred.finish();

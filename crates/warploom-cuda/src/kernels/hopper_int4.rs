@@ -1,0 +1,5 @@
+//! The entry points of the GEMM kernel `hopper` for int4 weights.
+
+warploom::__variants!(hopper int4);
+warploom::__variants!(early_reduce f16);
+warploom::__variants!(early_reduce bf16);

@@ -1,0 +1,3 @@
+//! The pass that repacks an unaligned operand before a GEMM.
+
+warploom::__variants!(repack);

@@ -1,0 +1,223 @@
+//! The whole epilogue, for sums that a kernel has brought together in vectors along the rows of D.
+//!
+//! It has what the one [in registers](super::output) lacks: scales, the gate, and a type of result that the host picks.
+
+use half::{bf16, f16};
+use num_traits::{One, Zero};
+use typenum::{U2, U4};
+
+use super::batched::Batched;
+use super::output::Output;
+use super::scales::scale;
+use super::untyped::Untyped;
+use crate::backend::{Address, Backend, Global, GlobalMut, Math, Pointer, PointerMut};
+use crate::kernel::gemm::element::Sum;
+use crate::kernel::{Epilogue, GemmElement};
+use crate::shape::{Extent, MatrixCoord, Over};
+use crate::tensor::{Element, ElementType, Fragment, Tensor};
+use crate::{Token, unroll};
+
+/// Where a thread's sums belong: in vectors of four, one below another.
+#[derive(Clone, Copy)]
+pub struct Vectors {
+    pub batch: u32,
+    /// The matrix for partial sums.
+    pub layer: u32,
+    pub first: MatrixCoord,
+    /// The rows from each vector to the next.
+    pub step: i32,
+    /// The end of what may be stored.
+    pub limit: MatrixCoord,
+}
+
+impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
+    /// Stores partial sums as they are, if the kernel is to leave some, or else finishes them and stores them in D.
+    #[inline(always)]
+    pub fn store_vectors<N: Extent>(
+        &self,
+        d: Untyped<GlobalMut<B, T::Destination>>,
+        at: Vectors,
+        sums: Fragment<T::Scalar, N>,
+    ) {
+        match self.partial {
+            Some(Untyped(partial)) => {
+                // The rows are padded, and the reduction reads whole vectors.
+                let limit = MatrixCoord::new(at.limit.row, partial.extents().2);
+                Vectors { batch: at.layer, limit, ..at }.store_whole::<_, U4, N>(partial, sums);
+            }
+            None => self.finish(d, at, sums),
+        }
+    }
+
+    /// Applies the epilogue to sums over all of K, and stores them in D.
+    #[inline(always)]
+    pub fn finish<N: Extent>(
+        &self,
+        d: Untyped<GlobalMut<B, T::Destination>>,
+        at: Vectors,
+        sums: Fragment<T::Scalar, N>,
+    ) {
+        let ((pointer, layout), [alpha, beta]) = (d.0.into_parts(), self.scalars);
+        let thread = pointer.thread();
+        let mut values = Sum::multiply(thread, alpha, self.scaled(at, sums));
+        // As in BLAS, a beta of zero means that C is not read, and so may hold NaNs.
+        let old = Untyped(Tensor::new(pointer.read_only(), layout));
+        let mut c = (!beta.is_zero()).then_some((beta, self.c.unwrap_or(old)));
+        let mut bias = self.bias.map(|bias| (One::one(), bias));
+        while let Some((factor, addend)) = c.take().or_else(|| bias.take()) {
+            values = thread.multiply_add(factor, self.load_addend(thread, addend, at), values);
+        }
+        self.epilogue.apply_all(
+            Token,
+            thread,
+            &mut values,
+            #[inline(always)]
+            |index| self.position(at.batch, at.coordinate::<U4>(index)),
+        );
+        if Self::SUMS_FLOATS && self.epilogue.is_gated(Token) {
+            let (pairs, mut gated) = (values.recast::<f32, N>(), Fragment::<f32, Over<N, U2>>::zero());
+            unroll!(B, Over<N, U2>, |index| gated[index] = thread.silu(pairs[2 * index]) * pairs[2 * index + 1]);
+            let halved = |at: MatrixCoord| MatrixCoord::new(at.row, at.column >> 1);
+            let at = Vectors { first: halved(at.first), limit: halved(at.limit), ..at };
+            self.store_results::<U2, Over<N, U2>>(thread, d, at, gated.recast());
+        } else {
+            self.store_results::<U4, N>(thread, d, at, values);
+        }
+    }
+
+    const SUMS_FLOATS: bool = matches!(T::Scalar::ELEMENT_TYPE, ElementType::F32);
+
+    #[inline(always)]
+    fn scaled<N: Extent>(&self, at: Vectors, sums: Fragment<T::Scalar, N>) -> Fragment<T::Scalar, N> {
+        if !Self::SUMS_FLOATS || self.scale_a.is_none() && self.scale_b.is_none() {
+            return sums;
+        }
+        let (mut sums, mut of_columns) = (sums.recast::<f32, N>(), [0.0; 4]);
+        unroll!(B, U4, |column| of_columns[column] = scale(self.scale_b, at.batch, at.first.column + column as i32, 0));
+        unroll!(B, Over<N, U4>, |row| {
+            let of_row = scale(self.scale_a, at.batch, at.coordinate::<U4>(4 * row).row, 0);
+            unroll!(B, U4, |column| sums[4 * row + column] *= of_row * of_columns[column]);
+        });
+        sums.recast()
+    }
+
+    #[inline(always)]
+    fn load_addend<N: Extent>(
+        &self,
+        thread: B,
+        addend: Untyped<Global<B, T::Destination>>,
+        at: Vectors,
+    ) -> Fragment<T::Scalar, N> {
+        if self.has_wide_results() { at.load(addend.of()) } else { self.widen(thread, at.load(addend.of())) }
+    }
+
+    #[inline(always)]
+    fn store_results<Width: Extent, N: Extent>(
+        &self,
+        thread: B,
+        d: Untyped<GlobalMut<B, T::Destination>>,
+        at: Vectors,
+        values: Fragment<T::Scalar, N>,
+    ) {
+        if self.has_wide_results() {
+            at.store::<_, Width, N>(d.of(), values);
+        } else {
+            at.store::<_, Width, N>(d.of(), self.narrow(thread, values));
+        }
+    }
+
+    #[inline(always)]
+    fn has_wide_results(&self) -> bool {
+        size_of::<T::Destination>() == 4 || self.result == ElementType::F32 as u32
+    }
+
+    /// A kernel for `f16` may run on a card that has no `bf16`, so it must hold no such instruction.
+    #[inline(always)]
+    fn has_f16_results(&self) -> bool {
+        matches!(T::ELEMENT_TYPE, ElementType::F16) || self.result == ElementType::F16 as u32
+    }
+
+    #[inline(always)]
+    pub fn widen<N: Extent>(&self, thread: B, bits: Fragment<u16, N>) -> Fragment<T::Scalar, N> {
+        let wide = if self.has_f16_results() {
+            thread.to_f32::<f16, N>(bits.recast())
+        } else {
+            thread.to_f32::<bf16, N>(bits.recast())
+        };
+        wide.recast()
+    }
+
+    #[inline(always)]
+    fn narrow<N: Extent>(&self, thread: B, values: Fragment<T::Scalar, N>) -> Fragment<u16, N> {
+        if self.has_f16_results() {
+            thread.round_to::<f16, N>(values.recast()).recast()
+        } else {
+            thread.round_to::<bf16, N>(values.recast()).recast()
+        }
+    }
+}
+
+impl Vectors {
+    #[inline(always)]
+    fn coordinate<Width: Extent>(self, index: usize) -> MatrixCoord {
+        self.first + MatrixCoord::new((index / Width::VALUE) as i32 * self.step, (index % Width::VALUE) as i32)
+    }
+
+    /// The element of this index, unless it lies past the limit.
+    #[inline(always)]
+    fn element<P: Pointer, Width: Extent>(self, matrices: Batched<P>, index: usize) -> Option<P> {
+        let (at, (_, down, along)) = (self.coordinate::<Width>(index), matrices.layout().strides());
+        let distance = i64::from(at.row - self.first.row) * down + i64::from(at.column - self.first.column) * along;
+        (at.row < self.limit.row && at.column < self.limit.column).then_some(self.start(matrices).offset(distance))
+    }
+
+    #[inline(always)]
+    fn start<P: Pointer>(self, matrices: Batched<P>) -> P {
+        let (pointer, layout) = matrices.into_parts();
+        let (to_next, down, along) = layout.strides();
+        let within = i64::from(self.first.row) * down + i64::from(self.first.column) * along;
+        pointer.offset(layout.origin() + i64::from(self.batch) * to_next + within)
+    }
+
+    /// Whether each vector can be one access.
+    #[inline(always)]
+    fn are_whole<P: Pointer, Width: Extent>(self, matrices: Batched<P>) -> bool {
+        let (_, down, along) = matrices.layout().strides();
+        let start = self.start(matrices).address().misalignment() / size_of::<P::Element>() as u32;
+        let is_aligned = along == 1 && (start | down as u32).is_multiple_of(Width::VALUE as u32);
+        is_aligned && self.first.column + Width::VALUE as i32 <= self.limit.column
+    }
+
+    #[inline(always)]
+    fn load<B: Backend, T: Element, N: Extent>(self, from: Batched<Global<B, T>>) -> Fragment<T, N> {
+        let mut values = Fragment::zero();
+        if self.are_whole::<_, U4>(from) {
+            unroll!(B, Over<N, U4>, |row| if let Some(first) = self.element::<_, U4>(from, 4 * row) {
+                values.set_part(row, first.load::<U4>());
+            });
+        } else {
+            unroll!(B, N, |index| if let Some(element) = self.element::<_, U4>(from, index) {
+                values[index] = element.read();
+            });
+        }
+        values
+    }
+
+    #[inline(always)]
+    fn store<P: PointerMut, Width: Extent, N: Extent>(self, to: Batched<P>, values: Fragment<P::Element, N>) {
+        if self.are_whole::<P, Width>(to) {
+            self.store_whole::<P, Width, N>(to, values);
+        } else {
+            unroll!(P::Backend, N, |index| if let Some(element) = self.element::<P, Width>(to, index) {
+                element.write(values[index]);
+            });
+        }
+    }
+
+    #[inline(always)]
+    fn store_whole<P: PointerMut, Width: Extent, N: Extent>(self, to: Batched<P>, values: Fragment<P::Element, N>) {
+        unroll!(P::Backend, Over<N, Width>, |row| if let Some(first) = self.element::<P, Width>(to, Width::VALUE * row) {
+            first.store(values.part::<Width>(row));
+        });
+    }
+}

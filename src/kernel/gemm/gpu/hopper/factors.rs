@@ -1,0 +1,132 @@
+//! The trait for what differs between the types of A and B, and the main loop for the plain ones.
+
+use core::marker::PhantomData;
+
+use typenum::{U1, U2, U64};
+
+use super::cluster::Piece;
+use super::config::{Config, Stage};
+use super::consumer::Consumer;
+use crate::backend::Hopper;
+use crate::kernel::GemmElement;
+use crate::kernel::gemm::gpu::tensor_core::{Line, Order, TensorCoreGemm, orders};
+use crate::layout::WarpgroupC;
+use crate::shape::{Extent, Over};
+use crate::tensor::{Element, Fragment};
+use crate::tile::{Pending, Tile};
+
+/// The types and the orders of A and B, with the main loop that multiplies them.
+pub trait Factors: Sized + 'static {
+    /// The words of an entry point's name.
+    const NAME: [&'static str; 3];
+
+    const KIND: Kind;
+
+    /// The element whose epilogue the kernel has.
+    type Element: GemmElement;
+
+    type A: Element;
+    type B: Element;
+    type Left: Order;
+    type Right: Order;
+
+    /// The extent of K in one stage.
+    type Depth: Extent;
+
+    /// The most columns that B's tensor has for one part.
+    type Lines: Extent;
+
+    /// Multiplies a piece. `between` is called with each step's number, once that step's stage has landed.
+    fn multiply<B: Hopper, C: Config>(
+        consumer: &mut Consumer<B, Self, C>,
+        piece: Piece,
+        between: impl FnMut(u32),
+    ) -> Sums<Self, C>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Plain,
+    Fp8,
+    Int4,
+}
+
+pub type Scalar<F> = <<F as Factors>::Element as GemmElement>::Scalar;
+pub type Stored<F> = <<F as Factors>::Element as GemmElement>::Destination;
+
+/// A thread's share of the transpose of a part of D.
+pub type Sums<F, C> = Fragment<Scalar<F>, Over<<C as Config>::Rows, U2>>;
+
+/// Calls `$function`, whose first type parameter is to be `$rows` rounded up to a multiple of 16, and at most `$most`.
+macro_rules! by_rows {
+    ($rows:expr, $most:ty, $function:ident::<$($type:ty),*> $arguments:tt) => {
+        by_rows!(@ $rows, $most, $function [$($type),*] $arguments,
+            U16 U32 U48 U64 U80 U96 U112 U128 U144 U160 U176 U192 U208 U224 U240)
+    };
+    (@ $rows:expr, $most:ty, $function:ident $types:tt $arguments:tt, $($extent:ident)*) => {{
+        let sixteens = u32::div_ceil($rows, 16);
+        // The whole tile comes first, since it is the most common.
+        if 16 * sixteens as usize >= <$most>::VALUE {
+            by_rows!(@ $function $most, $types $arguments)
+        } else {
+            match 16 * sixteens {
+                $(rows if const { typenum::$extent::VALUE < <$most>::VALUE } && rows == typenum::$extent::VALUE as u32 => {
+                    by_rows!(@ $function crate::shape::Least<typenum::$extent, $most>, $types $arguments)
+                })*
+                _ => {}
+            }
+        }
+    }};
+    (@ $function:ident $rows:ty, [$($type:ty),*] $arguments:tt) => { $function::<$rows, $($type),*> $arguments };
+}
+pub(super) use by_rows;
+
+/// A and B of one type that the tensor cores sum in full precision.
+pub struct Plain<T, Left, Right>(PhantomData<(T, Left, Right)>);
+
+impl<T: TensorCoreGemm, Left: Order, Right: Order> Factors for Plain<T, Left, Right> {
+    const NAME: [&'static str; 3] = [T::NAME, orders::<Left, Right>(), ""];
+    const KIND: Kind = Kind::Plain;
+    type Element = T;
+    type A = T;
+    type B = T;
+    type Left = Left;
+    type Right = Right;
+    type Depth = Line<T>;
+    type Lines = U64;
+
+    #[inline(always)]
+    fn multiply<B: Hopper, C: Config>(
+        consumer: &mut Consumer<B, Self, C>,
+        piece: Piece,
+        mut between: impl FnMut(u32),
+    ) -> Sums<Self, C> {
+        let mut sums = Tile::<B, T::Scalar, WarpgroupC<C::Rows>>::zero(consumer.thread).into_pending();
+        // ptxas serialises the `wgmma`s if it sees a path that skips them all.
+        for step in 0..piece.steps.max(1) {
+            let stage = consumer.wait();
+            if const { Left::STRIDED_FIRST } {
+                by_rows!(piece.rows, C::Rows, multiply_first::<B, T, Left, Right, C>(&mut sums, stage, consumer.part));
+            } else {
+                multiply_first::<C::Rows, B, T, Left, Right, C>(&mut sums, stage, consumer.part);
+            }
+            sums.wait_for_operands::<U1>();
+            if step > 0 {
+                consumer.release();
+            }
+            between(step);
+        }
+        let sums = sums.wait().into_fragment();
+        consumer.release();
+        sums
+    }
+}
+
+#[inline(always)]
+fn multiply_first<Rows: Extent, B: Hopper, T: TensorCoreGemm, Left: Order, Right: Order, C: Config>(
+    sums: &mut Pending<B, T::Scalar, WarpgroupC<C::Rows>>,
+    stage: Stage<B, Plain<T, Left, Right>, C>,
+    part: u32,
+) {
+    sums.mma_into_first::<Rows, _, _>(stage.b.get(part).transposed(), stage.a.first::<Rows, Line<T>>().transposed());
+}

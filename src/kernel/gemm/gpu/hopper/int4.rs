@@ -1,0 +1,109 @@
+//! The main loop for int4 weights, which each thread unpacks into the registers that `wgmma` reads.
+//!
+//! [The format](crate::kernel::gemm::int4) puts each weight where its thread needs it.
+
+use core::marker::PhantomData;
+
+use typenum::{U1, U2, U4, U16, U32, U40, U64, U128};
+
+use super::cluster::Piece;
+use super::config::{Config, Part, Stage};
+use super::consumer::Consumer;
+use super::factors::{Factors, Kind, Sums, by_rows};
+use crate::backend::{Hopper, Pointer, TensorCoreElement};
+use crate::kernel::GemmElement;
+use crate::kernel::gemm::int4::{WEIGHT_LINES, first_whole};
+use crate::layout::{ColumnMajor, Layout, RowMajor, WarpgroupC};
+use crate::shape::{Extent, MatrixCoord};
+use crate::tensor::{Float, Fragment};
+use crate::tile::{Pending, Tile};
+use crate::unroll;
+
+pub trait Half: Float + TensorCoreElement<Sum = f32> + GemmElement<Scalar = f32> {}
+
+impl<T: Float + TensorCoreElement<Sum = f32> + GemmElement<Scalar = f32>> Half for T {}
+
+/// A row-major A of `T`, and packed weights.
+pub struct Unpacked<T>(PhantomData<T>);
+
+impl<T: Half> Factors for Unpacked<T> {
+    const NAME: [&'static str; 3] = ["int4", T::NAME, ""];
+    const KIND: Kind = Kind::Int4;
+    type Element = T;
+    type A = T;
+    type B = u8;
+    type Left = RowMajor;
+    type Right = ColumnMajor;
+    type Depth = U128;
+    type Lines = U40;
+
+    #[inline(always)]
+    fn multiply<B: Hopper, C: Config>(
+        consumer: &mut Consumer<B, Self, C>,
+        piece: Piece,
+        mut between: impl FnMut(u32),
+    ) -> Sums<Self, C> {
+        let (thread, index) = (consumer.thread, consumer.index());
+        let groups = (consumer.cluster.box_lines - WEIGHT_LINES as u32) / 2;
+        let mut sums = Tile::<B, f32, WarpgroupC<C::Rows>>::zero(thread).into_pending();
+        // ptxas serialises the `wgmma`s if it sees a path that skips them all.
+        for step in 0..piece.steps.max(1) {
+            let stage = consumer.wait();
+            let record = stage.b.get(consumer.part);
+            let words = [load::<B, T, U4>(record, 16 * index), load::<B, T, U4>(record, 16 * (128 + index))];
+            let mut scales = [Fragment::zero(); 4];
+            unroll!(B, U4, |word| {
+                let line = WEIGHT_LINES as u32 + word as u32 * groups / 4 * 2;
+                scales[word] = load::<B, T, U2>(record, 128 * line + index / 4 * 8);
+            });
+            // One half is unpacked while the tensor cores multiply the other.
+            unroll!(B, U2, |half| {
+                let mut pairs = Fragment::<u32, U16>::zero();
+                unroll!(B, U16, |pair| {
+                    let (word, nibble, column) = (2 * half + pair / 8, pair / 2 % 4, pair % 2);
+                    pairs[pair] = unpack::<B, T>(thread, words[column][word] >> (4 * nibble), scales[word][column]);
+                });
+                let weights = Tile::from_fragment(thread, pairs.recast::<T, U32>());
+                by_rows!(piece.rows, C::Rows, multiply_first::<B, T, C>(&mut sums, weights, stage, half));
+                sums.wait_for_operands::<U1>();
+                if half == 0 && step > 0 {
+                    consumer.release_from_warp();
+                }
+            });
+            between(step);
+        }
+        let sums = sums.wait().into_fragment();
+        consumer.release_from_warp();
+        sums
+    }
+}
+
+#[inline(always)]
+fn multiply_first<Rows: Extent, B: Hopper, T: Half, C: Config>(
+    sums: &mut Pending<B, f32, WarpgroupC<C::Rows>>,
+    weights: Tile<B, T, WarpgroupC<U64>>,
+    stage: Stage<B, Unpacked<T>, C>,
+    half: usize,
+) {
+    let a = stage.a.part::<C::Rows, U64>(0, half as u32).first::<Rows, U64>();
+    sums.mma_into_first::<Rows, _, _>(weights, a.transposed());
+}
+
+/// The words at this byte of a record.
+#[inline(always)]
+fn load<B: Hopper, T: Half, N: Extent>(record: Part<B, Unpacked<T>>, byte: u32) -> Fragment<u32, N> {
+    let (view, at) = (record.view().0, MatrixCoord::new((byte % 128) as i32, (byte / 128) as i32));
+    view.pointer.offset(view.layout.offset(at)).cast().load()
+}
+
+/// The two weights whose codes are the lowest nibbles of each half of `codes`.
+#[inline(always)]
+fn unpack<B: Hopper, T: Half>(thread: B, codes: u32, scale_and_offset: u32) -> u32 {
+    let pair = |word: u32| Fragment::<u32, U1>::from([word]).recast::<T, U2>();
+    let both = |picks: [u8; 4]| pair(thread.permute_bytes(scale_and_offset, 0, picks));
+    // In the mantissa of this number a code counts ones, so setting its bits adds it.
+    let whole = pair(codes & 0x000f_000f | thread.pin(0x0001_0001 * u32::from(first_whole::<T>())));
+    let centred = thread.fma_pair(whole, Fragment::from([T::one(); 2]), both([2, 3, 2, 3]));
+    let weights = thread.fma_pair(centred, both([0, 1, 0, 1]), pair(0x8000_8000));
+    weights.recast::<u32, U1>()[0]
+}

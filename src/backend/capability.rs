@@ -110,6 +110,13 @@ pub trait Backend: Sealed + Copy {
         word
     }
 
+    /// As [`pin`](Self::pin), for a stride or an offset.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn pin_wide(self, number: i64) -> i64 {
+        number
+    }
+
     /// Keeps ptxas from unrolling the loop whose body starts with this.
     #[doc(hidden)]
     #[inline(always)]

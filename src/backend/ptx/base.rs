@@ -62,6 +62,13 @@ impl Backend for PtxThread {
     }
 
     #[inline(always)]
+    fn pin_wide(self, mut number: i64) -> i64 {
+        // SAFETY: it is only a comment.
+        unsafe { asm!("// {}", inout(reg64) number, options(nostack)) }
+        number
+    }
+
+    #[inline(always)]
     fn keep_rolled(self) {
         // SAFETY: it is only advice.
         unsafe { asm!(".pragma \"nounroll\";", options(nostack)) }

@@ -6,7 +6,7 @@ use half::{bf16, f16};
 use num_traits::{One, Zero};
 use typenum::{U2, U4};
 
-use super::batched::Batched;
+use super::batched::{Batched, pinned};
 use super::output::Output;
 use super::scales::scale;
 use super::untyped::Untyped;
@@ -40,11 +40,12 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
         sums: Fragment<T::Scalar, N>,
     ) {
         match self.partial {
-            Some(Untyped(partial)) => {
-                // The rows are padded, and the reduction reads whole vectors.
-                let limit = MatrixCoord::new(at.limit.row, partial.extents().2);
-                Vectors { batch: at.layer, limit, ..at }.store_whole::<_, U4, N>(partial, sums);
+            // Their rows are padded to whole vectors.
+            Some(Untyped(partial)) if at.first.column < at.limit.column => {
+                let (first, down, _) = Vectors { batch: at.layer, ..at }.start(partial);
+                at.store_whole::<_, U4, N>(first, down, sums);
             }
+            Some(_) => {}
             None => self.finish(d, at, sums),
         }
     }
@@ -163,61 +164,102 @@ impl Vectors {
         self.first + MatrixCoord::new((index / Width::VALUE) as i32 * self.step, (index % Width::VALUE) as i32)
     }
 
-    /// The element of this index, unless it lies past the limit.
+    /// Calls `visit` with the number of each vector that lies above the limit, and its first element.
     #[inline(always)]
-    fn element<P: Pointer, Width: Extent>(self, matrices: Batched<P>, index: usize) -> Option<P> {
-        let (at, (_, down, along)) = (self.coordinate::<Width>(index), matrices.layout().strides());
-        let distance = i64::from(at.row - self.first.row) * down + i64::from(at.column - self.first.column) * along;
-        (at.row < self.limit.row && at.column < self.limit.column).then_some(self.start(matrices).offset(distance))
+    fn for_each<P: Pointer, Count: Extent>(self, mut first: P, down: i64, mut visit: impl FnMut(usize, P)) {
+        // The pin keeps the comparisons from being shared between branches, which would cost registers.
+        let rows = first.thread().pin((self.limit.row - self.first.row) as u32) as i32;
+        unroll!(P::Backend, Count, |vector| {
+            if vector as i32 * self.step < rows {
+                visit(vector, first);
+            }
+            first = first.offset(i64::from(self.step) * down);
+        });
     }
 
+    /// The first element, and the strides down and along.
     #[inline(always)]
-    fn start<P: Pointer>(self, matrices: Batched<P>) -> P {
-        let (pointer, layout) = matrices.into_parts();
+    fn start<P: Pointer>(self, matrices: Batched<P>) -> (P, i64, i64) {
+        let (pointer, layout) = pinned(matrices).into_parts();
         let (to_next, down, along) = layout.strides();
         let within = i64::from(self.first.row) * down + i64::from(self.first.column) * along;
-        pointer.offset(layout.origin() + i64::from(self.batch) * to_next + within)
+        (pointer.offset(layout.origin() + i64::from(pointer.thread().pin(self.batch)) * to_next + within), down, along)
     }
 
     /// Whether each vector can be one access.
     #[inline(always)]
-    fn are_whole<P: Pointer, Width: Extent>(self, matrices: Batched<P>) -> bool {
-        let (_, down, along) = matrices.layout().strides();
-        let start = self.start(matrices).address().misalignment() / size_of::<P::Element>() as u32;
-        let is_aligned = along == 1 && (start | down as u32).is_multiple_of(Width::VALUE as u32);
-        is_aligned && self.first.column + Width::VALUE as i32 <= self.limit.column
+    fn are_whole<P: Pointer, Width: Extent>(self, first: P, down: i64, along: i64) -> bool {
+        let start = first.address().misalignment() / size_of::<P::Element>() as u32;
+        let is_aligned = (along == 1) & (start | down as u32).is_multiple_of(Width::VALUE as u32);
+        is_aligned & (self.first.column + Width::VALUE as i32 <= self.limit.column)
     }
 
     #[inline(always)]
     fn load<B: Backend, T: Element, N: Extent>(self, from: Batched<Global<B, T>>) -> Fragment<T, N> {
-        let mut values = Fragment::zero();
-        if self.are_whole::<_, U4>(from) {
-            unroll!(B, Over<N, U4>, |row| if let Some(first) = self.element::<_, U4>(from, 4 * row) {
-                values.set_part(row, first.load::<U4>());
-            });
-        } else {
-            unroll!(B, N, |index| if let Some(element) = self.element::<_, U4>(from, index) {
-                values[index] = element.read();
-            });
+        let ((first, down, along), mut values) = (self.start(from), Fragment::zero());
+        if self.are_whole::<_, U4>(first, down, along) {
+            self.for_each::<_, Over<N, U4>>(
+                first,
+                down,
+                #[inline(always)]
+                |vector, from| values.set_part(vector, from.load::<U4>()),
+            );
+            return values;
+        }
+        // A true loop keeps this rare path short. Registers cannot be indexed, so the values move along.
+        for column in 0..first.thread().pin(4) as i32 {
+            first.thread().keep_rolled();
+            values = rotated::<B, T, U4, N>(values);
+            if self.first.column + column < self.limit.column {
+                self.for_each::<_, Over<N, U4>>(
+                    first.offset(i64::from(column) * along),
+                    down,
+                    #[inline(always)]
+                    |vector, from| values[4 * vector + 3] = from.read(),
+                );
+            }
         }
         values
     }
 
     #[inline(always)]
-    fn store<P: PointerMut, Width: Extent, N: Extent>(self, to: Batched<P>, values: Fragment<P::Element, N>) {
-        if self.are_whole::<P, Width>(to) {
-            self.store_whole::<P, Width, N>(to, values);
-        } else {
-            unroll!(P::Backend, N, |index| if let Some(element) = self.element::<P, Width>(to, index) {
-                element.write(values[index]);
-            });
+    fn store<P: PointerMut, Width: Extent, N: Extent>(self, to: Batched<P>, mut values: Fragment<P::Element, N>) {
+        let (first, down, _) = self.start(to);
+        if self.are_whole::<P, Width>(first, down, 1) {
+            return self.store_whole::<P, Width, N>(first, down, values);
+        }
+        for column in 0..(self.limit.column - self.first.column).min(first.thread().pin(Width::VALUE as u32) as i32) {
+            first.thread().keep_rolled();
+            self.for_each::<P, Over<N, Width>>(
+                first.offset(column.into()),
+                down,
+                #[inline(always)]
+                |vector, to| to.write(values[Width::VALUE * vector]),
+            );
+            values = rotated::<P::Backend, _, Width, N>(values);
         }
     }
 
     #[inline(always)]
-    fn store_whole<P: PointerMut, Width: Extent, N: Extent>(self, to: Batched<P>, values: Fragment<P::Element, N>) {
-        unroll!(P::Backend, Over<N, Width>, |row| if let Some(first) = self.element::<P, Width>(to, Width::VALUE * row) {
-            first.store(values.part::<Width>(row));
-        });
+    fn store_whole<P: PointerMut, Width: Extent, N: Extent>(
+        self,
+        first: P,
+        down: i64,
+        values: Fragment<P::Element, N>,
+    ) {
+        self.for_each::<P, Over<N, Width>>(
+            first,
+            down,
+            #[inline(always)]
+            |vector, to| to.store(values.part::<Width>(vector)),
+        );
     }
+}
+
+/// Moves each vector's first element to its end.
+#[inline(always)]
+fn rotated<B: Backend, T: Element, Width: Extent, N: Extent>(values: Fragment<T, N>) -> Fragment<T, N> {
+    let mut moved = values;
+    unroll!(B, N, |index| moved[index] = values[index - index % Width::VALUE + (index + 1) % Width::VALUE]);
+    moved
 }

@@ -1,5 +1,6 @@
 //! The scales of A's rows or of B's columns.
 
+use super::batched::pinned;
 use super::untyped::Untyped;
 use crate::backend::{Backend, Global, KernelArgument, Pointer};
 
@@ -18,9 +19,11 @@ pub struct Scales<B: Backend> {
 #[inline(always)]
 pub fn scale<B: Backend>(scales: Option<Scales<B>>, batch: u32, line: i32, block: i32) -> f32 {
     let Some(Scales { values: Untyped(values), shift }) = scales else { return 1.0 };
-    let (matrices, lines, blocks) = values.extents();
+    let (pin, (matrices, lines, blocks)) =
+        (|number| values.into_parts().0.thread().pin(number as u32) as i32, values.extents());
+    let (matrices, lines, blocks) = (pin(matrices), pin(lines), pin(blocks));
     let line = line.wrapping_shr(shift as u32);
-    values.at([(batch as i32).min(matrices - 1), line.min(lines - 1), block.min(blocks - 1)]).read()
+    pinned(values).at([(batch as i32).min(matrices - 1), line.min(lines - 1), block.min(blocks - 1)]).read()
 }
 
 #[inline(always)]

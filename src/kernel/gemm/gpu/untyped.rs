@@ -7,13 +7,12 @@ use super::batched::Batched;
 use super::tensor_core::Line;
 use crate::backend::{Backend, Batch, Global, GlobalMut, Hopper, KernelArgument, TensorMap, TensorMapMut};
 use crate::layout::{Layout, TensorLayout};
-use crate::shape::Extent;
 use crate::tensor::{Element, Tensor};
 use crate::tile::TmaOutput;
 #[cfg(feature = "std")]
 use crate::{
     backend::{Device, borrowed::Buffer, describe_panels},
-    shape::PitchLinearCoord,
+    shape::{Extent, PitchLinearCoord},
     tensor::Matrix,
 };
 

@@ -105,7 +105,7 @@ impl Pieces {
         Workload { cluster, tiling, groups }: &Workload<B>,
         agree: impl Fn(i32) -> i32,
     ) -> Option<Piece> {
-        let (index, tile, seat) = (self.next, cluster.tile::<F, C>(), cluster.seat(thread.block_index().x));
+        let (index, tile, seat) = (self.next, cluster.tile::<F, C>(), cluster.seat(thread.pin(thread.block_index().x)));
         self.next += thread.grid().y;
         let mut work = match *groups {
             Some(sizes) => self.in_group(index, tile, tiling, sizes, agree)?,

@@ -1,6 +1,6 @@
 //! A consumer's side of the ring.
 
-use super::cluster::{Cluster, Piece};
+use super::cluster::{Cluster, Piece, Seat};
 use super::config::{Config, PART, RowScales, Stage};
 use super::factors::Factors;
 use crate::backend::{Hopper, WARPGROUP_SIZE};
@@ -29,6 +29,11 @@ impl<B: Hopper, F: Factors, C: Config> Consumer<B, F, C> {
     #[inline(always)]
     pub fn index(&self) -> u32 {
         self.thread.pin(self.thread.thread_index()) % WARPGROUP_SIZE
+    }
+
+    #[inline(always)]
+    pub fn seat(&self) -> Seat {
+        self.cluster.seat(self.thread.pin(self.thread.block_index().x))
     }
 
     /// The two columns of D that the thread has sums in.

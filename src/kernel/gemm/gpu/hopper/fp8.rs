@@ -64,7 +64,7 @@ impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
         piece: Piece,
         mut between: impl FnMut(u32),
     ) -> Sums<Self, C> {
-        let (mut sums, mut product) = (Sums::<Self, C>::zero(), Product::<C>::zero());
+        let mut sums = Sums::<Self, C>::zero();
         let ([of_a, of_b], chunk_rows) = (consumer.scales, Chunk::<C>::VALUE as u32);
         let (scales_vary, mut next) = (vary_along_k(of_a) || vary_along_k(of_b), fetch(consumer, piece, 0));
         for step in 0..piece.steps {
@@ -78,21 +78,13 @@ impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
                         next = fetch(consumer, piece, step + 1);
                     }
                 }
-                by_rows!(rows, Chunk<C>, multiply_first::<B, T, U, C>(&mut product, stage, consumer.part, chunk));
-                if chunk + 1 == Chunks::<C>::VALUE || rows <= chunk_rows {
-                    consumer.release();
-                }
-                let mut part: Product<C> = sums.part(chunk);
-                if scales_vary {
-                    for_each_scale(
-                        consumer,
-                        scales.columns,
-                        #[inline(always)]
-                        |index, scale| part[index] = consumer.thread.fma(scale, product[index], part[index]),
-                    );
-                } else {
-                    unroll!(B, Over<Chunk<C>, U2>, |index| part[index] += product[index]);
-                }
+                let (mut part, of_columns) = (sums.part(chunk), scales_vary.then_some(scales.columns));
+                let is_last = chunk + 1 == Chunks::<C>::VALUE || rows <= chunk_rows;
+                by_rows!(
+                    rows,
+                    Chunk<C>,
+                    promote::<B, T, U, C>(consumer, stage, (chunk, is_last), of_columns, &mut part)
+                );
                 sums.set_part(chunk, part);
             });
         }
@@ -100,7 +92,7 @@ impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
             unroll!(B, Chunks<C>, |chunk| {
                 let mut part: Product<C> = sums.part(chunk);
                 share(consumer, next.rows[chunk]);
-                for_each_scale(
+                for_each_scale::<Chunk<C>, B, Self, C>(
                     consumer,
                     next.columns,
                     #[inline(always)]
@@ -113,16 +105,29 @@ impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
     }
 }
 
+/// Multiplies the first `Rows` of a chunk, and adds the product to `sums`. After the last chunk it releases the stage.
 #[inline(always)]
-fn multiply_first<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Config>(
-    product: &mut Product<C>,
+fn promote<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Config>(
+    consumer: &mut Consumer<B, Promoted<T, U>, C>,
     stage: Stage<B, Promoted<T, U>, C>,
-    part: u32,
-    chunk: usize,
+    (chunk, is_last): (usize, bool),
+    scales_of_columns: Option<[f32; 2]>,
+    sums: &mut Product<C>,
 ) {
-    let a = stage.a.part::<Chunk<C>, U128>(chunk as u32, 0).first::<Rows, U128>();
-    let pending = mma::<B, f32, WarpgroupC<Rows>, _, _>(stage.b.get(part).transposed(), a.transposed());
-    product.set_part(0, pending.wait().into_fragment());
+    let (a, b) = (stage.a.part::<Chunk<C>, U128>(chunk as u32, 0).first::<Rows, U128>(), stage.b.get(consumer.part));
+    let product = mma::<B, f32, WarpgroupC<Rows>, _, _>(b.transposed(), a.transposed()).wait().into_fragment();
+    if is_last {
+        consumer.release();
+    }
+    match scales_of_columns {
+        Some(of_columns) => for_each_scale::<Rows, B, _, C>(
+            consumer,
+            of_columns,
+            #[inline(always)]
+            |index, scale| sums[index] = consumer.thread.fma(scale, product[index], sums[index]),
+        ),
+        None => unroll!(B, Over<Rows, U2>, |index| sums[index] += product[index]),
+    }
 }
 
 #[inline(always)]
@@ -149,13 +154,13 @@ fn share<B: Hopper, F: Factors, C: Config>(consumer: &mut Consumer<B, F, C>, sca
 
 /// Calls `visit` with the index of each of the thread's sums in a chunk, and the scale that was last shared for it.
 #[inline(always)]
-fn for_each_scale<B: Hopper, F: Factors, C: Config>(
+fn for_each_scale<Rows: Extent, B: Hopper, F: Factors, C: Config>(
     consumer: &Consumer<B, F, C>,
     of_columns: [f32; 2],
     mut visit: impl FnMut(usize, f32),
 ) {
     let first = consumer.row_scales.get(consumer.turn).view().0.pointer.offset((consumer.index() % 4 * 2).into());
-    unroll!(B, Over<Chunk<C>, U8>, |eight| {
+    unroll!(B, Over<Rows, U8>, |eight| {
         let of_rows = first.offset(8 * eight as i64).load::<U2>();
         unroll!(B, U4, |index| visit(4 * eight + index, of_rows[index % 2] * of_columns[index / 2]));
     });

@@ -16,24 +16,22 @@ mod int4;
 mod producer;
 mod staged;
 
+pub use cluster::Cluster;
 use cluster::{Pieces, Workload};
+pub use config::Config;
 use config::Memory;
 pub use config::{Large, Medium, PackedMedium, PackedSmall, PingPong, Small};
 use consumer::Consumer;
 use deferred::DeferredEpilogue;
 pub use factors::Plain;
+pub use factors::{Factors, Kind};
 use factors::{Scalar, Stored};
 pub use fp8::Promoted;
 pub use int4::Unpacked;
 use producer::{MapOfA, MapOfB, produce};
 use staged::StagedEpilogue;
-pub(in crate::kernel) use {
-    cluster::Cluster,
-    config::{Config, PART},
-    factors::{Factors, Kind},
-    fp8::Fp8,
-    int4::Half,
-};
+#[cfg(feature = "std")]
+pub use {config::PART, fp8::Fp8, int4::Half};
 
 use super::output::Output;
 use super::schedule::Tiling;

@@ -52,10 +52,11 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
                 }
             });
             self.meet(consumer, 0);
-            let (index, rows) = (consumer.index(), at_once.min(piece.rows - round * at_once));
-            let within = MatrixCoord::new((index % WARP_SIZE / 16) as i32, (index % 16 * 4) as i32);
-            let mut row = STRIP * (index / WARP_SIZE * slices + consumer.cluster.seat(thread.block_index().x).slice);
+            let (rows, slice) = (at_once.min(piece.rows - round * at_once), consumer.seat().slice);
+            let mut row = STRIP * (consumer.index() / WARP_SIZE * slices + slice);
             while row < rows {
+                let index = consumer.index();
+                let within = MatrixCoord::new((index % WARP_SIZE / 16) as i32, (index % 16 * 4) as i32);
                 let sums = self.add_up(consumer, row / 32, within + MatrixCoord::new((row % 32) as i32, 0));
                 let corner = MatrixCoord::new((round * at_once + row) as i32, consumer.part as i32 * PART);
                 let (first, limit) = (piece.origin.mn() + corner + within, MatrixCoord::new(piece.end, columns));
@@ -78,10 +79,7 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
         thread.warpgroup_barrier();
         if cluster.slices > 1 {
             if slice < cluster.slices {
-                thread.arrive(
-                    self.mbarriers[which],
-                    cluster.rank(Seat { slice, ..cluster.seat(thread.block_index().x) }),
-                );
+                thread.arrive(self.mbarriers[which], cluster.rank(Seat { slice, ..consumer.seat() }));
             }
             thread.wait_for_phase(self.mbarriers[which], self.phase);
         }
@@ -103,7 +101,7 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
             unroll!(B, U4, |index| sums.set_part::<U4>(index, vector(index).load::<U4>().recast()));
             return sums;
         }
-        let seat = cluster.seat(thread.block_index().x);
+        let seat = consumer.seat();
         // A load from another block is slow, so two slices' are in flight together.
         for pair in 0..cluster.slices.div_ceil(2) {
             thread.keep_rolled();

@@ -93,6 +93,13 @@ pub trait Hopper: Ampere {
         self.thread_index() / crate::layout::WARP_SIZE
     }
 
+    /// Always true, for a warp's first lane when it runs alone. A branch on it shows ptxas that no other lane is there.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn elect_first_lane(self) -> bool {
+        true
+    }
+
     /// This block's rank in its thread block cluster: `%cluster_ctarank`.
     #[doc(alias = "cluster_ctarank", alias = "%cluster_ctarank", alias = "block_rank")]
     #[doc(alias = "block_rank_in_cluster", alias = "__clusterRelativeBlockRank")]

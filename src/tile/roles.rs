@@ -79,7 +79,7 @@ impl<Consumers: Extent, ProducerRegisters: Extent> Roles<Consumers, ProducerRegi
             if moves_registers {
                 thread.release_registers::<Kept<ProducerRegisters>>();
             }
-            if thread.thread_index() == producer * WARPGROUP_SIZE {
+            if thread.thread_index() == producer * WARPGROUP_SIZE && thread.elect_first_lane() {
                 produce();
             }
         } else {

@@ -10,6 +10,8 @@ mod cpu_numbers;
 mod epilogues;
 mod gpu;
 mod guarded;
+mod layer;
+mod layers;
 mod plans;
 mod prepacked;
 mod split;

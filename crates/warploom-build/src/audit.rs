@@ -13,7 +13,7 @@ const MOST_THREADS: u32 = 1024;
 
 /// The back end's instructions that Volta lacks, and the first architecture to have each. An architecture that ends
 /// in `a` is the only one to have it.
-const LATER_INSTRUCTIONS: [(&str, &str); 17] = [
+const LATER_INSTRUCTIONS: [(&str, &str); 18] = [
     ("cp.async", "sm_80"),
     ("ldmatrix", "sm_75"),
     ("mma.sync.aligned.m16n8", "sm_80"),
@@ -22,6 +22,7 @@ const LATER_INSTRUCTIONS: [(&str, &str); 17] = [
     ("mma.sync.aligned.m16n8k32.row.col.f32.e4m3", "sm_89"),
     ("mma.sync.aligned.m16n8k32.row.col.f32.e5m2", "sm_89"),
     ("stmatrix", "sm_90"),
+    ("elect", "sm_90"),
     ("ld.shared::cluster", "sm_90"),
     ("cp.async.bulk", "sm_90"),
     ("mbarrier", "sm_90"),

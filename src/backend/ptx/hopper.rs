@@ -49,6 +49,19 @@ impl Hopper for PtxThread {
     }
 
     #[inline(always)]
+    fn elect_first_lane(self) -> bool {
+        let elected: u32;
+        // SAFETY: only the first lane gets here, and it is the one lane of the mask.
+        unsafe {
+            asm!(
+                "{{ .reg .pred elected; elect.sync _|elected, 1; selp.b32 {}, 1, 0, elected; }}",
+                out(reg32) elected, options(nomem, nostack),
+            );
+        }
+        elected != 0
+    }
+
+    #[inline(always)]
     fn cluster_rank(self) -> u32 {
         let rank;
         // SAFETY: it only reads a special register.

@@ -40,12 +40,13 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
         sums: Fragment<T::Scalar, N>,
     ) {
         match self.partial {
-            // Their rows are padded to whole vectors.
-            Some(Untyped(partial)) if at.first.column < at.limit.column => {
-                let (first, down, _) = Vectors { batch: at.layer, ..at }.start(partial);
+            Some(Untyped(partial)) => {
+                // Their rows are padded to whole vectors. A branch here would make ptxas take a kernel for divergent.
+                let rows = if at.first.column < at.limit.column { at.limit.row } else { 0 };
+                let at = Vectors { batch: at.layer, limit: MatrixCoord::new(rows, at.limit.column), ..at };
+                let (first, down, _) = at.start(partial);
                 at.store_whole::<_, U4, N>(first, down, sums);
             }
-            Some(_) => {}
             None => self.finish(d, at, sums),
         }
     }

@@ -76,7 +76,8 @@ impl Info {
             Some(Kind::Int4) if !is_alone => false,
             Some(_) => {
                 let has_rows = if is_whole { rows == most } else { rows <= most && rows.is_multiple_of(16) };
-                has_rows && rows.is_multiple_of(8 * across) && down <= (self.tile.n / PART) as u32
+                let least_box = if problem.orders[0] == Order::ColumnMajor { 64 } else { 8 };
+                has_rows && rows.is_multiple_of(least_box * across) && down <= (self.tile.n / PART) as u32
             }
         }
     }

@@ -129,12 +129,14 @@ macro_rules! untyped {
 untyped!(Global, GlobalMut);
 
 /// A or B, as a tensor map. The host chooses the number of lines in a box, in place of `Tile`.
-pub struct Mapped<B: Hopper, T, L, Tile> {
+///
+/// It must be the launch's map of this `NUMBER`, which as a constant shortens the producer's loop.
+pub struct Mapped<B: Hopper, T, L, Tile, const NUMBER: u32> {
     pub map: TensorMap<B, T, L, Tile>,
     pub matrices: u32,
 }
 
-impl<B: Hopper, T: Element, L: Layout, Tile> KernelArgument for Mapped<B, T, L, Tile> {
+impl<B: Hopper, T: Element, L: Layout, Tile, const NUMBER: u32> KernelArgument for Mapped<B, T, L, Tile, NUMBER> {
     #[cfg(feature = "std")]
     type OnHost<'a, D: Device> = (Lent<'a, D>, u32);
     type Backend = B;
@@ -153,7 +155,7 @@ impl<B: Hopper, T: Element, L: Layout, Tile> KernelArgument for Mapped<B, T, L, 
 
     #[inline(always)]
     fn receive(thread: B, raw: RawMatrices) -> Self {
-        let map = TensorMap::numbered(Global::receive(thread, raw.address), (raw.map - 1).into());
+        let map = TensorMap::numbered(Global::receive(thread, raw.address), NUMBER.into());
         Self { map, matrices: raw.extents[0] as u32 }
     }
 }

@@ -190,7 +190,7 @@ pub fn hopper<D: Gpu, F: Factors, C: Config, E: Fused<F::Element>>()
         launch: |device, Job { problem, a, b, d, groups, ending }, plan, tiling| {
             let (info, Plan { rows, across, down, .. }) = (hopper_info::<F, C>(), *plan);
             // A group's last tile is short, and smaller boxes let it load less.
-            let most = if problem.groups.is_some() { (rows / 4).max(16) } else { rows };
+            let most = if problem.groups.is_some() && across == 1 { (rows / 4).max(16) } else { rows };
             let box_rows = if F::Left::STRIDED_FIRST { most.min(rows / across) } else { 64 };
             let (slices, box_lines) = (plan.slices_in_cluster(), problem.record_lines.unwrap_or(64));
             let cluster = Cluster { rows, across, down, slices, box_rows, box_lines };

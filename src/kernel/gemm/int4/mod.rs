@@ -16,6 +16,7 @@ mod weights;
 #[cfg(feature = "std")]
 pub use weights::{Int4, Int4Weights};
 
+#[cfg(feature = "std")]
 use crate::tensor::{Element, ElementType};
 
 /// The lines of codes in a record.
@@ -28,6 +29,7 @@ pub const fn record_lines(group: usize) -> usize {
 }
 
 /// The bits of the first power of two whose mantissa counts ones: 1024 in `f16`, and 128 in `bf16`.
+#[cfg(feature = "std")]
 pub const fn first_whole<T: Element>() -> u16 {
     if matches!(T::ELEMENT_TYPE, ElementType::F16) { 0x6400 } else { 0x4300 }
 }

@@ -4,6 +4,8 @@ use std::convert::Infallible;
 use std::fmt;
 use std::marker::PhantomData;
 
+use rayon::prelude::*;
+
 use super::Records;
 use crate::Sealed;
 use crate::backend::{Cpu, Device, TensorCoreElement};
@@ -61,7 +63,8 @@ pub struct Int4Weights<T, D: Device = Cpu> {
     element: PhantomData<T>,
 }
 
-type Made<T> = Result<Int4Weights<T>, KernelError<Infallible>>;
+type Refusal = KernelError<Infallible>;
+type Made<T> = Result<Int4Weights<T>, Refusal>;
 
 /// What the stored form starts with. The version, the size of a group, the rows and the columns follow, as
 /// little-endian `u32`s, and then the name of `T`, padded with zeros to 8 bytes.
@@ -110,7 +113,7 @@ impl<T: Float + TensorCoreElement> Int4Weights<T> {
     /// [`KernelError::Argument`] if the shapes disagree, if a code or a zero point is over 15, or if `group` is not 32,
     /// 64 or 128.
     pub fn pack(codes: Matrix<&[u8]>, scales: Matrix<&[T]>, zeros: Option<Matrix<&[u8]>>, group: usize) -> Made<T> {
-        let mut packed = Self::empty("codes", &codes, group)?;
+        let packed = Self::empty("codes", &codes, group)?;
         let (records, groups) = (packed.records, (codes.rows().div_ceil(group), codes.columns()));
         check("scales", &scales, groups)?;
         zeros.map_or(Ok(()), |zeros| check("zeros", &zeros, groups))?;
@@ -118,28 +121,29 @@ impl<T: Float + TensorCoreElement> Int4Weights<T> {
             value @ ..16 => Ok(value),
             value => Err(KernelError::argument(name, format!("it has {value} at ({row}, {column}), which is over 15"))),
         };
-        for column in 0..records.columns {
+        packed.for_each_column(|bytes, column| {
             for row in 0..records.rows {
-                records.set_code(&mut packed.buffer, row, column, nibble("codes", &codes, row, column)?);
+                records.set_code(bytes, row, column % 64, nibble("codes", &codes, row, column)?);
             }
             for index in 0..groups.0 {
                 let zero = zeros.map_or(Ok(8), |zeros| nibble("zeros", &zeros, index, column))?;
-                records.set_group(
-                    &mut packed.buffer,
-                    index * group,
-                    column,
-                    element_at(&scales, 0, index, column),
-                    zero,
-                );
+                records.set_group(bytes, index * group, column % 64, element_at(&scales, 0, index, column), zero);
             }
-        }
-        Ok(packed)
+            Ok(())
+        })
     }
 
     /// The weights that a GEMM multiplies by, as a row-major matrix.
     pub fn dequantize(&self) -> Vec<T> {
         let Records { rows, columns, .. } = self.records;
-        Vec::from_iter((0..rows * columns).map(|at| self.records.weight(&self.buffer, at / columns, at % columns)))
+        let mut weights = vec![T::zero(); rows * columns];
+        weights.par_chunks_mut(columns.max(1)).enumerate().for_each(|(row, weights)| {
+            weights
+                .iter_mut()
+                .zip(0..)
+                .for_each(|(weight, column)| *weight = self.records.weight(&self.buffer, row, column));
+        });
+        weights
     }
 
     /// The stored form, which carries a version. Every later release reads it.
@@ -196,28 +200,36 @@ impl<T: Float + TensorCoreElement> Int4Weights<T> {
         Ok(Self { buffer: vec![0; records.bytes()].into(), records, element: PhantomData })
     }
 
+    /// Calls `pack` with each column, and the records of its 64 columns. The error is that of the first column.
+    fn for_each_column(mut self, pack: impl Fn(&mut [u8], usize) -> Result<(), Refusal> + Sync) -> Made<T> {
+        let (strip, columns) = (Records { columns: 64, ..self.records }.bytes(), self.records.columns);
+        let strips = self.buffer.par_chunks_mut(strip.max(1)).enumerate();
+        let refusal = strips.find_map_first(|(strip, bytes)| {
+            (64 * strip..columns.min(64 * strip + 64)).find_map(|column| pack(bytes, column).err())
+        });
+        refusal.map_or(Ok(self), Err)
+    }
+
     /// `choose` gives a group's scale and zero point, from the least and the most of its weights and 0.
-    fn quantize<W: Float>(b: Matrix<&[W]>, group: usize, choose: impl Fn(f32, f32) -> (T, u8)) -> Made<T> {
-        let (mut packed, mut weights) = (Self::empty("b", &b, group)?, Vec::new());
+    fn quantize<W: Float>(b: Matrix<&[W]>, group: usize, choose: impl Fn(f32, f32) -> (T, u8) + Sync) -> Made<T> {
+        let packed = Self::empty("b", &b, group)?;
         let records = packed.records;
-        for column in 0..records.columns {
-            for first in (0..records.rows).step_by(group) {
-                weights.clear();
-                weights
-                    .extend((first..records.rows.min(first + group)).map(|row| to_f32(element_at(&b, 0, row, column))));
+        packed.for_each_column(|bytes, column| {
+            let weights = Vec::from_iter((0..records.rows).map(|row| to_f32(element_at(&b, 0, row, column))));
+            if let Some(row) = weights.iter().position(|&weight| !to_f32(from_f32::<T>(weight)).is_finite()) {
+                let reason = format!("it has {} at ({row}, {column}), which is no finite {}", weights[row], T::NAME);
+                return Err(KernelError::argument("b", reason));
+            }
+            for (first, weights) in (0..).step_by(group).zip(weights.chunks(group)) {
                 let [least, most] = [f32::min, f32::max].map(|pick| weights.iter().copied().fold(0.0, pick));
                 let (scale, zero) = choose(least, most);
-                records.set_group(&mut packed.buffer, first, column, scale, zero);
-                for (row, &weight) in (first..).zip(&weights) {
-                    if !to_f32(from_f32::<T>(weight)).is_finite() {
-                        let reason = format!("it has {weight} at ({row}, {column}), which is no finite {}", T::NAME);
-                        return Err(KernelError::argument("b", reason));
-                    }
-                    records.set_code(&mut packed.buffer, row, column, code(weight, to_f32(scale), zero));
+                records.set_group(bytes, first, column % 64, scale, zero);
+                for (row, &weight) in (first..).zip(weights) {
+                    records.set_code(bytes, row, column % 64, code(weight, to_f32(scale), zero));
                 }
             }
-        }
-        Ok(packed)
+            Ok(())
+        })
     }
 }
 
@@ -266,7 +278,7 @@ fn check_shape(Records { rows, columns, group }: Records) -> Result<(), String> 
     }
 }
 
-fn check<W>(name: &'static str, matrix: &Matrix<&[W]>, needed: (usize, usize)) -> Result<(), KernelError<Infallible>> {
+fn check<W>(name: &'static str, matrix: &Matrix<&[W]>, needed: (usize, usize)) -> Result<(), Refusal> {
     matrix.check_reach(matrix.buffer.len()).map_err(|error| KernelError::argument(name, error))?;
     let (rows, columns, batches) = (matrix.rows(), matrix.columns(), matrix.batches());
     if batches != 1 {

@@ -36,10 +36,10 @@ pub struct Seat {
 }
 
 impl Cluster {
-    /// The blocks that multicast to each other.
+    /// The blocks that fill each block's stages, with itself: those of its row and its column.
     #[inline(always)]
-    pub fn peers(&self) -> u32 {
-        self.across * self.down
+    pub fn sources(&self) -> u32 {
+        self.across + self.down - 1
     }
 
     #[inline(always)]
@@ -133,7 +133,9 @@ impl Pieces {
         sizes: Batched<Global<B, i32>>,
         agree: impl Fn(i32) -> i32,
     ) -> Option<Work> {
-        let (columns, height) = ((tiling.size.n as u32).div_ceil(tile.n.max(1) as u32), tile.m.max(1));
+        // The pins keep the reciprocals of these out of the main loop's registers.
+        let pin = |extent: i32| sizes.into_parts().0.thread().pin(extent as u32).max(1);
+        let (columns, height) = ((tiling.size.n as u32).div_ceil(pin(tile.n)), pin(tile.m) as i32);
         while self.group < sizes.extents().2 as u32 {
             let (first_row, first_item) = self.start;
             let size = agree(sizes.at([0, 0, self.group as i32]).read()).max(0).min(tiling.size.m - first_row);

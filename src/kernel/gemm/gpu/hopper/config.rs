@@ -1,6 +1,6 @@
 //! The kernel's sizes of tile, and the layout of a block's shared memory for each.
 
-use typenum::{U0, U1, U2, U3, U4, U5, U6, U24, U32, U64, U128, U256};
+use typenum::{U0, U1, U2, U3, U4, U5, U6, U24, U32, U40, U64, U128, U256};
 
 use super::factors::Factors;
 use crate::backend::Hopper;
@@ -27,6 +27,9 @@ pub trait Config: 'static {
     /// Each consumer's buffers for results.
     type Buffers: Extent;
 
+    /// The vectors that a thread has at a time in the staged epilogue. More hide the latency of loading C.
+    type Vectors: Extent;
+
     /// 0 makes the producer a lone warp.
     type ProducerRegisters: Extent;
 
@@ -50,17 +53,17 @@ macro_rules! configs {
 
 configs! {
     /// Two blocks fit on a multiprocessor, so the next launch can start beside this one.
-    Small = "small": Rows U64, Parts U1, Consumers U1, Stages U6, Buffers U2, ProducerRegisters U0;
+    Small = "small": Rows U64, Parts U1, Consumers U1, Stages U6, Buffers U2, Vectors U4, ProducerRegisters U0;
     /// It has twice as many tiles as `Large`, for a D that would not fill the card.
-    Medium = "medium": Rows U128, Parts U2, Consumers U2, Stages U5, Buffers U4, ProducerRegisters U24;
+    Medium = "medium": Rows U128, Parts U2, Consumers U2, Stages U5, Buffers U4, Vectors U4, ProducerRegisters U40;
     /// It reuses each load the most.
-    Large = "large": Rows U256, Parts U2, Consumers U2, Stages U4, Buffers U2, ProducerRegisters U24;
+    Large = "large": Rows U256, Parts U2, Consumers U2, Stages U4, Buffers U2, Vectors U4, ProducerRegisters U24;
     /// It hides an epilogue of any kind, but loads more.
-    PingPong = "ping_pong": Rows U256, Parts U1, Consumers U2, Stages U4, Buffers U4, ProducerRegisters U24;
+    PingPong = "ping_pong": Rows U256, Parts U1, Consumers U2, Stages U4, Buffers U4, Vectors U4, ProducerRegisters U24;
     /// A stage of int4 is twice as deep as any other, and unpacking it takes more threads.
-    PackedSmall = "small": Rows U32, Parts U2, Consumers U2, Stages U5, Buffers U1, ProducerRegisters U0;
+    PackedSmall = "small": Rows U32, Parts U2, Consumers U2, Stages U5, Buffers U1, Vectors U2, ProducerRegisters U0;
     /// It is for int4 with more rows.
-    PackedMedium = "medium": Rows U128, Parts U2, Consumers U2, Stages U4, Buffers U3, ProducerRegisters U24;
+    PackedMedium = "medium": Rows U128, Parts U2, Consumers U2, Stages U4, Buffers U3, Vectors U4, ProducerRegisters U40;
 }
 
 pub type Swizzle<T, O> = <O as MatrixLayout>::With<Swizzled128<T>>;

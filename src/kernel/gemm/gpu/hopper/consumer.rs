@@ -55,9 +55,10 @@ impl<B: Hopper, F: Factors, C: Config> Consumer<B, F, C> {
     /// Gives the oldest stage, which only `wgmma` has read, back to each producer that fills it.
     #[inline(always)]
     pub fn release(&mut self) {
-        let (index, peers) = (self.thread.thread_index() % WARPGROUP_SIZE, self.cluster.peers());
-        if index < peers {
-            self.releasing.release_relaxed(self.thread.block_index().x & !(peers - 1) | index);
+        let (index, rank) = (self.thread.thread_index() % WARPGROUP_SIZE, self.thread.block_index().x);
+        if index < self.cluster.sources() {
+            // One thread tells each block of this row, and the next tells the other block of this column.
+            self.releasing.release_relaxed(rank ^ index);
         }
         self.releasing.advance();
     }

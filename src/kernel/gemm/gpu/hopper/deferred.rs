@@ -70,14 +70,15 @@ impl<B: Hopper, F: Factors, C: Config> DeferredEpilogue<B, F, C> {
             let bias = [bias_of(output, left), bias_of(output, right)];
             unroll!(B, Over<C::Rows, U2>, |index| sums[index] = thread.fma(alpha, sums[index], bias[index / 2 % 2]));
         }
-        (self.batch, self.slot) = (piece.batch, 0);
-        self.next = piece.origin.mn() + MatrixCoord::new(0, consumer.part as i32 * PART);
+        let origin = piece.origin.mn() + MatrixCoord::new(0, consumer.part as i32 * PART);
+        (self.batch, self.slot, self.next) = (piece.batch, 0, origin);
         if const { Self::IS_WIDE } {
             unroll!(B, Over<C::Rows, U32>, |index| {
                 if index == Capacity::VALUE {
-                    self.end = piece.end.min(self.next.row + Capacity::VALUE as i32 * Self::ROWS);
+                    let rest = origin + MatrixCoord::new(Capacity::VALUE as i32 * Self::ROWS, 0);
+                    self.end = piece.end.min(rest.row);
                     self.store_all();
-                    (self.slot, self.next.row) = (0, piece.origin.m + Capacity::VALUE as i32 * Self::ROWS);
+                    (self.batch, self.next) = (piece.batch, rest);
                 }
                 self.waiting[index % Capacity::VALUE] = sums.part::<U16>(index).recast();
             });
@@ -115,21 +116,23 @@ impl<B: Hopper, F: Factors, C: Config> DeferredEpilogue<B, F, C> {
         thread.warpgroup_barrier();
 
         let index = thread.pin(thread.thread_index()) % WARPGROUP_SIZE;
-        let (warp, lane, Untyped(d)) = ((index / WARP_SIZE) as i32, index % WARP_SIZE, self.d.matrices);
+        let (warp, lane, Untyped(d)) =
+            (thread.shuffle(index / WARP_SIZE, 0) as i32, index % WARP_SIZE, self.d.matrices);
         let patch = buffer.reused::<SharedArray<Patch<B, Stored<F>>, U4>>().get(warp as u32);
         let origin = self.next + MatrixCoord::new(16 * warp % Self::ROWS, 16 * warp / Self::ROWS * 32);
-        let (matrices, rows, columns) = d.extents();
+        let ((matrices, rows, columns), batch) = (d.extents(), thread.pin(self.batch));
+        let end = thread.pin(self.end as u32) as i32;
         match self.d.map {
-            _ if origin.row >= self.end => {}
+            _ if origin.row >= end => {}
             // TMA stops at the end of D, but not at the end of a group.
-            Some(map) if origin.row + 16 <= self.end || self.end == rows => {
+            Some(map) if origin.row + 16 <= end || end == rows => {
                 if lane == 0 {
-                    let batch = self.batch.min(matrices as u32 - 1);
+                    let batch = batch.min(matrices as u32 - 1);
                     BulkTileIterator::<_, Columns>::new(map, batch, origin).store(patch.view().0);
                 }
             }
             _ => {
-                let d = View { extent: MatrixCoord::new(self.end, columns), ..destination(d, self.batch) };
+                let d = View { extent: MatrixCoord::new(end, columns), ..destination(d, batch) };
                 store_unaligned(patch, d, origin, lane);
             }
         }

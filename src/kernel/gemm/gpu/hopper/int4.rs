@@ -12,7 +12,7 @@ use super::consumer::Consumer;
 use super::factors::{Factors, Kind, Sums, by_rows};
 use crate::backend::{Hopper, Pointer, TensorCoreElement};
 use crate::kernel::GemmElement;
-use crate::kernel::gemm::int4::{WEIGHT_LINES, first_whole};
+use crate::kernel::gemm::int4::WEIGHT_LINES;
 use crate::layout::{ColumnMajor, Layout, RowMajor, WarpgroupC};
 use crate::shape::{Extent, MatrixCoord};
 use crate::tensor::{Float, Fragment};
@@ -56,12 +56,15 @@ impl<T: Half> Factors for Unpacked<T> {
                 let line = WEIGHT_LINES as u32 + word as u32 * groups / 4 * 2;
                 scales[word] = load::<B, T, U2>(record, 128 * line + index / 4 * 8);
             });
+            // This is `first_whole` twice. As a constant, it would take ptxas a second instruction for each pair.
+            let wholes = thread.permute_bytes(scales[0][0], 0, [2, 3, 2, 3]) & 0x7ff0_7ff0;
             // One half is unpacked while the tensor cores multiply the other.
             unroll!(B, U2, |half| {
                 let mut pairs = Fragment::<u32, U16>::zero();
                 unroll!(B, U16, |pair| {
                     let (word, nibble, column) = (2 * half + pair / 8, pair / 2 % 4, pair % 2);
-                    pairs[pair] = unpack::<B, T>(thread, words[column][word] >> (4 * nibble), scales[word][column]);
+                    let codes = words[column][word] >> (4 * nibble) & 0x000f_000f;
+                    pairs[pair] = unpack::<B, T>(thread, codes | wholes, scales[word][column]);
                 });
                 let weights = Tile::from_fragment(thread, pairs.recast::<T, U32>());
                 by_rows!(piece.rows, C::Rows, multiply_first::<B, T, C>(&mut sums, weights, stage, half));
@@ -96,14 +99,12 @@ fn load<B: Hopper, T: Half, N: Extent>(record: Part<B, Unpacked<T>>, byte: u32) 
     view.pointer.offset(view.layout.offset(at)).cast().load()
 }
 
-/// The two weights whose codes are the lowest nibbles of each half of `codes`.
+/// Two weights, from a pair of numbers that are each `first_whole` plus a code.
 #[inline(always)]
-fn unpack<B: Hopper, T: Half>(thread: B, codes: u32, scale_and_offset: u32) -> u32 {
+fn unpack<B: Hopper, T: Half>(thread: B, wholes: u32, scale_and_offset: u32) -> u32 {
     let pair = |word: u32| Fragment::<u32, U1>::from([word]).recast::<T, U2>();
     let both = |picks: [u8; 4]| pair(thread.permute_bytes(scale_and_offset, 0, picks));
-    // In the mantissa of this number a code counts ones, so setting its bits adds it.
-    let whole = pair(codes & 0x000f_000f | thread.pin(0x0001_0001 * u32::from(first_whole::<T>())));
-    let centred = thread.fma_pair(whole, Fragment::from([T::one(); 2]), both([2, 3, 2, 3]));
+    let centred = thread.fma_pair(pair(wholes), Fragment::from([T::one(); 2]), both([2, 3, 2, 3]));
     let weights = thread.fma_pair(centred, both([0, 1, 0, 1]), pair(0x8000_8000));
     weights.recast::<u32, U1>()[0]
 }

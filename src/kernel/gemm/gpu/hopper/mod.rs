@@ -77,7 +77,7 @@ pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
     let mbarrier =
         |consumer: u32, which: u32| first.offset((2 * C::Stages::VALUE as u32 + 3 * consumer + which).into());
     if thread.thread_index() == 0 {
-        let releases = if matches!(F::KIND, Kind::Int4) { WARPGROUP_SIZE / WARP_SIZE } else { cluster.peers() };
+        let releases = if matches!(F::KIND, Kind::Int4) { WARPGROUP_SIZE / WARP_SIZE } else { cluster.sources() };
         ring.init(C::Parts::VALUE as u32 * releases);
     } else if thread.thread_index() == WARP_SIZE {
         a.map.prefetch();

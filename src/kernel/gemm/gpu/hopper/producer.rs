@@ -16,8 +16,8 @@ use crate::tile::SharedArray;
 use crate::unroll;
 
 type BoxOfB<F> = MatrixShape<Line<<F as Factors>::B>, <F as Factors>::Lines>;
-pub type MapOfA<B, F> = Mapped<B, <F as Factors>::A, LayoutOfA<F>, MatrixShape<U64, <F as Factors>::Depth>>;
-pub type MapOfB<B, F> = Mapped<B, <F as Factors>::B, LayoutOfB<F>, BoxOfB<F>>;
+pub type MapOfA<B, F> = Mapped<B, <F as Factors>::A, LayoutOfA<F>, MatrixShape<U64, <F as Factors>::Depth>, 0>;
+pub type MapOfB<B, F> = Mapped<B, <F as Factors>::B, LayoutOfB<F>, BoxOfB<F>, 1>;
 
 #[inline(always)]
 pub fn produce<B: Hopper, F: Factors, C: Config>(
@@ -37,6 +37,7 @@ pub fn produce<B: Hopper, F: Factors, C: Config>(
     if let Some(piece) = next {
         // B is usually weights, which no cache holds yet.
         for step in 0..piece.steps.min(C::Stages::VALUE as u32) {
+            thread.keep_rolled();
             unroll!(B, C::Parts, |part| part_of_b::<B, F>(b, workload, piece, step, part).prefetch());
         }
     }
@@ -49,11 +50,14 @@ pub fn produce<B: Hopper, F: Factors, C: Config>(
     let below = (1 | 1u32.wrapping_shl(cluster.across)).wrapping_shl(cluster.rank(Seat { row: 0, ..seat }));
     let row_bytes = (F::Depth::VALUE * size_of::<F::A>()) as u32;
     while let Some(piece) = next {
-        // TMA is slow to fill boxes with zeros, so it leaves out those that no `wgmma` reads.
-        let read = if F::Left::STRIDED_FIRST { piece.rows.next_multiple_of(16) } else { cluster.rows };
+        // TMA is slow to fill boxes with zeros, so it leaves out those that no `wgmma` reads. But blocks that multicast
+        // must each send something, or one could release a stage twice before another had released it once.
+        let read =
+            if F::Left::STRIDED_FIRST && cluster.across == 1 { piece.rows.next_multiple_of(16) } else { cluster.rows };
         let rows = read.next_multiple_of(cluster.box_rows.max(1));
         let bytes = rows * row_bytes + C::Parts::VALUE as u32 * cluster.box_lines * 128;
         for step in 0..piece.steps {
+            thread.keep_rolled();
             let (stage, mbarrier) = (stages.get(ring.stage()), ring.acquire(bytes));
             unroll!(B, C::Parts, |part| {
                 let (tiles, to) =
@@ -84,7 +88,7 @@ pub fn produce<B: Hopper, F: Factors, C: Config>(
         }
         next = pieces.next::<B, F, C>(thread, workload, |size| size);
     }
-    if cluster.peers() > 1 {
+    if cluster.sources() > 1 {
         ring.drain();
     }
 }

@@ -17,13 +17,13 @@ use crate::kernel::gemm::gpu::finish::Vectors;
 use crate::kernel::gemm::gpu::output::Output;
 use crate::kernel::gemm::gpu::untyped::Untyped;
 use crate::layout::{Layout, WARP_SIZE, WarpgroupC};
-use crate::shape::{Columns, Extent, MatrixCoord, Over};
+use crate::shape::{Columns, Extent, MatrixCoord, Over, Times};
 use crate::tensor::Fragment;
 use crate::tile::SharedArray;
 use crate::unroll;
 
-/// A warp takes this many rows at a time, two to an access.
-const STRIP: u32 = 8;
+/// A thread's sums in a *strip*, which is the rows that a warp takes at a time, two to an access.
+type Strip<F, C> = Fragment<Scalar<F>, Times<U4, <C as Config>::Vectors>>;
 
 pub struct StagedEpilogue<B: Hopper, C: Config> {
     pub buffers: SharedArray<Buffer<B>, C::Buffers>,
@@ -43,6 +43,7 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
         sums: Sums<F, C>,
     ) {
         let (thread, slices, at_once) = (consumer.thread, consumer.cluster.slices, 32 * C::Buffers::VALUE as u32);
+        let strip = 2 * C::Vectors::VALUE as u32;
         for round in 0..piece.rows.div_ceil(at_once) {
             thread.keep_rolled();
             // Registers cannot be indexed.
@@ -53,7 +54,8 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
             });
             self.meet(consumer, 0);
             let (rows, slice) = (at_once.min(piece.rows - round * at_once), consumer.seat().slice);
-            let mut row = STRIP * (consumer.index() / WARP_SIZE * slices + slice);
+            // Without the shuffle, ptxas takes the whole role for divergent, and gives up its uniform registers.
+            let mut row = strip * (thread.shuffle(consumer.index() / WARP_SIZE, 0) * slices + slice);
             while row < rows {
                 let index = consumer.index();
                 let within = MatrixCoord::new((index % WARP_SIZE / 16) as i32, (index % 16 * 4) as i32);
@@ -65,7 +67,7 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
                     Vectors { batch: piece.batch, layer: piece.layer, first, step: 2, limit },
                     sums,
                 );
-                row += 4 * STRIP * slices;
+                row += 4 * strip * slices;
             }
             self.meet(consumer, 1);
             self.phase ^= 1;
@@ -85,20 +87,15 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
         }
     }
 
-    /// The thread's four vectors of a strip, the first of which is at `first` in this buffer.
+    /// The thread's vectors of a strip, the first of which is at `first` in this buffer.
     #[inline(always)]
-    fn add_up<F: Factors>(
-        &self,
-        consumer: &Consumer<B, F, C>,
-        buffer: u32,
-        first: MatrixCoord,
-    ) -> Fragment<Scalar<F>, U16> {
+    fn add_up<F: Factors>(&self, consumer: &Consumer<B, F, C>, buffer: u32, first: MatrixCoord) -> Strip<F, C> {
         let (thread, cluster, view) = (consumer.thread, consumer.cluster, self.buffers.get(buffer).get(0).view().0);
         let vector =
             |index: usize| view.pointer.offset(view.layout.offset(first + MatrixCoord::new(2 * index as i32, 0)));
         let mut sums = Fragment::zero();
         if cluster.slices == 1 {
-            unroll!(B, U4, |index| sums.set_part::<U4>(index, vector(index).load::<U4>().recast()));
+            unroll!(B, C::Vectors, |index| sums.set_part::<U4>(index, vector(index).load::<U4>().recast()));
             return sums;
         }
         let seat = consumer.seat();
@@ -108,7 +105,7 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
             let mut terms = [Fragment::zero(); 2];
             unroll!(B, U2, |term| if 2 * pair + (term as u32) < cluster.slices {
                 let rank = cluster.rank(Seat { slice: 2 * pair + term as u32, ..seat });
-                unroll!(B, U4, |index| terms[term]
+                unroll!(B, C::Vectors, |index| terms[term]
                     .set_part::<U4>(index, thread.load_from_block(vector(index), rank).recast()));
             });
             unroll!(B, U2, |term| sums = thread.multiply_add(One::one(), terms[term], sums));

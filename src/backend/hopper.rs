@@ -5,7 +5,7 @@ use core::panic::Location;
 use typenum::U4;
 
 use super::products::{self, Accumulator, Product};
-use super::{Ampere, Shared, Site, TensorCoreElement};
+use super::{Ampere, Global, Shared, Site, TensorCoreElement};
 use crate::layout::Layout;
 use crate::rule::rule;
 use crate::shape::{Extent, MatrixCoord};
@@ -274,6 +274,14 @@ pub trait Hopper: Ampere {
         self.arrive(barrier, self.cluster_rank());
     }
 
+    /// As `arrive`, but it releases only this block's shared memory, and so waits for no store to global memory.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    fn arrive_for_shared(self, barrier: Shared<Self, u64>, rank: u32) {
+        self.arrive(barrier, rank);
+    }
+
     /// A relaxed arrival at this block's mbarrier, if `condition` holds. It is predicated, since ptxas would take a
     /// loop that ends in a branch for divergent.
     #[doc(hidden)]
@@ -512,6 +520,10 @@ pub trait Hopper: Ampere {
         barrier: Shared<Self, u64>,
         ranks: u16,
     );
+
+    /// Brings the cache line at this address, which may be any, into the L2 cache.
+    #[doc(hidden)]
+    fn prefetch_line(self, _at: Global<Self, u8>) {}
 
     /// Brings a panel into the L2 cache.
     #[doc(hidden)]

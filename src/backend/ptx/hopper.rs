@@ -8,7 +8,7 @@ use super::memory::SharedAddress;
 use super::{PtxThread, wgmma};
 use crate::backend::hopper::check_registers;
 use crate::backend::products::Product;
-use crate::backend::{Backend, Hopper, Pointer, Shared, Signed, Site, WARPGROUP_SIZE};
+use crate::backend::{Backend, Global, Hopper, Pointer, Shared, Signed, Site, WARPGROUP_SIZE};
 use crate::shape::Extent;
 use crate::tensor::Fragment;
 
@@ -194,6 +194,13 @@ impl Hopper for PtxThread {
     }
 
     #[inline(always)]
+    fn arrive_for_shared(self, barrier: Shared<Self, u64>, rank: u32) {
+        // SAFETY: a fence only orders other accesses.
+        unsafe { asm!("fence.release.sync_restrict::shared::cta.cluster;", options(nostack)) }
+        self.arrive_relaxed(barrier, rank);
+    }
+
+    #[inline(always)]
     fn arrive_relaxed_if(self, barrier: Shared<Self, u64>, condition: bool) {
         // SAFETY: the launch vouches that a barrier is there.
         unsafe {
@@ -329,6 +336,12 @@ impl Hopper for PtxThread {
                 by_rank!(at, load!(".multicast::cluster", ", {}", ranks))
             }
         }
+    }
+
+    #[inline(always)]
+    fn prefetch_line(self, at: Global<Self, u8>) {
+        // SAFETY: it is only a hint, and cannot fault.
+        unsafe { asm!("prefetch.global.L2 [{}];", in(reg64) at.address().0, options(nostack)) }
     }
 
     #[inline(always)]

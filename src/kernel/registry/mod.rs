@@ -15,14 +15,14 @@ macro_rules! __variants {
     (rows $T:ident) => { $crate::__variants!(@rows $T "softmax" Exponentials, "layer_norm" Moments); };
     (repack) => { $crate::__variants!(@repack u8 u16 u32); };
     (hopper fp8) => {
-        $crate::__variants!(@fp8 "e4m3" F8E4M3 "e4m3" F8E4M3: "small" Small, "medium" Medium, "large" Large);
+        $crate::__variants!(@fp8 "e4m3" F8E4M3 "e4m3" F8E4M3: "small" Small, "medium" Medium, "wide" Wide);
         $crate::__variants!(@fp8 "e4m3" F8E4M3 "e5m2" F8E5M2: "medium" Medium);
         $crate::__variants!(@fp8 "e5m2" F8E5M2 "e4m3" F8E4M3: "medium" Medium);
         $crate::__variants!(@fp8 "e5m2" F8E5M2 "e5m2" F8E5M2: "medium" Medium);
     };
     (hopper int4) => {
-        $crate::__variants!(@int4 f16 "small" PackedSmall, f16 "medium" PackedMedium);
-        $crate::__variants!(@int4 bf16 "small" PackedSmall, bf16 "medium" PackedMedium);
+        $crate::__variants!(@int4 f16 "small" PackedSmall, f16 "medium" PackedMedium, f16 "wide" PackedWide);
+        $crate::__variants!(@int4 bf16 "small" PackedSmall, bf16 "medium" PackedMedium, bf16 "wide" PackedWide);
     };
     (attention ampere) => { $crate::__variants!(@attention "ampere" AmpereAttention f16 bf16); };
     (attention hopper) => { $crate::__variants!(@attention "hopper" HopperAttention f16 bf16); };
@@ -89,6 +89,7 @@ macro_rules! __variants {
     (@further $with:tt $T:ident $orders:literal ColumnMajor $B:ident) => {};
     (@further $with:tt $T:ident $orders:literal $A:ident $B:ident) => {
         $crate::__variants!(@gemm $with hopper $T $orders "_small" = HopperGemm [Plain[$T $A $B] Small]);
+        $crate::__variants!(@gemm $with hopper $T $orders "_wide" = HopperGemm [Plain[$T $A $B] Wide]);
         $crate::__variants!(@gemm $with hopper $T $orders "_ping_pong" = HopperGemm [Plain[$T $A $B] PingPong]);
         $crate::__variants!(@gemm $with hopper $T $orders "_tiny" = TinyGemm [$T $A $B]);
     };

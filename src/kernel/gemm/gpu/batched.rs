@@ -1,5 +1,7 @@
 //! The tensor type in which a GEMM kernel takes each of its matrices.
 
+use bytemuck::{Pod, cast};
+
 use crate::backend::{Backend, Pointer};
 use crate::layout::{MatrixLayout, TensorLayout};
 use crate::shape::MatrixCoord;
@@ -27,4 +29,13 @@ pub fn pinned<P: Pointer>(tensor: Batched<P>) -> Batched<P> {
         pointer,
         TensorLayout::new(layout.extents(), (pin(to_next), pin(down), pin(along))).starting_at(pin(layout.origin())),
     )
+}
+
+/// As [`pinned`], for parameters of `N` times 8 bytes.
+#[inline(always)]
+pub fn pinned_words<B: Backend, T: Pod, const N: usize>(thread: B, parameters: T) -> T {
+    cast(cast::<T, [i64; N]>(parameters).map(
+        #[inline(always)]
+        |word| thread.pin_wide(word),
+    ))
 }

@@ -11,18 +11,20 @@ use crate::kernel::Plan;
 use crate::kernel::gemm::plan::Demands;
 
 /// For each variant, the weights of a launch, a wave, a step, and one row in a step.
-const OWN: [(Option<Kind>, &str, [f32; 4]); 11] = [
+const OWN: [(Option<Kind>, &str, [f32; 4]); 13] = [
     (None, "", [3000.0, 1500.0, 620.0, 0.0]),
     (None, "tiny", [2000.0, 1200.0, 500.0, 1.2]),
     (Some(Kind::Plain), "small", [2000.0, 300.0, 150.0, 1.6]),
     (Some(Kind::Plain), "medium", [2600.0, 400.0, 180.0, 2.7]),
+    (Some(Kind::Plain), "wide", [2700.0, 450.0, 200.0, 3.95]),
     (Some(Kind::Plain), "large", [2700.0, 500.0, 220.0, 2.6]),
     (Some(Kind::Plain), "ping_pong", [2700.0, 100.0, 220.0, 1.4]),
     (Some(Kind::Fp8), "small", [2000.0, 300.0, 250.0, 1.8]),
     (Some(Kind::Fp8), "medium", [2600.0, 1000.0, 250.0, 3.1]),
-    (Some(Kind::Fp8), "large", [2700.0, 1800.0, 300.0, 2.9]),
+    (Some(Kind::Fp8), "wide", [2700.0, 1000.0, 300.0, 3.9]),
     (Some(Kind::Int4), "small", [2400.0, 600.0, 300.0, 10.0]),
     (Some(Kind::Int4), "medium", [2800.0, 600.0, 350.0, 6.0]),
+    (Some(Kind::Int4), "wide", [2800.0, 600.0, 450.0, 8.5]),
 ];
 
 /// The weights of the other demands, in the order that they are used.

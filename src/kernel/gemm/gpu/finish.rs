@@ -8,11 +8,12 @@ use typenum::{U2, U4};
 
 use super::batched::{Batched, pinned};
 use super::output::Output;
-use super::scales::scale;
+use super::scales::Walk;
 use super::untyped::Untyped;
-use crate::backend::{Address, Backend, Global, GlobalMut, Math, Pointer, PointerMut};
+use crate::backend::{Address, Backend, Global, GlobalMut, Hopper, Math, Pointer, PointerMut};
 use crate::kernel::gemm::element::Sum;
 use crate::kernel::{Epilogue, GemmElement};
+use crate::layout::TensorLayout;
 use crate::shape::{Extent, MatrixCoord, Over};
 use crate::tensor::{Element, ElementType, Fragment, Tensor};
 use crate::{Token, unroll};
@@ -59,12 +60,10 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
         at: Vectors,
         sums: Fragment<T::Scalar, N>,
     ) {
-        let ((pointer, layout), [alpha, beta]) = (d.0.into_parts(), self.scalars);
-        let thread = pointer.thread();
+        let (thread, [alpha, beta]) = (d.0.into_parts().0.thread(), self.scalars);
         let mut values = Sum::multiply(thread, alpha, self.scaled(at, sums));
         // As in BLAS, a beta of zero means that C is not read, and so may hold NaNs.
-        let old = Untyped(Tensor::new(pointer.read_only(), layout));
-        let mut c = (!beta.is_zero()).then_some((beta, self.c.unwrap_or(old)));
+        let mut c = (!beta.is_zero()).then_some((beta, self.c_or(d)));
         let mut bias = self.bias.map(|bias| (One::one(), bias));
         while let Some((factor, addend)) = c.take().or_else(|| bias.take()) {
             values = thread.multiply_add(factor, self.load_addend(thread, addend, at), values);
@@ -87,6 +86,26 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
         }
     }
 
+    /// Prefetches the cache line of C that holds `at`, if C is to be read. A row from `end` on stands for the last.
+    #[inline(always)]
+    pub fn prefetch_c(&self, d: Untyped<GlobalMut<B, T::Destination>>, batch: u32, at: MatrixCoord, end: i32)
+    where
+        B: Hopper,
+    {
+        if !self.scalars[1].is_zero() {
+            let (pointer, layout) = pinned(self.c_or(d).0).into_parts();
+            let first = MatrixCoord::new(at.row.min(end - 1), at.column.min(layout.extents().2 - 1));
+            let bytes = if self.has_wide_results() { 4 } else { 2 };
+            pointer.thread().prefetch_line(pointer.cast::<u8>().offset(bytes * offset(layout, batch, first)));
+        }
+    }
+
+    #[inline(always)]
+    fn c_or(&self, d: Untyped<GlobalMut<B, T::Destination>>) -> Untyped<Global<B, T::Destination>> {
+        let (pointer, layout) = d.0.into_parts();
+        self.c.unwrap_or(Untyped(Tensor::new(pointer.read_only(), layout)))
+    }
+
     const SUMS_FLOATS: bool = matches!(T::Scalar::ELEMENT_TYPE, ElementType::F32);
 
     #[inline(always)]
@@ -95,9 +114,10 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
             return sums;
         }
         let (mut sums, mut of_columns) = (sums.recast::<f32, N>(), [0.0; 4]);
-        unroll!(B, U4, |column| of_columns[column] = scale(self.scale_b, at.batch, at.first.column + column as i32, 0));
+        unroll!(B, U4, |column| of_columns[column] =
+            Walk::new(self.scale_b, at.batch, at.first.column + column as i32, 0).next());
         unroll!(B, Over<N, U4>, |row| {
-            let of_row = scale(self.scale_a, at.batch, at.coordinate::<U4>(4 * row).row, 0);
+            let of_row = Walk::new(self.scale_a, at.batch, at.coordinate::<U4>(4 * row).row, 0).next();
             unroll!(B, U4, |column| sums[4 * row + column] *= of_row * of_columns[column]);
         });
         sums.recast()
@@ -182,9 +202,8 @@ impl Vectors {
     #[inline(always)]
     fn start<P: Pointer>(self, matrices: Batched<P>) -> (P, i64, i64) {
         let (pointer, layout) = pinned(matrices).into_parts();
-        let (to_next, down, along) = layout.strides();
-        let within = i64::from(self.first.row) * down + i64::from(self.first.column) * along;
-        (pointer.offset(layout.origin() + i64::from(pointer.thread().pin(self.batch)) * to_next + within), down, along)
+        let (_, down, along) = layout.strides();
+        (pointer.offset(offset(layout, pointer.thread().pin(self.batch), self.first)), down, along)
     }
 
     /// Whether each vector can be one access.
@@ -255,6 +274,13 @@ impl Vectors {
             |vector, to| to.store(values.part::<Width>(vector)),
         );
     }
+}
+
+/// The offset of an element. A matrix that the whole batch shares has a stride of 0, whatever its extent.
+#[inline(always)]
+fn offset(layout: TensorLayout<(i32, i32, i32)>, batch: u32, at: MatrixCoord) -> i64 {
+    let (to_next, down, along) = layout.strides();
+    layout.origin() + i64::from(batch) * to_next + i64::from(at.row) * down + i64::from(at.column) * along
 }
 
 /// Moves each vector's first element to its end.

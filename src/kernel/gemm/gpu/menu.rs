@@ -4,7 +4,9 @@ use half::{bf16, f16};
 
 use super::classic::Family;
 use super::dispatch;
-use super::hopper::{Fp8, Half, Large, Medium, PackedMedium, PackedSmall, PingPong, Plain, Promoted, Small, Unpacked};
+use super::hopper::{
+    Fp8, Half, Large, Medium, PackedMedium, PackedSmall, PackedWide, PingPong, Plain, Promoted, Small, Unpacked, Wide,
+};
 use super::job::{Job, Problem};
 use super::tensor_core::{self, TensorCoreGemm};
 use super::variant::{Variant, ampere, classic, hopper, tiny};
@@ -64,6 +66,7 @@ fn of_halves<D: Gpu, T: TensorCoreGemm, E: Fused<T>>(problem: &Problem) -> Vec<V
         vec![
             hopper::<D, Plain<T, RowMajor, Right>, Large, E>(),
             hopper::<D, Plain<T, RowMajor, Right>, PingPong, E>(),
+            hopper::<D, Plain<T, RowMajor, Right>, Wide, E>(),
             hopper::<D, Plain<T, RowMajor, Right>, Medium, E>(),
             hopper::<D, Plain<T, RowMajor, Right>, Small, E>(),
             tiny::<D, T, RowMajor, Right, E>(),
@@ -85,7 +88,7 @@ fn of_i8<D: Gpu, E: Fused<i8>>(problem: &Problem) -> Vec<Variant<D, i32, E>> {
 
 fn of_e4m3<D: Gpu>(_: &Problem) -> Vec<Variant<D, f32, Activation>> {
     type Both = Promoted<F8E4M3, F8E4M3>;
-    vec![hopper::<D, Both, Large, _>(), hopper::<D, Both, Medium, _>(), hopper::<D, Both, Small, _>()]
+    vec![hopper::<D, Both, Wide, _>(), hopper::<D, Both, Medium, _>(), hopper::<D, Both, Small, _>()]
 }
 
 fn of_fp8<D: Gpu, A: Fp8 + MultipliesWith<B>, B: Fp8 + MultipliesWith<A>>(
@@ -99,7 +102,11 @@ fn of_fp8<D: Gpu, A: Fp8 + MultipliesWith<B>, B: Fp8 + MultipliesWith<A>>(
 }
 
 fn of_int4<D: Gpu, T: Half>(_: &Problem) -> Vec<Variant<D, f32, Activation>> {
-    vec![hopper::<D, Unpacked<T>, PackedMedium, _>(), hopper::<D, Unpacked<T>, PackedSmall, _>()]
+    vec![
+        hopper::<D, Unpacked<T>, PackedWide, _>(),
+        hopper::<D, Unpacked<T>, PackedMedium, _>(),
+        hopper::<D, Unpacked<T>, PackedSmall, _>(),
+    ]
 }
 
 /// The kernels' epilogue is `$epilogue`. A GEMM of several types can only have an `Activation`, which the cast shows.

@@ -34,7 +34,9 @@ mod variant;
 
 pub use ampere::AmpereGemm;
 pub use classic::{ClassicVariant, Dp4a, Simt, VoltaMma};
-pub use hopper::{HopperGemm, Large, Medium, PackedMedium, PackedSmall, PingPong, Plain, Promoted, Small, Unpacked};
+pub use hopper::{
+    HopperGemm, Large, Medium, PackedMedium, PackedSmall, PackedWide, PingPong, Plain, Promoted, Small, Unpacked, Wide,
+};
 pub use reduce::{EarlyReduce, Reduce};
 pub use repack::Repack;
 pub use tiny::TinyGemm;

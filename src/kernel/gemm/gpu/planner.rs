@@ -62,10 +62,16 @@ impl Info {
 
     /// How many of the plan's clusters a card runs at once.
     pub fn clusters_at_once(&self, plan: &Plan, multiprocessors: u32) -> u32 {
-        let blocks = multiprocessors * self.blocks_per_sm;
-        // A cluster lies within one GPC. GPCs differ in size, even between cards of one model, and each has some left.
-        let usable = if plan.cluster() > 2 * self.blocks_per_sm { blocks - blocks / 11 } else { blocks };
-        (usable / plan.cluster()).max(1)
+        // A larger cluster than a pair lies within one GPC. These are the multiprocessors that it can count on in each,
+        // out of an H100's 132.
+        const GPCS: [u32; 8] = [18, 18, 16, 16, 16, 16, 16, 8];
+        let in_gpcs: u32 = GPCS.iter().map(|gpc| gpc * self.blocks_per_sm / plan.cluster()).sum();
+        let clusters = if plan.cluster() > 2 {
+            in_gpcs * multiprocessors / 132
+        } else {
+            multiprocessors * self.blocks_per_sm / plan.cluster()
+        };
+        clusters.max(1)
     }
 
     fn has_tile(&self, problem: &Problem, &Plan { rows, across, down, .. }: &Plan) -> bool {

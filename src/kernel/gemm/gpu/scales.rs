@@ -1,5 +1,7 @@
 //! The scales of A's rows or of B's columns.
 
+use core::convert::identity;
+
 use super::batched::pinned;
 use super::untyped::Untyped;
 use crate::backend::{Backend, Global, KernelArgument, Pointer};
@@ -15,15 +17,34 @@ pub struct Scales<B: Backend> {
     pub shift: u64,
 }
 
-/// The scale of a line, in a block of K. Past the edge, it is the last one.
-#[inline(always)]
-pub fn scale<B: Backend>(scales: Option<Scales<B>>, batch: u32, line: i32, block: i32) -> f32 {
-    let Some(Scales { values: Untyped(values), shift }) = scales else { return 1.0 };
-    let (pin, (matrices, lines, blocks)) =
-        (|number| values.into_parts().0.thread().pin(number as u32) as i32, values.extents());
-    let (matrices, lines, blocks) = (pin(matrices), pin(lines), pin(blocks));
-    let line = line.wrapping_shr(shift as u32);
-    pinned(values).at([(batch as i32).min(matrices - 1), line.min(lines - 1), block.min(blocks - 1)]).read()
+/// Reads the scales of one line, block after block of K.
+pub struct Walk<B: Backend> {
+    next: Option<Global<B, f32>>,
+    stride: i64,
+}
+
+impl<B: Backend> Walk<B> {
+    /// A line past the edge has the scales of the last one.
+    #[inline(always)]
+    pub fn new(scales: Option<Scales<B>>, batch: u32, line: i32, block: i32) -> Self {
+        let Some(Scales { values: Untyped(values), shift }) = scales else { return Self { next: None, stride: 0 } };
+        let (thread, (matrices, lines, blocks)) = (values.into_parts().0.thread(), values.extents());
+        let last = identity(|extent: i32| thread.pin(extent as u32) as i32 - 1);
+        let at = [
+            last(matrices).min(batch as i32),
+            last(lines).min(line.wrapping_shr(shift as u32)),
+            last(blocks).min(block),
+        ];
+        Self { next: Some(pinned(values).at(at)), stride: if blocks > 1 { values.layout().strides().2 } else { 0 } }
+    }
+
+    /// The next scale, which is 1 if there are none.
+    #[inline(always)]
+    pub fn next(&mut self) -> f32 {
+        let Some(next) = self.next else { return 1.0 };
+        self.next = Some(next.offset(self.stride));
+        next.read()
+    }
 }
 
 #[inline(always)]

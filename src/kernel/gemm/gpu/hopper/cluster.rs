@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::config::{Config, PART};
 use super::factors::Factors;
 use crate::backend::{Global, Hopper, Pointer};
-use crate::kernel::gemm::gpu::batched::Batched;
+use crate::kernel::gemm::gpu::batched::{Batched, pinned, pinned_words};
 use crate::kernel::gemm::gpu::schedule::{Tiling, Work, band_height};
 use crate::shape::{Extent, GemmCoord, MatrixCoord};
 
@@ -21,10 +21,14 @@ pub struct Cluster {
     pub down: u32,
     /// The blocks that split K, and add up their sums through shared memory.
     pub slices: u32,
-    /// The rows of A in one TMA box: a multiple of 8 that divides `rows`.
+    /// The rows of A in one TMA box: a multiple of 8 that divides `rows`. If a block loads several, it is a power of two.
     pub box_rows: u32,
     /// The lines of B in one TMA box.
     pub box_lines: u32,
+    /// The tiles that share each column of B, and each row of A. They take turns to prefetch its steps.
+    pub sharers: [u32; 2],
+    /// How many steps ahead a block prefetches into the L2 cache, during its first piece.
+    pub lead: u64,
 }
 
 /// A block's place in its cluster.
@@ -36,6 +40,11 @@ pub struct Seat {
 }
 
 impl Cluster {
+    #[inline(always)]
+    pub fn pinned(self, thread: impl Hopper) -> Self {
+        pinned_words::<_, _, 5>(thread, self)
+    }
+
     /// The blocks that fill each block's stages, with itself: those of its row and its column.
     #[inline(always)]
     pub fn sources(&self) -> u32 {
@@ -105,10 +114,11 @@ impl Pieces {
         Workload { cluster, tiling, groups }: &Workload<B>,
         agree: impl Fn(i32) -> i32,
     ) -> Option<Piece> {
+        let (cluster, tiling) = (cluster.pinned(thread), &pinned_words::<B, _, 11>(thread, **tiling));
         let (index, tile, seat) = (self.next, cluster.tile::<F, C>(), cluster.seat(thread.pin(thread.block_index().x)));
         self.next += thread.grid().y;
         let mut work = match *groups {
-            Some(sizes) => self.in_group(index, tile, tiling, sizes, agree)?,
+            Some(sizes) => self.in_group(index, tile, tiling, pinned(sizes), agree)?,
             None if index < tiling.count => tiling.work(index, tile),
             None => return None,
         };
@@ -133,9 +143,7 @@ impl Pieces {
         sizes: Batched<Global<B, i32>>,
         agree: impl Fn(i32) -> i32,
     ) -> Option<Work> {
-        // The pins keep the reciprocals of these out of the main loop's registers.
-        let pin = |extent: i32| sizes.into_parts().0.thread().pin(extent as u32).max(1);
-        let (columns, height) = ((tiling.size.n as u32).div_ceil(pin(tile.n)), pin(tile.m) as i32);
+        let (columns, height) = ((tiling.size.n as u32).div_ceil(tile.n.max(1) as u32), tile.m.max(1));
         while self.group < sizes.extents().2 as u32 {
             let (first_row, first_item) = self.start;
             let size = agree(sizes.at([0, 0, self.group as i32]).read()).max(0).min(tiling.size.m - first_row);

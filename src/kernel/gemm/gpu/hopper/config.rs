@@ -56,14 +56,18 @@ configs! {
     Small = "small": Rows U64, Parts U1, Consumers U1, Stages U6, Buffers U2, Vectors U4, ProducerRegisters U0;
     /// It has twice as many tiles as `Large`, for a D that would not fill the card.
     Medium = "medium": Rows U128, Parts U2, Consumers U2, Stages U5, Buffers U4, Vectors U4, ProducerRegisters U40;
+    /// It fills the card for some widths that `Medium` does not. For FP8, two consumers multiply while one promotes.
+    Wide = "wide": Rows U128, Parts U3, Consumers U3, Stages U4, Buffers U2, Vectors U2, ProducerRegisters U32;
     /// It reuses each load the most.
     Large = "large": Rows U256, Parts U2, Consumers U2, Stages U4, Buffers U2, Vectors U4, ProducerRegisters U24;
     /// It hides an epilogue of any kind, but loads more.
     PingPong = "ping_pong": Rows U256, Parts U1, Consumers U2, Stages U4, Buffers U4, Vectors U4, ProducerRegisters U24;
     /// A stage of int4 is twice as deep as any other, and unpacking it takes more threads.
-    PackedSmall = "small": Rows U32, Parts U2, Consumers U2, Stages U5, Buffers U1, Vectors U2, ProducerRegisters U0;
+    PackedSmall = "small": Rows U32, Parts U2, Consumers U2, Stages U5, Buffers U1, Vectors U1, ProducerRegisters U0;
     /// It is for int4 with more rows.
     PackedMedium = "medium": Rows U128, Parts U2, Consumers U2, Stages U4, Buffers U3, Vectors U4, ProducerRegisters U40;
+    /// It is to `PackedMedium` as `Wide` is to `Medium`.
+    PackedWide = "wide": Rows U128, Parts U3, Consumers U3, Stages U4, Buffers U1, Vectors U2, ProducerRegisters U32;
 }
 
 pub type Swizzle<T, O> = <O as MatrixLayout>::With<Swizzled128<T>>;
@@ -82,11 +86,8 @@ pub struct Stage<B: Hopper, F: Factors, C: Config> {
 /// 8 KiB, for 32 rows of a part's sums, or 64 rows of its 16-bit results.
 pub type Buffer<B> = SharedArray<SharedTile<B, u32, U32, U64>, U1>;
 
-/// The rows whose FP8 products are promoted together.
-pub type Chunk<C> = Least<<C as Config>::Rows, U128>;
-
-/// Where a consumer's threads pass each other the scales of a chunk's rows. It fills one while the other is read.
-pub type RowScales<B, C> = SharedArray<SharedTile<B, f32, U1, Chunk<C>, RowMajor>, U2>;
+/// Where a consumer's threads pass each other the scales of the rows, for FP8. It fills one while the other is read.
+pub type RowScales<B, C> = SharedArray<SharedTile<B, f32, U1, Least<<C as Config>::Rows, U128>, RowMajor>, U2>;
 
 #[derive(SharedStorage)]
 pub struct Memory<B: Hopper, F: Factors, C: Config> {

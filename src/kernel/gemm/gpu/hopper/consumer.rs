@@ -33,7 +33,7 @@ impl<B: Hopper, F: Factors, C: Config> Consumer<B, F, C> {
 
     #[inline(always)]
     pub fn seat(&self) -> Seat {
-        self.cluster.seat(self.thread.pin(self.thread.block_index().x))
+        self.cluster.pinned(self.thread).seat(self.thread.pin(self.thread.block_index().x))
     }
 
     /// The two columns of D that the thread has sums in.

@@ -36,7 +36,7 @@ pub trait Factors: Sized + 'static {
     /// The most columns that B's tensor has for one part.
     type Lines: Extent;
 
-    /// Multiplies a piece. `between` is called with each step's number, once that step's stage has landed.
+    /// Multiplies a piece. The plain loop calls `between` with each step's number, once its `wgmma`s have started.
     fn multiply<B: Hopper, C: Config>(
         consumer: &mut Consumer<B, Self, C>,
         piece: Piece,
@@ -68,6 +68,8 @@ macro_rules! by_rows {
         // The whole tile comes first, since it is the most common.
         if 16 * sixteens as usize >= <$most>::VALUE {
             by_rows!(@ $function $most, $types $arguments)
+        } else if const { <$most>::VALUE == 32 } {
+            by_rows!(@ $function typenum::U16, $types $arguments)
         } else {
             match 16 * sixteens {
                 $(rows if const { typenum::$extent::VALUE < <$most>::VALUE } && rows == typenum::$extent::VALUE as u32 => {

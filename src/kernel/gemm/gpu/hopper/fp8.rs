@@ -3,20 +3,21 @@
 //! The tensor cores keep only about 14 bits of a sum of FP8 products. So each stage's product starts from zero, and is
 //! then *promoted*: added to the accumulator in `f32`, times any scales of that block of K.
 
+use core::convert::identity;
 use core::marker::PhantomData;
 
 use half::bf16;
 use typenum::{U2, U4, U8, U64, U128};
 
 use super::cluster::Piece;
-use super::config::{Chunk, Config, Stage};
+use super::config::{Config, PART, Stage};
 use super::consumer::Consumer;
 use super::factors::{Factors, Kind, Sums, by_rows};
 use crate::backend::{Hopper, MultipliesWith, Pointer, PointerMut, TensorCoreElement};
-use crate::kernel::gemm::gpu::scales::{BLOCK, scale, vary_along_k};
+use crate::kernel::gemm::gpu::scales::{BLOCK, Walk, vary_along_k};
 use crate::layout::{ColumnMajor, RowMajor, WarpgroupC};
 use crate::shape::{Extent, Over};
-use crate::tensor::{Element, F8E4M3, F8E5M2, Fragment};
+use crate::tensor::{Element, F8E4M3, F8E5M2};
 use crate::tile::mma;
 use crate::unroll;
 
@@ -36,17 +37,6 @@ impl Fp8 for F8E5M2 {
 /// A row-major A of `T`, and a column-major B of `U`.
 pub struct Promoted<T, U>(PhantomData<(T, U)>);
 
-type Chunks<C> = Over<<C as Config>::Rows, Chunk<C>>;
-type Product<C> = Fragment<f32, Over<Chunk<C>, U2>>;
-
-/// The scales that a thread reads from global memory for one block of K.
-#[derive(Clone, Copy)]
-struct Fetched {
-    /// Those of one row in each chunk.
-    rows: [f32; 2],
-    columns: [f32; 2],
-}
-
 impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
     const NAME: [&'static str; 3] = ["fp8", T::FORMAT_NAME, U::FORMAT_NAME];
     const KIND: Kind = Kind::Fp8;
@@ -62,63 +52,51 @@ impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
     fn multiply<B: Hopper, C: Config>(
         consumer: &mut Consumer<B, Self, C>,
         piece: Piece,
-        mut between: impl FnMut(u32),
+        _: impl FnMut(u32),
     ) -> Sums<Self, C> {
+        let ([of_a, of_b], index) = (consumer.scales, consumer.index() as i32);
+        // Each thread fetches the scales of one row, and of one of its warp's columns.
+        let column = piece.origin.n + consumer.part as i32 * PART + index / 32 * 16 + index % 16;
+        let walk = identity(|scales, line| Walk::new(scales, piece.batch, line, piece.origin.k / BLOCK as i32));
+        let (mut rows, mut columns) = (walk(of_a, piece.origin.m + index), walk(of_b, column));
+        let mut fetch = identity(|| [rows.next(), columns.next()]);
+        let (scales_vary, mut next) = (vary_along_k(of_a) || vary_along_k(of_b), fetch());
         let mut sums = Sums::<Self, C>::zero();
-        let ([of_a, of_b], chunk_rows) = (consumer.scales, Chunk::<C>::VALUE as u32);
-        let (scales_vary, mut next) = (vary_along_k(of_a) || vary_along_k(of_b), fetch(consumer, piece, 0));
         for step in 0..piece.steps {
-            let (stage, scales) = (consumer.wait(), next);
-            between(step);
-            unroll!(B, Chunks<C>, |chunk| if chunk == 0 || piece.rows > chunk_rows {
-                let rows = piece.rows - chunk as u32 * chunk_rows;
-                if scales_vary {
-                    share(consumer, scales.rows[chunk]);
-                    if chunk == 0 {
-                        next = fetch(consumer, piece, step + 1);
-                    }
+            let mut of_columns = None;
+            if scales_vary {
+                of_columns = Some(share(consumer, next));
+                if step + 1 < piece.steps {
+                    next = fetch();
                 }
-                let (mut part, of_columns) = (sums.part(chunk), scales_vary.then_some(scales.columns));
-                let is_last = chunk + 1 == Chunks::<C>::VALUE || rows <= chunk_rows;
-                by_rows!(
-                    rows,
-                    Chunk<C>,
-                    promote::<B, T, U, C>(consumer, stage, (chunk, is_last), of_columns, &mut part)
-                );
-                sums.set_part(chunk, part);
-            });
+            }
+            let stage = consumer.wait();
+            by_rows!(piece.rows, C::Rows, promote::<B, T, U, C>(consumer, stage, of_columns, &mut sums));
         }
         if !scales_vary && (of_a.is_some() || of_b.is_some()) {
-            unroll!(B, Chunks<C>, |chunk| {
-                let mut part: Product<C> = sums.part(chunk);
-                share(consumer, next.rows[chunk]);
-                for_each_scale::<Chunk<C>, B, Self, C>(
-                    consumer,
-                    next.columns,
-                    #[inline(always)]
-                    |index, scale| part[index] *= scale,
-                );
-                sums.set_part(chunk, part);
-            });
+            let of_columns = share(consumer, next);
+            for_each_scale::<C::Rows, B, Self, C>(
+                consumer,
+                of_columns,
+                #[inline(always)]
+                |index, scale| sums[index] *= scale,
+            );
         }
         sums
     }
 }
 
-/// Multiplies the first `Rows` of a chunk, and adds the product to `sums`. After the last chunk it releases the stage.
+/// Multiplies the first `Rows` of a stage, releases it, and adds the product to `sums`.
 #[inline(always)]
 fn promote<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Config>(
     consumer: &mut Consumer<B, Promoted<T, U>, C>,
     stage: Stage<B, Promoted<T, U>, C>,
-    (chunk, is_last): (usize, bool),
     scales_of_columns: Option<[f32; 2]>,
-    sums: &mut Product<C>,
+    sums: &mut Sums<Promoted<T, U>, C>,
 ) {
-    let (a, b) = (stage.a.part::<Chunk<C>, U128>(chunk as u32, 0).first::<Rows, U128>(), stage.b.get(consumer.part));
+    let (a, b) = (stage.a.first::<Rows, U128>(), stage.b.get(consumer.part));
     let product = mma::<B, f32, WarpgroupC<Rows>, _, _>(b.transposed(), a.transposed()).wait().into_fragment();
-    if is_last {
-        consumer.release();
-    }
+    consumer.release();
     match scales_of_columns {
         Some(of_columns) => for_each_scale::<Rows, B, _, C>(
             consumer,
@@ -130,29 +108,22 @@ fn promote<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Confi
     }
 }
 
+/// Shows each thread's scale of a row to the whole warpgroup, and returns the scales of this thread's two columns.
 #[inline(always)]
-fn fetch<B: Hopper, F: Factors, C: Config>(consumer: &Consumer<B, F, C>, piece: Piece, step: u32) -> Fetched {
-    let ([of_a, of_b], block) = (consumer.scales, piece.origin.k / BLOCK as i32 + step as i32);
-    let (row, [left, right]) = (piece.origin.m + consumer.index() as i32, consumer.columns(piece));
-    let lower =
-        if Chunks::<C>::VALUE > 1 { scale(of_a, piece.batch, row + Chunk::<C>::VALUE as i32, block) } else { 0.0 };
-    Fetched {
-        rows: [scale(of_a, piece.batch, row, block), lower],
-        columns: [scale(of_b, piece.batch, left, block), scale(of_b, piece.batch, right, block)],
-    }
-}
-
-/// Shows each thread's scale of a row to the whole warpgroup.
-#[inline(always)]
-fn share<B: Hopper, F: Factors, C: Config>(consumer: &mut Consumer<B, F, C>, scale: f32) {
+fn share<B: Hopper, F: Factors, C: Config>(
+    consumer: &mut Consumer<B, F, C>,
+    [of_row, of_column]: [f32; 2],
+) -> [f32; 2] {
     consumer.turn ^= 1;
-    if consumer.index() < Chunk::<C>::VALUE as u32 {
-        consumer.row_scales.get(consumer.turn).view().0.pointer.offset(consumer.index().into()).write(scale);
+    if consumer.index() < C::Rows::VALUE as u32 {
+        consumer.row_scales.get(consumer.turn).view().0.pointer.offset(consumer.index().into()).write(of_row);
     }
     consumer.thread.warpgroup_barrier();
+    let left = consumer.index() % 32 / 4;
+    [consumer.thread.shuffle(of_column, left), consumer.thread.shuffle(of_column, left + 8)]
 }
 
-/// Calls `visit` with the index of each of the thread's sums in a chunk, and the scale that was last shared for it.
+/// Calls `visit` with the index of each of the thread's sums in the first `Rows`, and its scale.
 #[inline(always)]
 fn for_each_scale<Rows: Extent, B: Hopper, F: Factors, C: Config>(
     consumer: &Consumer<B, F, C>,

@@ -41,44 +41,56 @@ impl<T: Half> Factors for Unpacked<T> {
     fn multiply<B: Hopper, C: Config>(
         consumer: &mut Consumer<B, Self, C>,
         piece: Piece,
-        mut between: impl FnMut(u32),
+        _: impl FnMut(u32),
     ) -> Sums<Self, C> {
-        let (thread, index) = (consumer.thread, consumer.index());
-        let groups = (consumer.cluster.box_lines - WEIGHT_LINES as u32) / 2;
-        let mut sums = Tile::<B, f32, WarpgroupC<C::Rows>>::zero(thread).into_pending();
-        // ptxas serialises the `wgmma`s if it sees a path that skips them all.
-        for step in 0..piece.steps.max(1) {
-            let stage = consumer.wait();
-            let record = stage.b.get(consumer.part);
-            let words = [load::<B, T, U4>(record, 16 * index), load::<B, T, U4>(record, 16 * (128 + index))];
-            let mut scales = [Fragment::zero(); 4];
-            unroll!(B, U4, |word| {
-                let line = WEIGHT_LINES as u32 + word as u32 * groups / 4 * 2;
-                scales[word] = load::<B, T, U2>(record, 128 * line + index / 4 * 8);
-            });
-            // This is `first_whole` twice. As a constant, it would take ptxas a second instruction for each pair.
-            let wholes = thread.permute_bytes(scales[0][0], 0, [2, 3, 2, 3]) & 0x7ff0_7ff0;
-            // One half is unpacked while the tensor cores multiply the other.
-            unroll!(B, U2, |half| {
-                let mut pairs = Fragment::<u32, U16>::zero();
-                unroll!(B, U16, |pair| {
-                    let (word, nibble, column) = (2 * half + pair / 8, pair / 2 % 4, pair % 2);
-                    let codes = words[column][word] >> (4 * nibble) & 0x000f_000f;
-                    pairs[pair] = unpack::<B, T>(thread, codes | wholes, scales[word][column]);
-                });
-                let weights = Tile::from_fragment(thread, pairs.recast::<T, U32>());
-                by_rows!(piece.rows, C::Rows, multiply_first::<B, T, C>(&mut sums, weights, stage, half));
-                sums.wait_for_operands::<U1>();
-                if half == 0 && step > 0 {
-                    consumer.release_from_warp();
-                }
-            });
-            between(step);
+        match (consumer.cluster.box_lines - WEIGHT_LINES as u32) / 2 {
+            // With a constant, each scale is loaded once, and not for every word.
+            1 => multiply_in_groups(consumer, piece, 1),
+            groups => multiply_in_groups(consumer, piece, groups),
         }
-        let sums = sums.wait().into_fragment();
-        consumer.release_from_warp();
-        sums
     }
+}
+
+/// The main loop, for records of this many groups.
+#[inline(always)]
+fn multiply_in_groups<B: Hopper, T: Half, C: Config>(
+    consumer: &mut Consumer<B, Unpacked<T>, C>,
+    piece: Piece,
+    groups: u32,
+) -> Sums<Unpacked<T>, C> {
+    let (thread, index) = (consumer.thread, consumer.index());
+    let mut sums = Tile::<B, f32, WarpgroupC<C::Rows>>::zero(thread).into_pending();
+    // ptxas serialises the `wgmma`s if it sees a path that skips them all.
+    for step in 0..piece.steps.max(1) {
+        let stage = consumer.wait();
+        let record = stage.b.get(consumer.part);
+        let words = [load::<B, T, U4>(record, 16 * index), load::<B, T, U4>(record, 16 * (128 + index))];
+        let mut scales = [load::<B, T, U2>(record, 128 * WEIGHT_LINES as u32 + index / 4 * 8); 4];
+        unroll!(B, U4, |word| if word > 0 && groups > 1 {
+            let line = WEIGHT_LINES as u32 + word as u32 * groups / 4 * 2;
+            scales[word] = load::<B, T, U2>(record, 128 * line + index / 4 * 8);
+        });
+        // This is `first_whole` twice. As a constant, it would take ptxas a second instruction for each pair.
+        let wholes = thread.permute_bytes(scales[0][0], 0, [2, 3, 2, 3]) & 0x7ff0_7ff0;
+        // One half is unpacked while the tensor cores multiply the other.
+        unroll!(B, U2, |half| {
+            let mut pairs = Fragment::<u32, U16>::zero();
+            unroll!(B, U16, |pair| {
+                let (word, nibble, column) = (2 * half + pair / 8, pair / 2 % 4, pair % 2);
+                let codes = words[column][word] >> (4 * nibble) & 0x000f_000f;
+                pairs[pair] = unpack::<B, T>(thread, codes | wholes, scales[word][column]);
+            });
+            let weights = Tile::from_fragment(thread, pairs.recast::<T, U32>());
+            by_rows!(piece.rows, C::Rows, multiply_first::<B, T, C>(&mut sums, weights, stage, half));
+            sums.wait_for_operands::<U1>();
+            if half == 0 && step > 0 {
+                consumer.release_from_warp();
+            }
+        });
+    }
+    let sums = sums.wait().into_fragment();
+    consumer.release_from_warp();
+    sums
 }
 
 #[inline(always)]

@@ -20,7 +20,7 @@ pub use cluster::Cluster;
 use cluster::{Pieces, Workload};
 pub use config::Config;
 use config::Memory;
-pub use config::{Large, Medium, PackedMedium, PackedSmall, PingPong, Small};
+pub use config::{Large, Medium, PackedMedium, PackedSmall, PackedWide, PingPong, Small, Wide};
 use consumer::Consumer;
 use deferred::DeferredEpilogue;
 pub use factors::Plain;
@@ -28,7 +28,7 @@ pub use factors::{Factors, Kind};
 use factors::{Scalar, Stored};
 pub use fp8::Promoted;
 pub use int4::Unpacked;
-use producer::{MapOfA, MapOfB, produce};
+use producer::{MapOfA, MapOfB, Producer};
 use staged::StagedEpilogue;
 #[cfg(feature = "std")]
 pub use {config::PART, fp8::Fp8, int4::Half};
@@ -103,7 +103,7 @@ pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
     Team::<C>::run(
         thread,
         #[inline(always)]
-        || produce::<B, F, C>(thread, (&a, &b), workload, memory.stages, ring),
+        || Producer::<B, F, C> { thread, a: &a, b: &b, workload, stages: memory.stages, ring }.run(),
         #[inline(always)]
         |number| {
             let (part, buffers) = (if C::Parts::VALUE > 1 { number } else { 0 }, memory.buffers.get(number));
@@ -123,8 +123,11 @@ pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
                 } else if C::IS_PING_PONG && count > 1 {
                     thread.wait_for_phase(mbarrier(number, 2), count / 2 - 1);
                 }
+                if defers == 0 {
+                    staged::prefetch_c(&consumer, d.matrices, output, piece);
+                }
                 // Any other kernel has no registers for results during its main loop, or no need.
-                let overlaps = can_defer::<C>() && !C::IS_PING_PONG && !matches!(F::KIND, Kind::Fp8);
+                let overlaps = can_defer::<C>() && !C::IS_PING_PONG && matches!(F::KIND, Kind::Plain);
                 let sums = F::multiply(
                     &mut consumer,
                     piece,

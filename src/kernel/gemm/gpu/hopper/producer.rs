@@ -15,98 +15,128 @@ use crate::tensor::View;
 use crate::tile::SharedArray;
 use crate::unroll;
 
+type BoxOfA<F> = MatrixShape<U64, <F as Factors>::Depth>;
 type BoxOfB<F> = MatrixShape<Line<<F as Factors>::B>, <F as Factors>::Lines>;
-pub type MapOfA<B, F> = Mapped<B, <F as Factors>::A, LayoutOfA<F>, MatrixShape<U64, <F as Factors>::Depth>, 0>;
+pub type MapOfA<B, F> = Mapped<B, <F as Factors>::A, LayoutOfA<F>, BoxOfA<F>, 0>;
 pub type MapOfB<B, F> = Mapped<B, <F as Factors>::B, LayoutOfB<F>, BoxOfB<F>, 1>;
+type TilesOfA<B, F> = BulkTileIterator<TensorMap<B, <F as Factors>::A, LayoutOfA<F>, BoxOfA<F>>, Columns>;
+type TilesOfB<B, F> = BulkTileIterator<TensorMap<B, <F as Factors>::B, LayoutOfB<F>, BoxOfB<F>>, Rows>;
 
-#[inline(always)]
-pub fn produce<B: Hopper, F: Factors, C: Config>(
-    thread: B,
-    (a, b): (&MapOfA<B, F>, &MapOfB<B, F>),
-    workload: &Workload<B>,
-    stages: SharedArray<Stage<B, F, C>, C::Stages>,
-    mut ring: Pipeline<B, C::Stages>,
-) {
-    let (cluster, seat) = (workload.cluster, workload.cluster.seat(thread.block_index().x));
-    let mut pieces = Pieces::new(thread);
-    // The sizes of groups may come from the launch ahead.
-    if workload.groups.is_some() {
-        thread.wait_for_previous_launch();
-    }
-    let mut next = pieces.next::<B, F, C>(thread, workload, |size| size);
-    if let Some(piece) = next {
-        // B is usually weights, which no cache holds yet.
-        for step in 0..piece.steps.min(C::Stages::VALUE as u32) {
-            thread.keep_rolled();
-            unroll!(B, C::Parts, |part| part_of_b::<B, F>(b, workload, piece, step, part).prefetch());
-        }
-    }
-    thread.wait_for_previous_launch();
-    // This follows the wait, so that the next launch can count on all that came before this one.
-    thread.allow_next_launch();
-
-    let beside =
-        1u32.wrapping_shl(cluster.across).wrapping_sub(1).wrapping_shl(cluster.rank(Seat { column: 0, ..seat }));
-    let below = (1 | 1u32.wrapping_shl(cluster.across)).wrapping_shl(cluster.rank(Seat { row: 0, ..seat }));
-    let row_bytes = (F::Depth::VALUE * size_of::<F::A>()) as u32;
-    while let Some(piece) = next {
-        // TMA is slow to fill boxes with zeros, so it leaves out those that no `wgmma` reads. But blocks that multicast
-        // must each send something, or one could release a stage twice before another had released it once.
-        let read =
-            if F::Left::STRIDED_FIRST && cluster.across == 1 { piece.rows.next_multiple_of(16) } else { cluster.rows };
-        let rows = read.next_multiple_of(cluster.box_rows.max(1));
-        let bytes = rows * row_bytes + C::Parts::VALUE as u32 * cluster.box_lines * 128;
-        for step in 0..piece.steps {
-            thread.keep_rolled();
-            let (stage, mbarrier) = (stages.get(ring.stage()), ring.acquire(bytes));
-            unroll!(B, C::Parts, |part| {
-                let (tiles, to) =
-                    (part_of_b::<B, F>(b, workload, piece, step, part), stage.b.get(part as u32).view().0);
-                if cluster.down == 1 {
-                    tiles.load(to, mbarrier);
-                } else if seat.row == part as u32 {
-                    tiles.broadcast(to, mbarrier, below as u16);
-                }
-            });
-            let mut row = seat.column * cluster.box_rows;
-            while row < rows {
-                thread.keep_rolled();
-                let origin = piece.origin.mk() + MatrixCoord::new(row as i32, step as i32 * F::Depth::VALUE as i32);
-                let (tiles, whole) = (
-                    BulkTileIterator::<_, Columns>::new(a.map, piece.batch.min(a.matrices - 1), origin),
-                    stage.a.view().0,
-                );
-                let to = View { pointer: whole.pointer.offset((row * Line::<F::A>::VALUE as u32).into()), ..whole };
-                if cluster.across == 1 {
-                    tiles.load(to, mbarrier);
-                } else {
-                    tiles.broadcast(to, mbarrier, beside as u16);
-                }
-                row += cluster.across * cluster.box_rows;
-            }
-            ring.advance();
-        }
-        next = pieces.next::<B, F, C>(thread, workload, |size| size);
-    }
-    if cluster.sources() > 1 {
-        ring.drain();
-    }
+pub struct Producer<'a, B: Hopper, F: Factors, C: Config> {
+    pub thread: B,
+    pub a: &'a MapOfA<B, F>,
+    pub b: &'a MapOfB<B, F>,
+    pub workload: &'a Workload<'a, B>,
+    pub stages: SharedArray<Stage<B, F, C>, C::Stages>,
+    pub ring: Pipeline<B, C::Stages>,
 }
 
-#[inline(always)]
-fn part_of_b<B: Hopper, F: Factors>(
-    b: &MapOfB<B, F>,
-    workload: &Workload<B>,
-    piece: Piece,
-    step: u32,
-    part: usize,
-) -> BulkTileIterator<TensorMap<B, F::B, LayoutOfB<F>, BoxOfB<F>>, Rows> {
-    let origin = piece.origin.kn() + MatrixCoord::new(step as i32 * F::Depth::VALUE as i32, part as i32 * PART);
-    if matches!(F::KIND, Kind::Int4) {
-        // Each record is a matrix of its own.
-        let [step, part] = [origin.row as u32 / F::Depth::VALUE as u32, origin.column as u32 / PART as u32];
-        BulkTileIterator::new(b.map, part * workload.tiling.steps + step, MatrixCoord::default())
-    } else {
-        BulkTileIterator::new(b.map, piece.batch.min(b.matrices - 1), origin)
+impl<B: Hopper, F: Factors, C: Config> Producer<'_, B, F, C> {
+    #[inline(always)]
+    pub fn run(mut self) {
+        let (thread, cluster, mut pieces) = (self.thread, self.workload.cluster, Pieces::new(self.thread));
+        // The sizes of groups may come from the launch ahead.
+        if self.workload.groups.is_some() {
+            thread.wait_for_previous_launch();
+        }
+        let mut is_first = true;
+        while let Some(piece) = pieces.next::<B, F, C>(thread, self.workload, |size| size) {
+            // The ring alone is too short to hide the latency of memory, if few blocks run or the tiles are small.
+            let mut turns = [u32::MAX; 2];
+            if is_first {
+                let column = piece.origin.n as u32 / (C::Parts::VALUE as u32 * PART as u32);
+                let row = piece.origin.m as u32 / cluster.rows.max(1);
+                turns = [row % cluster.sharers[0].max(1), column % cluster.sharers[1].max(1)];
+                for step in 0..piece.steps.min(cluster.lead as u32) {
+                    thread.keep_rolled();
+                    self.prefetch(piece, step, &mut turns);
+                }
+                thread.wait_for_previous_launch();
+                // This follows the wait, so that the next launch can count on all that came before this one.
+                thread.allow_next_launch();
+                is_first = false;
+            }
+            for step in 0..piece.steps {
+                thread.keep_rolled();
+                self.fill(piece, step);
+                if step + (cluster.lead as u32) < piece.steps {
+                    self.prefetch(piece, step + cluster.lead as u32, &mut turns);
+                }
+            }
+        }
+        if cluster.sources() > 1 {
+            self.ring.drain();
+        }
+    }
+
+    /// Prefetches each operand of this step whose turn it is. `turns` are this block's next, for B and for A.
+    #[inline(always)]
+    fn prefetch(&self, piece: Piece, step: u32, turns: &mut [u32; 2]) {
+        let cluster = self.workload.cluster;
+        if turns[0] == step {
+            unroll!(B, C::Parts, |part| self.part_of_b(piece, step, part).prefetch());
+            turns[0] += cluster.sharers[0];
+        }
+        if turns[1] == step {
+            let mut row = 0;
+            while row < piece.rows {
+                self.thread.keep_rolled();
+                self.box_of_a(piece, step, row).prefetch();
+                row += cluster.box_rows;
+            }
+            turns[1] += cluster.sharers[1];
+        }
+    }
+
+    #[inline(always)]
+    fn fill(&mut self, piece: Piece, step: u32) {
+        let (cluster, seat) = (self.workload.cluster, self.workload.cluster.seat(self.thread.block_index().x));
+        // TMA is slow to fill boxes with zeros, so it leaves out those that no `wgmma` reads. But blocks that multicast
+        // must each send something, or one could release a stage twice before another had released it once.
+        let is_cut = F::Left::STRIDED_FIRST && cluster.box_rows < cluster.rows && cluster.across == 1;
+        let rows = if is_cut { (piece.rows + cluster.box_rows - 1) & !(cluster.box_rows - 1) } else { cluster.rows };
+        let bytes =
+            rows * (F::Depth::VALUE * size_of::<F::A>()) as u32 + C::Parts::VALUE as u32 * cluster.box_lines * 128;
+        let (stage, mbarrier) = (self.stages.get(self.ring.stage()), self.ring.acquire(bytes));
+        let below = (1 | 1u32.wrapping_shl(cluster.across)).wrapping_shl(cluster.rank(Seat { row: 0, ..seat }));
+        unroll!(B, C::Parts, |part| {
+            let (tiles, to) = (self.part_of_b(piece, step, part), stage.b.get(part as u32).view().0);
+            if C::Parts::VALUE == 1 || cluster.down == 1 {
+                tiles.load(to, mbarrier);
+            } else if seat.row == part as u32 % 2 {
+                tiles.broadcast(to, mbarrier, below as u16);
+            }
+        });
+        let beside = (1u32.wrapping_shl(cluster.across) - 1).wrapping_shl(cluster.rank(Seat { column: 0, ..seat }));
+        let (whole, mut row) = (stage.a.view().0, seat.column * cluster.box_rows);
+        while row < rows {
+            self.thread.keep_rolled();
+            let to = View { pointer: whole.pointer.offset((row * Line::<F::A>::VALUE as u32).into()), ..whole };
+            if cluster.across == 1 {
+                self.box_of_a(piece, step, row).load(to, mbarrier);
+            } else {
+                self.box_of_a(piece, step, row).broadcast(to, mbarrier, beside as u16);
+            }
+            row += cluster.across * cluster.box_rows;
+        }
+        self.ring.advance();
+    }
+
+    #[inline(always)]
+    fn box_of_a(&self, piece: Piece, step: u32, row: u32) -> TilesOfA<B, F> {
+        let origin = piece.origin.mk() + MatrixCoord::new(row as i32, step as i32 * F::Depth::VALUE as i32);
+        BulkTileIterator::new(self.a.map, piece.batch.min(self.a.matrices - 1), origin)
+    }
+
+    #[inline(always)]
+    fn part_of_b(&self, piece: Piece, step: u32, part: usize) -> TilesOfB<B, F> {
+        let origin = piece.origin.kn() + MatrixCoord::new(step as i32 * F::Depth::VALUE as i32, part as i32 * PART);
+        if matches!(F::KIND, Kind::Int4) {
+            // Each record is a matrix of its own.
+            let [step, part] = [origin.row as u32 / F::Depth::VALUE as u32, origin.column as u32 / PART as u32];
+            BulkTileIterator::new(self.b.map, part * self.workload.tiling.steps + step, MatrixCoord::default())
+        } else {
+            BulkTileIterator::new(self.b.map, piece.batch.min(self.b.matrices - 1), origin)
+        }
     }
 }

@@ -4,7 +4,7 @@
 //! the order of the slices.
 
 use num_traits::One;
-use typenum::{U2, U4, U16, U32};
+use typenum::{U2, U4, U16, U32, U127, U128};
 
 use super::cluster::{Piece, Seat};
 use super::config::{Buffer, Config, PART};
@@ -17,7 +17,7 @@ use crate::kernel::gemm::gpu::finish::Vectors;
 use crate::kernel::gemm::gpu::output::Output;
 use crate::kernel::gemm::gpu::untyped::Untyped;
 use crate::layout::{Layout, WARP_SIZE, WarpgroupC};
-use crate::shape::{Columns, Extent, MatrixCoord, Over, Times};
+use crate::shape::{Columns, Extent, MatrixCoord, Over, Plus, Times};
 use crate::tensor::Fragment;
 use crate::tile::SharedArray;
 use crate::unroll;
@@ -42,7 +42,8 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
         piece: Piece,
         sums: Sums<F, C>,
     ) {
-        let (thread, slices, at_once) = (consumer.thread, consumer.cluster.slices, 32 * C::Buffers::VALUE as u32);
+        let (thread, slices, at_once) =
+            (consumer.thread, consumer.cluster.pinned(consumer.thread).slices, 32 * C::Buffers::VALUE as u32);
         let strip = 2 * C::Vectors::VALUE as u32;
         for round in 0..piece.rows.div_ceil(at_once) {
             thread.keep_rolled();
@@ -77,11 +78,11 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
     /// A barrier for the warpgroups that have slices of this part.
     #[inline(always)]
     fn meet<F: Factors>(&self, consumer: &Consumer<B, F, C>, which: usize) {
-        let (thread, cluster, slice) = (consumer.thread, consumer.cluster, consumer.index());
+        let (thread, cluster, slice) = (consumer.thread, consumer.cluster.pinned(consumer.thread), consumer.index());
         thread.warpgroup_barrier();
         if cluster.slices > 1 {
             if slice < cluster.slices {
-                thread.arrive(self.mbarriers[which], cluster.rank(Seat { slice, ..consumer.seat() }));
+                thread.arrive_for_shared(self.mbarriers[which], cluster.rank(Seat { slice, ..consumer.seat() }));
             }
             thread.wait_for_phase(self.mbarriers[which], self.phase);
         }
@@ -90,7 +91,8 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
     /// The thread's vectors of a strip, the first of which is at `first` in this buffer.
     #[inline(always)]
     fn add_up<F: Factors>(&self, consumer: &Consumer<B, F, C>, buffer: u32, first: MatrixCoord) -> Strip<F, C> {
-        let (thread, cluster, view) = (consumer.thread, consumer.cluster, self.buffers.get(buffer).get(0).view().0);
+        let (thread, cluster, view) =
+            (consumer.thread, consumer.cluster.pinned(consumer.thread), self.buffers.get(buffer).get(0).view().0);
         let vector =
             |index: usize| view.pointer.offset(view.layout.offset(first + MatrixCoord::new(2 * index as i32, 0)));
         let mut sums = Fragment::zero();
@@ -121,4 +123,18 @@ pub fn stash<B: Hopper>(buffer: Buffer<B>, words: Fragment<u32, U16>) {
     // `SharedTile::store` would work out the addresses that follow from the thread once, and keep them in registers.
     let index = view.pointer.thread().pin(view.pointer.thread().thread_index());
     RegularTileIterator::<_, _, WarpgroupC<U32>, Columns>::new(view, index, origin).store(words);
+}
+
+/// Starts to bring a piece of C into the cache, since the epilogue would wait for memory at each strip.
+#[inline(always)]
+pub fn prefetch_c<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
+    consumer: &Consumer<B, F, C>,
+    d: Untyped<GlobalMut<B, Stored<F>>>,
+    output: &Output<B, F::Element, E>,
+    piece: Piece,
+) {
+    unroll!(B, Over<Plus<C::Rows, U127>, U128>, |pass| {
+        let within = MatrixCoord::new(128 * pass as i32 + consumer.index() as i32, consumer.part as i32 * PART);
+        output.prefetch_c(d, piece.batch, piece.origin.mn() + within, piece.end);
+    });
 }

@@ -442,6 +442,14 @@ pub trait Hopper: Ampere {
     #[track_caller]
     fn wait_for_local_phase(self, barrier: Shared<Self, u64>, parity: u32);
 
+    /// As `wait_for_local_phase`, but other blocks may arrive too, if their arrivals are relaxed.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    fn wait_for_relaxed_phase(self, barrier: Shared<Self, u64>, parity: u32) {
+        self.wait_for_phase(barrier, parity);
+    }
+
     #[doc(hidden)]
     fn shared_offset(self, address: Self::SharedAddress) -> u32;
 

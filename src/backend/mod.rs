@@ -47,6 +47,7 @@ pub(crate) use address::{Address, Site, Window};
 pub(crate) use ampere::MultipliesWith;
 pub use ampere::{Ampere, TensorCoreElement};
 pub use argument::KernelArgument;
+pub(crate) use argument::Wire;
 pub use atomic::{AtomicElement, Ordering, Scope};
 pub use capability::{Backend, Dim3, Volta, Warp};
 #[cfg(feature = "std")]

@@ -119,6 +119,14 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
         self.expect(bytes)
     }
 
+    /// As `acquire`, for a stage whose releases are all relaxed or local. It keeps the L1 cache.
+    #[inline(always)]
+    #[track_caller]
+    pub(crate) fn acquire_relaxed(&self, bytes: u32) -> Shared<B, u64> {
+        self.barriers.thread().wait_for_relaxed_phase(self.free(), self.parity ^ 1);
+        self.expect(bytes)
+    }
+
     #[inline(always)]
     #[track_caller]
     pub(crate) fn wait_until_free(&self) {
@@ -167,11 +175,10 @@ impl<B: Hopper, Stages: Extent> Pipeline<B, Stages> {
         self.barriers.thread().arrive(self.free(), rank);
     }
 
-    /// [Releases](Self::release) the stage to this block's own producer, which in a cluster is much quicker.
+    /// Releases the stage to this block's own producer, which must [fence](Hopper::fence_stores) before it loads.
     #[inline(always)]
     #[track_caller]
-    pub fn release_locally(&self) {
-        self.barriers.thread().fence_stores();
+    pub(crate) fn release_locally(&self) {
         self.barriers.thread().arrive_locally(self.free());
     }
 

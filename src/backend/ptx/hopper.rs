@@ -241,6 +241,11 @@ impl Hopper for PtxThread {
     }
 
     #[inline(always)]
+    fn wait_for_relaxed_phase(self, barrier: Shared<Self, u64>, parity: u32) {
+        self.wait_for_local_phase(barrier, parity);
+    }
+
+    #[inline(always)]
     fn fence_stores(self) {
         // SAFETY: a fence only orders other accesses.
         unsafe { asm!("fence.proxy.async.shared::cta;", options(nostack)) }

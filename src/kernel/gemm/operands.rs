@@ -74,7 +74,9 @@ impl<D: Device, T: GemmElement, A: Element, B: Factor> Operands<'_, D, T, A, B> 
     /// Returns the number of groups.
     fn check_groups(&self, sizes: &D::Buffer<i32>, batches: usize) -> Result<usize, GemmError<D::Error>> {
         let (groups, matrices) = (self.device.length::<i32>(sizes), self.b.batches());
-        if batches != 1 {
+        if matches!(self.b.buffer, Memory::Int4 { .. }) {
+            invalid(Operand::B, "int4 weights are one matrix, and so cannot be grouped".into())
+        } else if batches != 1 {
             invalid(Operand::D, format!("it is a batch of {batches} matrices, but groups share the rows of one"))
         } else if groups != matrices {
             invalid(Operand::Groups, format!("it has {groups} sizes, but B is a batch of {matrices} matrices"))

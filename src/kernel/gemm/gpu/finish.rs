@@ -6,7 +6,7 @@ use half::{bf16, f16};
 use num_traits::{One, Zero};
 use typenum::{U2, U4};
 
-use super::batched::{Batched, pinned};
+use super::batched::Batched;
 use super::output::Output;
 use super::scales::Walk;
 use super::untyped::Untyped;
@@ -93,7 +93,7 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
         B: Hopper,
     {
         if !self.scalars[1].is_zero() {
-            let (pointer, layout) = pinned(self.c_or(d).0).into_parts();
+            let (pointer, layout) = self.c_or(d).0.into_parts();
             let first = MatrixCoord::new(at.row.min(end - 1), at.column.min(layout.extents().2 - 1));
             let bytes = if self.has_wide_results() { 4 } else { 2 };
             pointer.thread().prefetch_line(pointer.cast::<u8>().offset(bytes * offset(layout, batch, first)));
@@ -150,13 +150,13 @@ impl<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> Output<B, T, E> {
 
     #[inline(always)]
     fn has_wide_results(&self) -> bool {
-        size_of::<T::Destination>() == 4 || self.result == ElementType::F32 as u32
+        size_of::<T::Destination>() == 4 || self.result == ElementType::F32 as u64
     }
 
     /// A kernel for `f16` may run on a card that has no `bf16`, so it must hold no such instruction.
     #[inline(always)]
     fn has_f16_results(&self) -> bool {
-        matches!(T::ELEMENT_TYPE, ElementType::F16) || self.result == ElementType::F16 as u32
+        matches!(T::ELEMENT_TYPE, ElementType::F16) || self.result == ElementType::F16 as u64
     }
 
     #[inline(always)]
@@ -201,7 +201,7 @@ impl Vectors {
     /// The first element, and the strides down and along.
     #[inline(always)]
     fn start<P: Pointer>(self, matrices: Batched<P>) -> (P, i64, i64) {
-        let (pointer, layout) = pinned(matrices).into_parts();
+        let (pointer, layout) = matrices.into_parts();
         let (_, down, along) = layout.strides();
         (pointer.offset(offset(layout, pointer.thread().pin(self.batch), self.first)), down, along)
     }

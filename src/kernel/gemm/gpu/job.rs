@@ -149,7 +149,7 @@ impl<'a, D: Device, S: Element, E: Epilogue<S>> Ending<'a, D, S, E> {
     pub fn into_output<T: GemmElement<Scalar = S>>(self, problem: &Problem) -> OutputOnHost<'a, D, T, E> {
         let Self { c, bias, scales, partial, scalars, epilogue } = self;
         let [scale_a, scale_b] = scales.map(|scales| scales.map(|(values, shift)| ScalesOnHost { values, shift }));
-        let (transposed, result) = (problem.is_transposed.into(), problem.elements[1]);
+        let (transposed, result) = (problem.is_transposed.into(), problem.elements[1].into());
         OutputOnHost { c, bias, scale_a, scale_b, partial, scalars, transposed, result, epilogue }
     }
 }

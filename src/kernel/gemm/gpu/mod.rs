@@ -16,6 +16,7 @@ mod finish;
 mod hopper;
 #[cfg(feature = "std")]
 mod job;
+mod late;
 #[cfg(feature = "std")]
 mod menu;
 mod output;

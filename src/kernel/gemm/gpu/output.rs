@@ -34,10 +34,10 @@ pub struct Output<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> {
     pub partial: Option<Untyped<GlobalMut<B, T::Scalar>>>,
     /// Alpha and beta.
     pub scalars: [T::Scalar; 2],
-    /// 1 if this is the transpose of the caller's GEMM, or 0.
-    pub transposed: u32,
+    /// 1 if this is the transpose of the caller's GEMM, or 0. A narrower type here would end up in local memory.
+    pub transposed: u64,
     /// The `ElementType` that C, the bias and D really have. Only [`finish`](Self::finish) heeds it and the scales.
-    pub result: u32,
+    pub result: u64,
     pub epilogue: E,
 }
 

@@ -1,8 +1,5 @@
 //! The scales of A's rows or of B's columns.
 
-use core::convert::identity;
-
-use super::batched::pinned;
 use super::untyped::Untyped;
 use crate::backend::{Backend, Global, KernelArgument, Pointer};
 
@@ -28,14 +25,10 @@ impl<B: Backend> Walk<B> {
     #[inline(always)]
     pub fn new(scales: Option<Scales<B>>, batch: u32, line: i32, block: i32) -> Self {
         let Some(Scales { values: Untyped(values), shift }) = scales else { return Self { next: None, stride: 0 } };
-        let (thread, (matrices, lines, blocks)) = (values.into_parts().0.thread(), values.extents());
-        let last = identity(|extent: i32| thread.pin(extent as u32) as i32 - 1);
-        let at = [
-            last(matrices).min(batch as i32),
-            last(lines).min(line.wrapping_shr(shift as u32)),
-            last(blocks).min(block),
-        ];
-        Self { next: Some(pinned(values).at(at)), stride: if blocks > 1 { values.layout().strides().2 } else { 0 } }
+        let (matrices, lines, blocks) = values.extents();
+        let at =
+            [(batch as i32).min(matrices - 1), line.wrapping_shr(shift as u32).min(lines - 1), block.min(blocks - 1)];
+        Self { next: Some(values.at(at)), stride: if blocks > 1 { values.layout().strides().2 } else { 0 } }
     }
 
     /// The next scale, which is 1 if there are none.

@@ -8,6 +8,7 @@ use typenum::{U1, U2, U4, U16, U32};
 
 use super::ampere::{Copies, Operand, padded};
 use super::finish::Vectors;
+use super::late::Late;
 use super::output::{Output, Tiles};
 use super::schedule::Tiling;
 use super::tensor_core::{Order, TensorCoreGemm};
@@ -49,7 +50,7 @@ pub fn tiny_gemm<B: Hopper, T: TensorCoreGemm, Left: Order, Right: Order, E: Epi
     b: Untyped<Global<B, T>>,
     d: Untyped<GlobalMut<B, T::Destination>>,
     tiling: Tiling,
-    output: Output<B, T, E>,
+    output: Late<Output<B, T, E>>,
 ) {
     let (memory, lane) = (Memory::<B, T, Left, Right>::new(thread), thread.thread_index());
     thread.wait_for_previous_launch();
@@ -96,7 +97,11 @@ pub fn tiny_gemm<B: Hopper, T: TensorCoreGemm, Left: Order, Right: Order, E: Epi
                 sums.set_part(row, view.pointer.offset(first).load::<U4>());
             });
             let (first, limit) = (work.origin.mn() + within, work.limit.mn());
-            output.store_vectors(d, Vectors { batch: work.batch, layer: work.layer, first, step: 4, limit }, sums);
+            output.get().store_vectors(
+                d,
+                Vectors { batch: work.batch, layer: work.layer, first, step: 4, limit },
+                sums,
+            );
         }
     }
 }

@@ -198,10 +198,8 @@ pub fn hopper<D: Gpu, F: Factors, C: Config, E: Fused<F::Element>>()
             let sharers =
                 [if is_grouped { 1 } else { (m as u32).div_ceil(rows) }, (n as u32).div_ceil(info.tile.n as u32)];
             let step = info.tile.n as u32 * 2 * box_lines / sharers[0] + rows * 128 / sharers[1];
-            let budget: u32 = std::env::var("LEAD").map_or(12, |lead| lead.parse().unwrap()) << 20;
+            let budget: u32 = std::env::var("LEAD").map_or(3, |lead| lead.parse().unwrap()) << 20;
             let lead = (budget / (step * clusters * plan.cluster()).max(1)).into();
-            let lead = if budget == 0 { 0 } else { lead };
-            let sharers = if budget == 0 { [1 << 30; 2] } else { sharers };
             let cluster = Cluster { rows, across, down, slices, box_rows, box_lines, sharers, lead };
             let defers = info.defers(&problem, plan);
             let (by_tma, grid) = (defers && d.alignment(device) == 16, [plan.cluster(), clusters]);

@@ -4,9 +4,11 @@ use bytemuck::{Pod, Zeroable};
 
 use super::config::{Config, PART};
 use super::factors::Factors;
-use crate::backend::{Global, Hopper, Pointer};
-use crate::kernel::gemm::gpu::batched::{Batched, pinned, pinned_words};
+use crate::backend::{Global, Hopper, Pointer, Wire};
+use crate::kernel::gemm::gpu::batched::Batched;
+use crate::kernel::gemm::gpu::late::Late;
 use crate::kernel::gemm::gpu::schedule::{Tiling, Work, band_height};
+use crate::kernel::gemm::gpu::untyped::Untyped;
 use crate::shape::{Extent, GemmCoord, MatrixCoord};
 
 /// The shape of a cluster. Its ranks count across, then down, then through the slices of K.
@@ -27,7 +29,7 @@ pub struct Cluster {
     pub box_lines: u32,
     /// The tiles that share each column of B, and each row of A. They take turns to prefetch its steps.
     pub sharers: [u32; 2],
-    /// How many steps ahead a block prefetches into the L2 cache, during its first piece.
+    /// The steps that are prefetched into the L2 cache, before the launch ahead has ended.
     pub lead: u64,
 }
 
@@ -40,11 +42,6 @@ pub struct Seat {
 }
 
 impl Cluster {
-    #[inline(always)]
-    pub fn pinned(self, thread: impl Hopper) -> Self {
-        pinned_words::<_, _, 5>(thread, self)
-    }
-
     /// The blocks that fill each block's stages, with itself: those of its row and its column.
     #[inline(always)]
     pub fn sources(&self) -> u32 {
@@ -86,7 +83,7 @@ pub struct Piece {
 
 /// The pieces that one block takes. Blocks are persistent: a cluster takes every so many work items.
 pub struct Pieces {
-    next: u32,
+    index: u32,
     group: u32,
     /// The group's first row, and its first work item.
     start: (i32, u32),
@@ -97,13 +94,13 @@ pub struct Workload<'a, B: Hopper> {
     pub cluster: &'a Cluster,
     pub tiling: &'a Tiling,
     /// The rows of each group, as one row.
-    pub groups: Option<Batched<Global<B, i32>>>,
+    pub groups: &'a Late<Option<Untyped<Global<B, i32>>>>,
 }
 
 impl Pieces {
     #[inline(always)]
     pub fn new(thread: impl Hopper) -> Self {
-        Self { next: thread.block_index().y, group: 0, start: (0, 0) }
+        Self { index: thread.block_index().y, group: 0, start: (0, 0) }
     }
 
     /// `agree` passes on a number from memory. It is a warp's chance to show ptxas that every lane has the same.
@@ -114,11 +111,12 @@ impl Pieces {
         Workload { cluster, tiling, groups }: &Workload<B>,
         agree: impl Fn(i32) -> i32,
     ) -> Option<Piece> {
-        let (cluster, tiling) = (cluster.pinned(thread), &pinned_words::<B, _, 11>(thread, **tiling));
-        let (index, tile, seat) = (self.next, cluster.tile::<F, C>(), cluster.seat(thread.pin(thread.block_index().x)));
-        self.next += thread.grid().y;
-        let mut work = match *groups {
-            Some(sizes) => self.in_group(index, tile, tiling, pinned(sizes), agree)?,
+        let (cluster, tiling) = (cluster.pinned(thread), &tiling.pinned(thread));
+        let (index, tile, seat) =
+            (self.index, cluster.tile::<F, C>(), cluster.seat(thread.pin(thread.block_index().x)));
+        self.index += thread.grid().y;
+        let mut work = match groups.get() {
+            Some(Untyped(sizes)) => self.in_group(index, tile, tiling, sizes, agree)?,
             None if index < tiling.count => tiling.work(index, tile),
             None => return None,
         };

@@ -37,6 +37,9 @@ pub trait Config: 'static {
 
     /// Whether the consumers take whole tiles in turn, so that one's epilogue runs during the other's main loop.
     const IS_PING_PONG: bool = Self::Consumers::VALUE > Self::Parts::VALUE;
+
+    /// Whether a consumer stores results during its next main loop. If not, another consumer or block fills that time.
+    const OVERLAPS: bool = !Self::IS_PING_PONG && Self::BLOCKS_PER_SM == 1;
 }
 
 macro_rules! configs {
@@ -61,7 +64,7 @@ configs! {
     /// It reuses each load the most.
     Large = "large": Rows U256, Parts U2, Consumers U2, Stages U4, Buffers U2, Vectors U4, ProducerRegisters U24;
     /// It hides an epilogue of any kind, but loads more.
-    PingPong = "ping_pong": Rows U256, Parts U1, Consumers U2, Stages U4, Buffers U4, Vectors U4, ProducerRegisters U24;
+    PingPong = "ping_pong": Rows U256, Parts U1, Consumers U2, Stages U4, Buffers U4, Vectors U4, ProducerRegisters U40;
     /// A stage of int4 is twice as deep as any other, and unpacking it takes more threads.
     PackedSmall = "small": Rows U32, Parts U2, Consumers U2, Stages U5, Buffers U1, Vectors U1, ProducerRegisters U0;
     /// It is for int4 with more rows.

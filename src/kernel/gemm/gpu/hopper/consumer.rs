@@ -1,13 +1,16 @@
 //! A consumer's side of the ring.
 
+use typenum::U1;
+
 use super::cluster::{Cluster, Piece, Seat};
 use super::config::{Config, PART, RowScales, Stage};
 use super::factors::Factors;
-use crate::backend::{Hopper, WARPGROUP_SIZE};
+use crate::backend::{Hopper, WARPGROUP_SIZE, Wire};
 use crate::iterator::Pipeline;
-use crate::kernel::gemm::gpu::scales::Scales;
 use crate::layout::{ThreadMap, WARP_SIZE, WarpgroupC};
-use crate::tile::SharedArray;
+use crate::shape::Extent;
+use crate::tensor::Element;
+use crate::tile::{Pending, SharedArray};
 
 /// What a main loop works with.
 pub struct Consumer<B: Hopper, F: Factors, C: Config> {
@@ -15,7 +18,6 @@ pub struct Consumer<B: Hopper, F: Factors, C: Config> {
     pub cluster: Cluster,
     /// The part of the tile that this warpgroup multiplies.
     pub part: u32,
-    pub scales: [Option<Scales<B>>; 2],
     pub row_scales: RowScales<B, C>,
     /// Which of the `row_scales` is filled next.
     pub turn: u32,
@@ -61,6 +63,15 @@ impl<B: Hopper, F: Factors, C: Config> Consumer<B, F, C> {
             self.releasing.release_relaxed(rank ^ index);
         }
         self.releasing.advance();
+    }
+
+    /// Waits for the `wgmma`s of the step before this one, and releases its stage.
+    #[inline(always)]
+    pub fn release_behind<S: Element, N: Extent>(&mut self, sums: &Pending<B, S, WarpgroupC<N>>, step: u32) {
+        sums.wait_for_operands::<U1>();
+        if step > 0 {
+            self.release();
+        }
     }
 
     /// Gives back the oldest stage, which this warp's threads have read. Such a stage is never multicast.

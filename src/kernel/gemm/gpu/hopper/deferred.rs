@@ -15,6 +15,7 @@ use super::staged::stash;
 use crate::backend::{Hopper, Pointer, WARPGROUP_SIZE};
 use crate::iterator::BulkTileIterator;
 use crate::kernel::gemm::element::Sum;
+use crate::kernel::gemm::gpu::late::Late;
 use crate::kernel::gemm::gpu::output::{Output, destination};
 use crate::kernel::gemm::gpu::staging::{Patch, store_unaligned};
 use crate::kernel::gemm::gpu::untyped::{Destination, Untyped};
@@ -29,9 +30,9 @@ use crate::unroll;
 /// half a tile of 32-bit ones.
 type Capacity = U4;
 
-pub struct DeferredEpilogue<B: Hopper, F: Factors, C: Config> {
+pub struct DeferredEpilogue<'a, B: Hopper, F: Factors, C: Config> {
     thread: B,
-    d: Destination<B, Stored<F>>,
+    d: &'a Late<Destination<B, Stored<F>>>,
     buffers: SharedArray<Buffer<B>, C::Buffers>,
     waiting: [Fragment<u32, U16>; Capacity::VALUE],
     /// Which of the waiting results go next, and through which buffer.
@@ -43,14 +44,14 @@ pub struct DeferredEpilogue<B: Hopper, F: Factors, C: Config> {
     end: i32,
 }
 
-impl<B: Hopper, F: Factors, C: Config> DeferredEpilogue<B, F, C> {
+impl<'a, B: Hopper, F: Factors, C: Config> DeferredEpilogue<'a, B, F, C> {
     const IS_WIDE: bool = size_of::<Stored<F>>() == 4;
 
     /// The rows in a buffer.
     const ROWS: i32 = if Self::IS_WIDE { 32 } else { 64 };
 
     #[inline(always)]
-    pub fn new(thread: B, d: Destination<B, Stored<F>>, buffers: SharedArray<Buffer<B>, C::Buffers>) -> Self {
+    pub fn new(thread: B, d: &'a Late<Destination<B, Stored<F>>>, buffers: SharedArray<Buffer<B>, C::Buffers>) -> Self {
         let waiting = [Fragment::zero(); Capacity::VALUE];
         Self { thread, d, buffers, waiting, slot: 0, buffer: 0, batch: 0, next: MatrixCoord::default(), end: 0 }
     }
@@ -116,13 +117,13 @@ impl<B: Hopper, F: Factors, C: Config> DeferredEpilogue<B, F, C> {
         thread.warpgroup_barrier();
 
         let index = thread.pin(thread.thread_index()) % WARPGROUP_SIZE;
-        let (warp, lane, Untyped(d)) =
-            (thread.shuffle(index / WARP_SIZE, 0) as i32, index % WARP_SIZE, self.d.matrices);
+        let Destination { matrices: Untyped(d), map } = self.d.get();
+        let (warp, lane) = (thread.shuffle(index / WARP_SIZE, 0) as i32, index % WARP_SIZE);
         let patch = buffer.reused::<SharedArray<Patch<B, Stored<F>>, U4>>().get(warp as u32);
         let origin = self.next + MatrixCoord::new(16 * warp % Self::ROWS, 16 * warp / Self::ROWS * 32);
         let ((matrices, rows, columns), batch) = (d.extents(), thread.pin(self.batch));
         let end = thread.pin(self.end as u32) as i32;
-        match self.d.map {
+        match map {
             _ if origin.row >= end => {}
             // TMA stops at the end of D, but not at the end of a group.
             Some(map) if origin.row + 16 <= end || end == rows => {
@@ -163,7 +164,7 @@ impl<B: Hopper, F: Factors, C: Config> DeferredEpilogue<B, F, C> {
 #[inline(always)]
 fn is_f16<B: Hopper, F: Factors, E: Epilogue<Scalar<F>>>(output: &Output<B, F::Element, E>) -> bool {
     matches!(F::Element::ELEMENT_TYPE, ElementType::F16)
-        || matches!(F::KIND, Kind::Fp8) && output.result == ElementType::F16 as u32
+        || matches!(F::KIND, Kind::Fp8) && output.result == ElementType::F16 as u64
 }
 
 #[inline(always)]

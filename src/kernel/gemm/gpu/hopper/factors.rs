@@ -1,14 +1,16 @@
 //! The trait for what differs between the types of A and B, and the main loop for the plain ones.
 
 use core::marker::PhantomData;
+use core::ops::Range;
 
-use typenum::{U1, U2, U64};
+use typenum::{U2, U64};
 
 use super::cluster::Piece;
 use super::config::{Config, Stage};
 use super::consumer::Consumer;
 use crate::backend::Hopper;
 use crate::kernel::GemmElement;
+use crate::kernel::gemm::gpu::scales::Scales;
 use crate::kernel::gemm::gpu::tensor_core::{Line, Order, TensorCoreGemm, orders};
 use crate::layout::WarpgroupC;
 use crate::shape::{Extent, Over};
@@ -21,6 +23,9 @@ pub trait Factors: Sized + 'static {
     const NAME: [&'static str; 3];
 
     const KIND: Kind;
+
+    /// Whether a stage can be multicast, which it cannot if the consumers' own loads read it.
+    const MULTICASTS: bool = !matches!(Self::KIND, Kind::Int4);
 
     /// The element whose epilogue the kernel has.
     type Element: GemmElement;
@@ -36,10 +41,13 @@ pub trait Factors: Sized + 'static {
     /// The most columns that B's tensor has for one part.
     type Lines: Extent;
 
-    /// Multiplies a piece. The plain loop calls `between` with each step's number, once its `wgmma`s have started.
+    /// Multiplies a piece. Only FP8 applies the `scales`.
+    ///
+    /// The plain loop calls `between` with each step's number, once its `wgmma`s have started.
     fn multiply<B: Hopper, C: Config>(
         consumer: &mut Consumer<B, Self, C>,
         piece: Piece,
+        scales: [Option<Scales<B>>; 2],
         between: impl FnMut(u32),
     ) -> Sums<Self, C>;
 }
@@ -101,27 +109,45 @@ impl<T: TensorCoreGemm, Left: Order, Right: Order> Factors for Plain<T, Left, Ri
     fn multiply<B: Hopper, C: Config>(
         consumer: &mut Consumer<B, Self, C>,
         piece: Piece,
+        _: [Option<Scales<B>>; 2],
         mut between: impl FnMut(u32),
     ) -> Sums<Self, C> {
-        let mut sums = Tile::<B, T::Scalar, WarpgroupC<C::Rows>>::zero(consumer.thread).into_pending();
-        // ptxas serialises the `wgmma`s if it sees a path that skips them all.
-        for step in 0..piece.steps.max(1) {
-            let stage = consumer.wait();
-            if const { Left::STRIDED_FIRST } {
-                by_rows!(piece.rows, C::Rows, multiply_first::<B, T, Left, Right, C>(&mut sums, stage, consumer.part));
-            } else {
-                multiply_first::<C::Rows, B, T, Left, Right, C>(&mut sums, stage, consumer.part);
+        let mut sums = Sums::<Self, C>::zero();
+        if const { C::Rows::VALUE > 64 } {
+            // These `wgmma`s last long enough to hide the choice between them. Short ones need a loop each.
+            let mut pending =
+                Tile::<B, T::Scalar, WarpgroupC<C::Rows>>::from_fragment(consumer.thread, sums).into_pending();
+            for step in steps(piece) {
+                let stage = consumer.wait();
+                if const { Left::STRIDED_FIRST } {
+                    by_rows!(
+                        piece.rows,
+                        C::Rows,
+                        multiply_first::<B, T, Left, Right, C>(&mut pending, stage, consumer.part)
+                    );
+                } else {
+                    multiply_first::<C::Rows, B, T, Left, Right, C>(&mut pending, stage, consumer.part);
+                }
+                consumer.release_behind(&pending, step);
+                between(step);
             }
-            sums.wait_for_operands::<U1>();
-            if step > 0 {
-                consumer.release();
-            }
-            between(step);
+            sums = pending.wait().into_fragment();
+        } else {
+            by_rows!(
+                piece.rows,
+                C::Rows,
+                multiply_all::<B, T, Left, Right, C>(consumer, piece, &mut between, &mut sums)
+            );
         }
-        let sums = sums.wait().into_fragment();
         consumer.release();
         sums
     }
+}
+
+/// The numbers of the steps. ptxas serialises the `wgmma`s if it sees a path that skips them all.
+#[inline(always)]
+pub fn steps(piece: Piece) -> Range<u32> {
+    0..piece.steps.max(1)
 }
 
 #[inline(always)]
@@ -131,4 +157,23 @@ fn multiply_first<Rows: Extent, B: Hopper, T: TensorCoreGemm, Left: Order, Right
     part: u32,
 ) {
     sums.mma_into_first::<Rows, _, _>(stage.b.get(part).transposed(), stage.a.first::<Rows, Line<T>>().transposed());
+}
+
+/// A whole main loop for one number of rows, but for its last release.
+#[inline(always)]
+fn multiply_all<Rows: Extent, B: Hopper, T: TensorCoreGemm, Left: Order, Right: Order, C: Config>(
+    consumer: &mut Consumer<B, Plain<T, Left, Right>, C>,
+    piece: Piece,
+    between: &mut impl FnMut(u32),
+    sums: &mut Sums<Plain<T, Left, Right>, C>,
+) {
+    let mut pending = Tile::<B, T::Scalar, WarpgroupC<Rows>>::zero(consumer.thread).into_pending();
+    for step in steps(piece) {
+        consumer.thread.keep_rolled();
+        let stage = consumer.wait();
+        pending.mma(stage.b.get(consumer.part).transposed(), stage.a.first::<Rows, Line<T>>().transposed());
+        consumer.release_behind(&pending, step);
+        between(step);
+    }
+    sums.set_part(0, pending.wait().into_fragment());
 }

@@ -12,12 +12,12 @@ use typenum::{U2, U4, U8, U64, U128};
 use super::cluster::Piece;
 use super::config::{Config, PART, Stage};
 use super::consumer::Consumer;
-use super::factors::{Factors, Kind, Sums, by_rows};
+use super::factors::{Factors, Kind, Sums, by_rows, steps};
 use crate::backend::{Hopper, MultipliesWith, Pointer, PointerMut, TensorCoreElement};
-use crate::kernel::gemm::gpu::scales::{BLOCK, Walk, vary_along_k};
+use crate::kernel::gemm::gpu::scales::{BLOCK, Scales, Walk, vary_along_k};
 use crate::layout::{ColumnMajor, RowMajor, WarpgroupC};
 use crate::shape::{Extent, Over};
-use crate::tensor::{Element, F8E4M3, F8E5M2};
+use crate::tensor::{Element, F8E4M3, F8E5M2, Fragment};
 use crate::tile::mma;
 use crate::unroll;
 
@@ -52,29 +52,30 @@ impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
     fn multiply<B: Hopper, C: Config>(
         consumer: &mut Consumer<B, Self, C>,
         piece: Piece,
+        [of_a, of_b]: [Option<Scales<B>>; 2],
         _: impl FnMut(u32),
     ) -> Sums<Self, C> {
-        let ([of_a, of_b], index) = (consumer.scales, consumer.index() as i32);
+        let index = consumer.index() as i32;
         // Each thread fetches the scales of one row, and of one of its warp's columns.
         let column = piece.origin.n + consumer.part as i32 * PART + index / 32 * 16 + index % 16;
         let walk = identity(|scales, line| Walk::new(scales, piece.batch, line, piece.origin.k / BLOCK as i32));
-        let (mut rows, mut columns) = (walk(of_a, piece.origin.m + index), walk(of_b, column));
-        let mut fetch = identity(|| [rows.next(), columns.next()]);
-        let (scales_vary, mut next) = (vary_along_k(of_a) || vary_along_k(of_b), fetch());
-        let mut sums = Sums::<Self, C>::zero();
-        for step in 0..piece.steps {
-            let mut of_columns = None;
-            if scales_vary {
-                of_columns = Some(share(consumer, next));
+        let mut walks = [walk(of_a, piece.origin.m + index), walk(of_b, column)];
+        let (first, mut sums) = (fetch(&mut walks), Sums::<Self, C>::zero());
+        if vary_along_k(of_a) || vary_along_k(of_b) {
+            let mut next = first;
+            for step in 0..piece.steps {
+                let of_columns = share(consumer, next);
                 if step + 1 < piece.steps {
-                    next = fetch();
+                    next = fetch(&mut walks);
                 }
+                let stage = consumer.wait();
+                by_rows!(piece.rows, C::Rows, promote_scaled::<B, T, U, C>(consumer, stage, of_columns, &mut sums));
             }
-            let stage = consumer.wait();
-            by_rows!(piece.rows, C::Rows, promote::<B, T, U, C>(consumer, stage, of_columns, &mut sums));
+            return sums;
         }
-        if !scales_vary && (of_a.is_some() || of_b.is_some()) {
-            let of_columns = share(consumer, next);
+        by_rows!(piece.rows, C::Rows, promote_all::<B, T, U, C>(consumer, piece, &mut sums));
+        if of_a.is_some() || of_b.is_some() {
+            let of_columns = share(consumer, first);
             for_each_scale::<C::Rows, B, Self, C>(
                 consumer,
                 of_columns,
@@ -86,26 +87,53 @@ impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
     }
 }
 
-/// Multiplies the first `Rows` of a stage, releases it, and adds the product to `sums`.
 #[inline(always)]
-fn promote<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Config>(
+fn fetch<B: Hopper>([rows, columns]: &mut [Walk<B>; 2]) -> [f32; 2] {
+    [rows.next(), columns.next()]
+}
+
+/// Multiplies the first `Rows` of a stage, and releases it.
+#[inline(always)]
+fn product<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Config>(
     consumer: &mut Consumer<B, Promoted<T, U>, C>,
     stage: Stage<B, Promoted<T, U>, C>,
-    scales_of_columns: Option<[f32; 2]>,
-    sums: &mut Sums<Promoted<T, U>, C>,
-) {
+) -> Fragment<f32, Over<Rows, U2>> {
     let (a, b) = (stage.a.first::<Rows, U128>(), stage.b.get(consumer.part));
     let product = mma::<B, f32, WarpgroupC<Rows>, _, _>(b.transposed(), a.transposed()).wait().into_fragment();
     consumer.release();
-    match scales_of_columns {
-        Some(of_columns) => for_each_scale::<Rows, B, _, C>(
-            consumer,
-            of_columns,
-            #[inline(always)]
-            |index, scale| sums[index] = consumer.thread.fma(scale, product[index], sums[index]),
-        ),
-        None => unroll!(B, Over<Rows, U2>, |index| sums[index] += product[index]),
+    product
+}
+
+/// The main loop where no scale varies along K.
+#[inline(always)]
+fn promote_all<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Config>(
+    consumer: &mut Consumer<B, Promoted<T, U>, C>,
+    piece: Piece,
+    sums: &mut Sums<Promoted<T, U>, C>,
+) {
+    for _ in steps(piece) {
+        consumer.thread.keep_rolled();
+        let stage = consumer.wait();
+        let product = product::<Rows, B, T, U, C>(consumer, stage);
+        unroll!(B, Over<Rows, U2>, |index| sums[index] += product[index]);
     }
+}
+
+/// One step, with the scales that were last shared.
+#[inline(always)]
+fn promote_scaled<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Config>(
+    consumer: &mut Consumer<B, Promoted<T, U>, C>,
+    stage: Stage<B, Promoted<T, U>, C>,
+    of_columns: [f32; 2],
+    sums: &mut Sums<Promoted<T, U>, C>,
+) {
+    let product = product::<Rows, B, T, U, C>(consumer, stage);
+    for_each_scale::<Rows, B, _, C>(
+        consumer,
+        of_columns,
+        #[inline(always)]
+        |index, scale| sums[index] = consumer.thread.fma(scale, product[index], sums[index]),
+    );
 }
 
 /// Shows each thread's scale of a row to the whole warpgroup, and returns the scales of this thread's two columns.

@@ -2,6 +2,7 @@
 //!
 //! [The format](crate::kernel::gemm::int4) puts each weight where its thread needs it.
 
+use core::convert::identity;
 use core::marker::PhantomData;
 
 use typenum::{U1, U2, U4, U16, U32, U40, U64, U128};
@@ -9,9 +10,10 @@ use typenum::{U1, U2, U4, U16, U32, U40, U64, U128};
 use super::cluster::Piece;
 use super::config::{Config, Part, Stage};
 use super::consumer::Consumer;
-use super::factors::{Factors, Kind, Sums, by_rows};
+use super::factors::{Factors, Kind, Sums, by_rows, steps};
 use crate::backend::{Hopper, Pointer, TensorCoreElement};
 use crate::kernel::GemmElement;
+use crate::kernel::gemm::gpu::scales::Scales;
 use crate::kernel::gemm::int4::WEIGHT_LINES;
 use crate::layout::{ColumnMajor, Layout, RowMajor, WarpgroupC};
 use crate::shape::{Extent, MatrixCoord};
@@ -41,12 +43,15 @@ impl<T: Half> Factors for Unpacked<T> {
     fn multiply<B: Hopper, C: Config>(
         consumer: &mut Consumer<B, Self, C>,
         piece: Piece,
+        _: [Option<Scales<B>>; 2],
         _: impl FnMut(u32),
     ) -> Sums<Self, C> {
-        match (consumer.cluster.box_lines - WEIGHT_LINES as u32) / 2 {
-            // With a constant, each scale is loaded once, and not for every word.
-            1 => multiply_in_groups(consumer, piece, 1),
-            groups => multiply_in_groups(consumer, piece, groups),
+        let groups = (consumer.cluster.box_lines - WEIGHT_LINES as u32) / 2;
+        // Unpacking takes all the time of a token's decoding, so that has a loop in which both of these are constants.
+        if const { C::Rows::VALUE <= 32 } && groups == 1 && piece.rows <= 16 {
+            multiply_in_groups(consumer, Piece { rows: 16, ..piece }, 1)
+        } else {
+            multiply_in_groups(consumer, piece, groups)
         }
     }
 }
@@ -60,25 +65,25 @@ fn multiply_in_groups<B: Hopper, T: Half, C: Config>(
 ) -> Sums<Unpacked<T>, C> {
     let (thread, index) = (consumer.thread, consumer.index());
     let mut sums = Tile::<B, f32, WarpgroupC<C::Rows>>::zero(thread).into_pending();
-    // ptxas serialises the `wgmma`s if it sees a path that skips them all.
-    for step in 0..piece.steps.max(1) {
+    for step in steps(piece) {
+        thread.keep_rolled();
         let stage = consumer.wait();
         let record = stage.b.get(consumer.part);
         let words = [load::<B, T, U4>(record, 16 * index), load::<B, T, U4>(record, 16 * (128 + index))];
-        let mut scales = [load::<B, T, U2>(record, 128 * WEIGHT_LINES as u32 + index / 4 * 8); 4];
-        unroll!(B, U4, |word| if word > 0 && groups > 1 {
-            let line = WEIGHT_LINES as u32 + word as u32 * groups / 4 * 2;
-            scales[word] = load::<B, T, U2>(record, 128 * line + index / 4 * 8);
-        });
-        // This is `first_whole` twice. As a constant, it would take ptxas a second instruction for each pair.
-        let wholes = thread.permute_bytes(scales[0][0], 0, [2, 3, 2, 3]) & 0x7ff0_7ff0;
+        // Each pair of scales is for a word of each column.
+        let scales_at =
+            identity(|word: usize| 128 * (WEIGHT_LINES as u32 + word as u32 * groups / 4 * 2) + index / 4 * 8);
         // One half is unpacked while the tensor cores multiply the other.
         unroll!(B, U2, |half| {
+            let scales =
+                [load::<B, T, U2>(record, scales_at(2 * half)), load::<B, T, U2>(record, scales_at(2 * half + 1))];
+            // This is `first_whole` twice. As a constant, it would take ptxas a second instruction for each pair.
+            let wholes = thread.permute_bytes(scales[0][0], 0, [2, 3, 2, 3]) & 0x7ff0_7ff0;
             let mut pairs = Fragment::<u32, U16>::zero();
             unroll!(B, U16, |pair| {
                 let (word, nibble, column) = (2 * half + pair / 8, pair / 2 % 4, pair % 2);
                 let codes = words[column][word] >> (4 * nibble) & 0x000f_000f;
-                pairs[pair] = unpack::<B, T>(thread, codes | wholes, scales[word][column]);
+                pairs[pair] = unpack::<B, T>(thread, codes | wholes, scales[word % 2][column]);
             });
             let weights = Tile::from_fragment(thread, pairs.recast::<T, U32>());
             by_rows!(piece.rows, C::Rows, multiply_first::<B, T, C>(&mut sums, weights, stage, half));

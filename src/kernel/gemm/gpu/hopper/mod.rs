@@ -33,6 +33,7 @@ use staged::StagedEpilogue;
 #[cfg(feature = "std")]
 pub use {config::PART, fp8::Fp8, int4::Half};
 
+use super::late::Late;
 use super::output::Output;
 use super::schedule::Tiling;
 use super::untyped::{Destination, Untyped};
@@ -63,12 +64,12 @@ pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
     thread: B,
     a: MapOfA<B, F>,
     b: MapOfB<B, F>,
-    d: Destination<B, Stored<F>>,
-    groups: Option<Untyped<Global<B, i32>>>,
+    d: Late<Destination<B, Stored<F>>>,
+    groups: Late<Option<Untyped<Global<B, i32>>>>,
     cluster: Cluster,
     tiling: Tiling,
     defers: u64,
-    output: Output<B, F::Element, E>,
+    output: Late<Output<B, F::Element, E>>,
 ) {
     let memory = Memory::<B, F, C>::new(thread);
     let first = memory.mbarriers.view().0.pointer;
@@ -82,7 +83,7 @@ pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
     } else if thread.thread_index() == WARP_SIZE {
         a.map.prefetch();
         b.map.prefetch();
-        d.map.into_iter().for_each(TensorMapMut::prefetch);
+        d.get().map.into_iter().for_each(TensorMapMut::prefetch);
     } else if thread.thread_index() == 2 * WARP_SIZE {
         for consumer in 0..C::Consumers::VALUE as u32 {
             thread.init_phases(mbarrier(consumer, 0), cluster.slices);
@@ -96,10 +97,7 @@ pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
         thread.barrier();
     }
 
-    let workload = &Workload { cluster: &cluster, tiling: &tiling, groups: groups.map(|sizes| sizes.0) };
-    // The main loop for FP8 applies the scales itself.
-    let scales = [output.scale_a, output.scale_b];
-    let output = &if matches!(F::KIND, Kind::Fp8) { Output { scale_a: None, scale_b: None, ..output } } else { output };
+    let workload = &Workload { cluster: &cluster, tiling: &tiling, groups: &groups };
     Team::<C>::run(
         thread,
         #[inline(always)]
@@ -109,8 +107,8 @@ pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
             let (part, buffers) = (if C::Parts::VALUE > 1 { number } else { 0 }, memory.buffers.get(number));
             let (row_scales, stages) = (memory.row_scales.get(number), memory.stages);
             let mut consumer =
-                Consumer { thread, cluster, part, scales, row_scales, turn: 0, stages, waiting: ring, releasing: ring };
-            let mut deferred = DeferredEpilogue::<B, F, C>::new(thread, d, buffers);
+                Consumer { thread, cluster, part, row_scales, turn: 0, stages, waiting: ring, releasing: ring };
+            let mut deferred = DeferredEpilogue::<B, F, C>::new(thread, &d, buffers);
             let mut staged =
                 StagedEpilogue::<B, C> { buffers, mbarriers: [mbarrier(number, 0), mbarrier(number, 1)], phase: 0 };
             let (mut pieces, mut count) = (Pieces::new(thread), 0u32);
@@ -123,14 +121,13 @@ pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
                 } else if C::IS_PING_PONG && count > 1 {
                     thread.wait_for_phase(mbarrier(number, 2), count / 2 - 1);
                 }
-                if defers == 0 {
-                    staged::prefetch_c(&consumer, d.matrices, output, piece);
-                }
-                // Any other kernel has no registers for results during its main loop, or no need.
-                let overlaps = can_defer::<C>() && !C::IS_PING_PONG && matches!(F::KIND, Kind::Plain);
+                // Other loops have no registers to spare for results.
+                let overlaps = C::OVERLAPS && matches!(F::KIND, Kind::Plain);
+                let Output { scale_a, scale_b, .. } = output.get();
                 let sums = F::multiply(
                     &mut consumer,
                     piece,
+                    [scale_a, scale_b],
                     #[inline(always)]
                     |step| {
                         if overlaps {
@@ -147,12 +144,12 @@ pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
                     deferred.store_all();
                 }
                 if can_defer::<C>() && defers != 0 {
-                    deferred.take(&consumer, output, piece, sums);
+                    deferred.take(&consumer, &output.get(), piece, sums);
                     if !overlaps {
                         deferred.store_all();
                     }
                 } else {
-                    staged.store(&consumer, (d.matrices, tiling.size.n), output, piece, sums);
+                    staged.store(&consumer, (&d, tiling.size.n), &output, piece, sums);
                 }
             }
             deferred.finish();

@@ -5,7 +5,7 @@ use typenum::U64;
 use super::cluster::{Piece, Pieces, Seat, Workload};
 use super::config::{Config, LayoutOfA, LayoutOfB, PART, Stage};
 use super::factors::{Factors, Kind};
-use crate::backend::{Hopper, Pointer, TensorMap};
+use crate::backend::{Hopper, Pointer, TensorMap, Wire};
 use crate::iterator::{BulkTileIterator, Pipeline};
 use crate::kernel::gemm::gpu::tensor_core::Line;
 use crate::kernel::gemm::gpu::untyped::Mapped;
@@ -36,32 +36,26 @@ impl<B: Hopper, F: Factors, C: Config> Producer<'_, B, F, C> {
     pub fn run(mut self) {
         let (thread, cluster, mut pieces) = (self.thread, self.workload.cluster, Pieces::new(self.thread));
         // The sizes of groups may come from the launch ahead.
-        if self.workload.groups.is_some() {
+        if self.workload.groups.get().is_some() {
             thread.wait_for_previous_launch();
         }
         let mut is_first = true;
         while let Some(piece) = pieces.next::<B, F, C>(thread, self.workload, |size| size) {
-            // The ring alone is too short to hide the latency of memory, if few blocks run or the tiles are small.
-            let mut turns = [u32::MAX; 2];
             if is_first {
-                let column = piece.origin.n as u32 / (C::Parts::VALUE as u32 * PART as u32);
-                let row = piece.origin.m as u32 / cluster.rows.max(1);
-                turns = [row % cluster.sharers[0].max(1), column % cluster.sharers[1].max(1)];
-                for step in 0..piece.steps.min(cluster.lead as u32) {
-                    thread.keep_rolled();
-                    self.prefetch(piece, step, &mut turns);
-                }
+                self.prefetch(piece);
                 thread.wait_for_previous_launch();
                 // This follows the wait, so that the next launch can count on all that came before this one.
                 thread.allow_next_launch();
                 is_first = false;
             }
-            for step in 0..piece.steps {
-                thread.keep_rolled();
-                self.fill(piece, step);
-                if step + (cluster.lead as u32) < piece.steps {
-                    self.prefetch(piece, step + cluster.lead as u32, &mut turns);
-                }
+            // A lone thread is slow to branch, so the common clusters have loops of their own.
+            let has_one_box = F::Left::STRIDED_FIRST && cluster.box_rows * cluster.across == cluster.rows;
+            let (is_across, is_down) = (F::MULTICASTS && cluster.across > 1, Self::GOES_DOWN && cluster.down > 1);
+            match (has_one_box, is_across, is_down) {
+                (true, false, false) => self.load(piece, true, false, false),
+                (true, true, false) => self.load(piece, true, true, false),
+                (true, false, true) => self.load(piece, true, false, true),
+                _ => self.load(piece, false, is_across, is_down),
             }
         }
         if cluster.sources() > 1 {
@@ -69,57 +63,70 @@ impl<B: Hopper, F: Factors, C: Config> Producer<'_, B, F, C> {
         }
     }
 
-    /// Prefetches each operand of this step whose turn it is. `turns` are this block's next, for B and for A.
+    const GOES_DOWN: bool = F::MULTICASTS && C::Parts::VALUE > 1;
+
+    /// Brings the first steps into the L2 cache, while the launch ahead ends. Tiles that share an operand take turns.
     #[inline(always)]
-    fn prefetch(&self, piece: Piece, step: u32, turns: &mut [u32; 2]) {
-        let cluster = self.workload.cluster;
-        if turns[0] == step {
+    fn prefetch(&self, piece: Piece) {
+        let (cluster, columns) = (self.workload.cluster, C::Parts::VALUE as u32 * PART as u32);
+        let (end, [of_b, of_a]) = (piece.steps.min(cluster.lead as u32), cluster.sharers);
+        let mut step = piece.origin.m as u32 / cluster.rows.max(1) % of_b.max(1);
+        while step < end {
+            self.thread.keep_rolled();
             unroll!(B, C::Parts, |part| self.part_of_b(piece, step, part).prefetch());
-            turns[0] += cluster.sharers[0];
+            step += of_b;
         }
-        if turns[1] == step {
-            let mut row = 0;
-            while row < piece.rows {
-                self.thread.keep_rolled();
-                self.box_of_a(piece, step, row).prefetch();
-                row += cluster.box_rows;
-            }
-            turns[1] += cluster.sharers[1];
+        let (mut step, mut row) = (piece.origin.n as u32 / columns % of_a.max(1), 0);
+        while step < end {
+            self.thread.keep_rolled();
+            self.box_of_a(piece, step, row).prefetch();
+            (step, row) =
+                if row + cluster.box_rows < piece.rows { (step, row + cluster.box_rows) } else { (step + of_a, 0) };
         }
     }
 
     #[inline(always)]
-    fn fill(&mut self, piece: Piece, step: u32) {
-        let (cluster, seat) = (self.workload.cluster, self.workload.cluster.seat(self.thread.block_index().x));
+    fn load(&mut self, piece: Piece, has_one_box: bool, is_across: bool, is_down: bool) {
+        let (thread, cluster) = (self.thread, self.workload.cluster.pinned(self.thread));
+        let seat = cluster.seat(thread.block_index().x);
         // TMA is slow to fill boxes with zeros, so it leaves out those that no `wgmma` reads. But blocks that multicast
         // must each send something, or one could release a stage twice before another had released it once.
-        let is_cut = F::Left::STRIDED_FIRST && cluster.box_rows < cluster.rows && cluster.across == 1;
+        let is_cut = F::Left::STRIDED_FIRST && !has_one_box && !is_across && cluster.box_rows < cluster.rows;
         let rows = if is_cut { (piece.rows + cluster.box_rows - 1) & !(cluster.box_rows - 1) } else { cluster.rows };
         let bytes =
             rows * (F::Depth::VALUE * size_of::<F::A>()) as u32 + C::Parts::VALUE as u32 * cluster.box_lines * 128;
-        let (stage, mbarrier) = (self.stages.get(self.ring.stage()), self.ring.acquire(bytes));
         let below = (1 | 1u32.wrapping_shl(cluster.across)).wrapping_shl(cluster.rank(Seat { row: 0, ..seat }));
-        unroll!(B, C::Parts, |part| {
-            let (tiles, to) = (self.part_of_b(piece, step, part), stage.b.get(part as u32).view().0);
-            if C::Parts::VALUE == 1 || cluster.down == 1 {
-                tiles.load(to, mbarrier);
-            } else if seat.row == part as u32 % 2 {
-                tiles.broadcast(to, mbarrier, below as u16);
-            }
-        });
         let beside = (1u32.wrapping_shl(cluster.across) - 1).wrapping_shl(cluster.rank(Seat { column: 0, ..seat }));
-        let (whole, mut row) = (stage.a.view().0, seat.column * cluster.box_rows);
-        while row < rows {
-            self.thread.keep_rolled();
-            let to = View { pointer: whole.pointer.offset((row * Line::<F::A>::VALUE as u32).into()), ..whole };
-            if cluster.across == 1 {
-                self.box_of_a(piece, step, row).load(to, mbarrier);
-            } else {
-                self.box_of_a(piece, step, row).broadcast(to, mbarrier, beside as u16);
+        for step in 0..piece.steps {
+            thread.keep_rolled();
+            let (stage, mbarrier) = (self.stages.get(self.ring.stage()), self.ring.acquire_relaxed(bytes));
+            if matches!(F::KIND, Kind::Int4) {
+                // The consumers' own loads have read this stage.
+                thread.fence_stores();
             }
-            row += cluster.across * cluster.box_rows;
+            unroll!(B, C::Parts, |part| {
+                let (tiles, to) = (self.part_of_b(piece, step, part), stage.b.get(part as u32).view().0);
+                if !is_down {
+                    tiles.load(to, mbarrier);
+                } else if seat.row == part as u32 % 2 {
+                    tiles.broadcast(to, mbarrier, below as u16);
+                }
+            });
+            let (whole, mut row) = (stage.a.view().0, if is_across { seat.column * cluster.box_rows } else { 0 });
+            loop {
+                let to = View { pointer: whole.pointer.offset((row * Line::<F::A>::VALUE as u32).into()), ..whole };
+                if is_across {
+                    self.box_of_a(piece, step, row).broadcast(to, mbarrier, beside as u16);
+                } else {
+                    self.box_of_a(piece, step, row).load(to, mbarrier);
+                }
+                row += cluster.across * cluster.box_rows;
+                if has_one_box || row >= rows {
+                    break;
+                }
+            }
+            self.ring.advance();
         }
-        self.ring.advance();
     }
 
     #[inline(always)]

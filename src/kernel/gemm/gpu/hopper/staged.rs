@@ -9,13 +9,14 @@ use typenum::{U2, U4, U16, U32, U127, U128};
 use super::cluster::{Piece, Seat};
 use super::config::{Buffer, Config, PART};
 use super::consumer::Consumer;
-use super::factors::{Factors, Scalar, Stored, Sums};
-use crate::backend::{GlobalMut, Hopper, Pointer, Shared};
+use super::factors::{Factors, Kind, Scalar, Stored, Sums};
+use crate::backend::{Hopper, Pointer, Shared, Wire};
 use crate::iterator::{RegularTileIterator, TileIterator, TileIteratorMut};
 use crate::kernel::Epilogue;
 use crate::kernel::gemm::gpu::finish::Vectors;
+use crate::kernel::gemm::gpu::late::Late;
 use crate::kernel::gemm::gpu::output::Output;
-use crate::kernel::gemm::gpu::untyped::Untyped;
+use crate::kernel::gemm::gpu::untyped::Destination;
 use crate::layout::{Layout, WARP_SIZE, WarpgroupC};
 use crate::shape::{Columns, Extent, MatrixCoord, Over, Plus, Times};
 use crate::tensor::Fragment;
@@ -37,14 +38,19 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
     pub fn store<F: Factors, E: Epilogue<Scalar<F>>>(
         &mut self,
         consumer: &Consumer<B, F, C>,
-        (d, columns): (Untyped<GlobalMut<B, Stored<F>>>, i32),
-        output: &Output<B, F::Element, E>,
+        (d, columns): (&Late<Destination<B, Stored<F>>>, i32),
+        output: &Late<Output<B, F::Element, E>>,
         piece: Piece,
         sums: Sums<F, C>,
     ) {
         let (thread, slices, at_once) =
             (consumer.thread, consumer.cluster.pinned(consumer.thread).slices, 32 * C::Buffers::VALUE as u32);
         let strip = 2 * C::Vectors::VALUE as u32;
+        // Else each strip would wait for memory in turn.
+        unroll!(B, Over<Plus<C::Rows, U127>, U128>, |pass| {
+            let within = MatrixCoord::new(128 * pass as i32 + consumer.index() as i32, consumer.part as i32 * PART);
+            output.get().prefetch_c(d.get().matrices, piece.batch, piece.origin.mn() + within, piece.end);
+        });
         for round in 0..piece.rows.div_ceil(at_once) {
             thread.keep_rolled();
             // Registers cannot be indexed.
@@ -62,12 +68,15 @@ impl<B: Hopper, C: Config> StagedEpilogue<B, C> {
                 let within = MatrixCoord::new((index % WARP_SIZE / 16) as i32, (index % 16 * 4) as i32);
                 let sums = self.add_up(consumer, row / 32, within + MatrixCoord::new((row % 32) as i32, 0));
                 let corner = MatrixCoord::new((round * at_once + row) as i32, consumer.part as i32 * PART);
-                let (first, limit) = (piece.origin.mn() + corner + within, MatrixCoord::new(piece.end, columns));
-                output.store_vectors(
-                    d,
-                    Vectors { batch: piece.batch, layer: piece.layer, first, step: 2, limit },
-                    sums,
-                );
+                let (first, limit) =
+                    (piece.origin.mn() + corner + within, MatrixCoord::new(piece.end, columns.pinned(thread)));
+                let mut output = output.get();
+                if matches!(F::KIND, Kind::Fp8) {
+                    // Its main loop has applied them.
+                    (output.scale_a, output.scale_b) = (None, None);
+                }
+                let at = Vectors { batch: piece.batch, layer: piece.layer, first, step: 2, limit };
+                output.store_vectors(d.get().matrices, at, sums);
                 row += 4 * strip * slices;
             }
             self.meet(consumer, 1);
@@ -123,18 +132,4 @@ pub fn stash<B: Hopper>(buffer: Buffer<B>, words: Fragment<u32, U16>) {
     // `SharedTile::store` would work out the addresses that follow from the thread once, and keep them in registers.
     let index = view.pointer.thread().pin(view.pointer.thread().thread_index());
     RegularTileIterator::<_, _, WarpgroupC<U32>, Columns>::new(view, index, origin).store(words);
-}
-
-/// Starts to bring a piece of C into the cache, since the epilogue would wait for memory at each strip.
-#[inline(always)]
-pub fn prefetch_c<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
-    consumer: &Consumer<B, F, C>,
-    d: Untyped<GlobalMut<B, Stored<F>>>,
-    output: &Output<B, F::Element, E>,
-    piece: Piece,
-) {
-    unroll!(B, Over<Plus<C::Rows, U127>, U128>, |pass| {
-        let within = MatrixCoord::new(128 * pass as i32 + consumer.index() as i32, consumer.part as i32 * PART);
-        output.prefetch_c(d, piece.batch, piece.origin.mn() + within, piece.end);
-    });
 }

@@ -2,46 +2,42 @@
 //! driver compiles only those that a program launches.
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::path::PathBuf;
-use std::{env, fs};
+use std::{env, fs, thread};
 
-const OLDEST: &str = "sm_70";
-const AMPERE: &str = "sm_80";
-const HOPPER: &str = "sm_90a";
+/// From the newest to the oldest, so that an entry point of several features ends up with the oldest one's PTX.
+const ARCHITECTURES: [&str; 3] = ["sm_90a", "sm_80", "sm_70"];
 
-/// The source modules of each feature, with the oldest architecture that each runs on.
-const FEATURES: [(&str, &[(&str, &str)]); 9] = [
-    ("attention", &[("attention_ampere", AMPERE), ("attention_hopper", HOPPER)]),
-    ("gemm-bf16", &[("repack", OLDEST), ("ampere_bf16", AMPERE), ("pass_bf16", AMPERE), ("hopper_bf16", HOPPER)]),
-    (
-        "gemm-f16",
-        &[
-            ("repack", OLDEST),
-            ("volta_f16", OLDEST),
-            ("pass_f16", OLDEST),
-            ("ampere_f16", AMPERE),
-            ("hopper_f16", HOPPER),
-        ],
-    ),
-    ("gemm-f32", &[("simt_f32", OLDEST), ("pass_f32", OLDEST)]),
-    ("gemm-fp8", &[("repack", OLDEST), ("hopper_fp8", HOPPER)]),
-    (
-        "gemm-i8",
-        &[("repack", OLDEST), ("dp4a_i8", OLDEST), ("pass_i8", OLDEST), ("ampere_i8", AMPERE), ("hopper_i8", HOPPER)],
-    ),
-    ("gemm-int4", &[("repack", OLDEST), ("hopper_int4", HOPPER)]),
-    ("rows", &[("rows_f32", OLDEST), ("rows_f16", OLDEST), ("rows_bf16", AMPERE)]),
-    ("transpose", &[("transpose", OLDEST)]),
+/// The source modules of each feature, by the oldest architecture that each runs on.
+const FEATURES: [(&str, [&[&str]; 3]); 9] = [
+    ("attention", [&["attention_hopper"], &["attention_ampere"], &[]]),
+    ("gemm-bf16", [&["hopper_bf16"], &["ampere_bf16", "pass_bf16"], &[]]),
+    ("gemm-f16", [&["hopper_f16"], &["ampere_f16"], &["volta_f16", "pass_f16"]]),
+    ("gemm-f32", [&[], &[], &["simt_f32", "pass_f32"]]),
+    ("gemm-fp8", [&["hopper_fp8"], &[], &[]]),
+    ("gemm-i8", [&["hopper_i8"], &["ampere_i8"], &["dp4a_i8", "pass_i8"]]),
+    ("gemm-int4", [&["hopper_int4"], &[], &[]]),
+    ("rows", [&[], &["rows_bf16"], &["rows_f32", "rows_f16"]]),
+    ("transpose", [&[], &[], &["transpose"]]),
 ];
 
-fn main() -> Result<(), Box<dyn std::error::Error>> {
+fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-env-changed=DOCS_RS");
-    let enabled = env::var("CARGO_CFG_FEATURE")?;
-    let features = FEATURES.into_iter().filter(|(feature, _)| enabled.split(',').any(|name| name == *feature));
+    let enabled = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
+    let compile = |which: usize| {
+        let features = FEATURES.iter().filter(|(feature, _)| enabled.split(',').any(|name| name == *feature));
+        let kernels = |module| warploom_build::Kernels::new(format!("src/kernels/{module}.rs"));
+        let modules = features.flat_map(|(_, modules)| modules[which]);
+        modules.map(|module| kernels(module).architecture(ARCHITECTURES[which]).compile_entries()).collect::<Vec<_>>()
+    };
+    // Each architecture has a `core` of its own, whose build takes one thread.
+    let modules = thread::scope(|scope| {
+        [0, 1, 2].map(|which| scope.spawn(move || compile(which))).map(|thread| thread.join().expect("none panics"))
+    });
     let mut entries = BTreeMap::new();
-    for (module, architecture) in BTreeMap::from_iter(features.flat_map(|(_, modules)| modules).copied()) {
-        let kernels = warploom_build::Kernels::new(format!("src/kernels/{module}.rs")).architecture(architecture);
-        entries.extend(kernels.compile_entries()?);
+    for module in modules.into_iter().flatten() {
+        entries.extend(module?);
     }
     let table = String::from_iter(entries.iter().map(|(symbol, ptx)| format!("({symbol:?}, {ptx:?}),\n")));
     let folder = PathBuf::from(env::var_os("OUT_DIR").ok_or("cargo sets OUT_DIR")?);

@@ -2,7 +2,7 @@
 
     python3 ready_gemm.py libwarploom_ctypes.so report 2 [family ...]   a table, and each family's mean and worst case
     python3 ready_gemm.py libwarploom_ctypes.so sweep 1 [family ...]    the times of many plans, for fit_planner.py
-    python3 ready_gemm.py libwarploom_ctypes.so first                   the time of a process's first product
+    python3 ready_gemm.py libwarploom_ctypes.so first ROWS ...          the time of a process's first product
 
 Times are medians of CUDA graph replays, over enough copies of the operands to overflow the L2 cache.
 """
@@ -197,8 +197,10 @@ def sweep(shapes: list[Shape]) -> None:
 
 
 def first() -> None:
-    product = Product(Shape("", "bf16", 4096, 4096, 4096), 1)
-    for name, work in [("warploom", functools.partial(product.ours, CHOICE)), ("PyTorch", product.peer)]:
+    """Each size takes another variant, which the driver must compile."""
+    products = [Product(Shape("", "bf16", int(m), 4096, 4096), 1) for m in sys.argv[3:]]
+    works = [(f"{product.shape}", functools.partial(product.ours, CHOICE)) for product in products]
+    for name, work in [*works, ("PyTorch", functools.partial(Product.peer, products[0]))]:
         torch.cuda.synchronize()
         start = time.perf_counter()
         work(0)

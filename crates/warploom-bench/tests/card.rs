@@ -12,6 +12,9 @@ mod complex;
 #[path = "../../../tests/vocabulary/kernels.rs"]
 mod kernels;
 #[allow(dead_code)]
+#[path = "../../../tests/gemm/layer.rs"]
+mod layer;
+#[allow(dead_code)]
 #[path = "../../../examples/sliced_k/main.rs"]
 mod sliced_k;
 #[path = "../../../tests/gemm/split.rs"]
@@ -87,6 +90,15 @@ kernel_tests! {
     hopper_f16: "hopper", super::f16, "needs a Hopper GPU";
     hopper_bf16: "hopper", super::bf16, "needs a Hopper GPU";
     hopper_i8: "hopper", i8, "needs a Hopper GPU";
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU"]
+fn layers_of_every_type_are_right_by_many_plans() {
+    let cuda = card();
+    layer::check_every_type!(&cuda, 0..20, [300, 400, 700], 12, std::convert::identity);
+    // These have more tiles than a card has multiprocessors.
+    layer::check_every_type!(&cuda, 20..22, [2000, 3000, 140], 8, std::convert::identity);
 }
 
 #[test]

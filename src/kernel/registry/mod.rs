@@ -13,7 +13,7 @@ mod symbols;
 macro_rules! __variants {
     (transpose) => { $crate::__variants!(@transpose "1" u8 U16 U4, "2" u16 U8 U2, "4" u32 U4 U1, "8" u64 U2 U1); };
     (rows $T:ident) => { $crate::__variants!(@rows $T "softmax" Exponentials, "layer_norm" Moments); };
-    (repack) => { $crate::__variants!(@repack u8 u16 u32); };
+    (repack $T:ident) => { $crate::__variant!(["warploom_repack_", stringify!($T)] Repack [$T]); };
     (hopper fp8) => {
         $crate::__variants!(@fp8 "e4m3" F8E4M3 "e4m3" F8E4M3: "small" Small, "medium" Medium, "wide" Wide);
         $crate::__variants!(@fp8 "e4m3" F8E4M3 "e5m2" F8E5M2: "medium" Medium);
@@ -42,7 +42,6 @@ macro_rules! __variants {
     };
     ($with:tt early_reduce $T:ident) => { $crate::__variants!(@gemm $with hopper $T "reduce" = EarlyReduce [$T]); };
 
-    (@repack $($T:ident)*) => { $($crate::__variant!(["warploom_repack_", stringify!($T)] Repack [$T]);)* };
     (@fp8 $a:literal $A:ident $b:literal $B:ident: $($name:literal $C:ident),*) => {$(
         $crate::__variant!(["warploom_hopper_fp8_", $a, "_", $b, "_", $name] HopperGemm [Promoted[$A $B] $C Activation]);
     )*};

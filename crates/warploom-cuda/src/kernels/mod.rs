@@ -15,7 +15,6 @@ mod pass_bf16;
 mod pass_f16;
 mod pass_f32;
 mod pass_i8;
-mod repack;
 mod rows_bf16;
 mod rows_f16;
 mod rows_f32;

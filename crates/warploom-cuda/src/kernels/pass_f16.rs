@@ -1,3 +1,4 @@
-//! The pass that sums a split K after a GEMM of f16.
+//! The passes that repack an unaligned operand before a GEMM of f16, and sum a split K after it.
 
+warploom::__variants!(repack u16);
 warploom::__variants!(reduce f16);

@@ -1,3 +1,4 @@
-//! The pass that sums a split K after a GEMM of i8.
+//! The passes that repack an unaligned operand before a GEMM of i8, and sum a split K after it.
 
+warploom::__variants!(repack u8);
 warploom::__variants!(reduce i8);

@@ -41,11 +41,8 @@ impl<D: Gpu> Aligner<'_, D> {
         let padded = Matrix::row_major((), lines, stride).batched(matrices, area);
         let mut to = Lent { buffer: loan.insert(Borrowed::Write(copy)), form: padded, element_bytes };
         let from = Lent { form: if form.order() == Order::RowMajor { form } else { form.transposed() }, ..from };
-        let launch = match element_bytes {
-            1 => Repack::<u8>::launch,
-            2 => Repack::<u16>::launch,
-            _ => Repack::<u32>::launch,
-        };
+        // Only tensor cores need alignment, and their elements are of one byte or two.
+        let launch = if element_bytes == 1 { Repack::<u8>::launch } else { Repack::<u16>::launch };
         // SAFETY: both matrices lie within their buffers, and each element of the copy belongs to one thread.
         let report = unsafe { launch(self.device, blocks, from, to.lend()) };
         self.report = D::join(std::mem::take(&mut self.report), report.map_err(GemmError::Device)?);

@@ -12,23 +12,23 @@ use crate::kernel::gemm::plan::Demands;
 
 /// For each variant, the weights of a launch, a wave, a step, and one row in a step.
 const OWN: [(Option<Kind>, &str, [f32; 4]); 13] = [
-    (None, "", [3000.0, 1500.0, 620.0, 0.0]),
-    (None, "tiny", [2000.0, 1200.0, 500.0, 1.2]),
-    (Some(Kind::Plain), "small", [2000.0, 300.0, 150.0, 1.6]),
-    (Some(Kind::Plain), "medium", [2600.0, 400.0, 180.0, 2.7]),
-    (Some(Kind::Plain), "wide", [2700.0, 450.0, 200.0, 3.95]),
-    (Some(Kind::Plain), "large", [2700.0, 500.0, 220.0, 2.6]),
-    (Some(Kind::Plain), "ping_pong", [2700.0, 100.0, 220.0, 1.4]),
-    (Some(Kind::Fp8), "small", [2000.0, 300.0, 250.0, 1.8]),
-    (Some(Kind::Fp8), "medium", [2600.0, 1000.0, 250.0, 3.1]),
-    (Some(Kind::Fp8), "wide", [2700.0, 1000.0, 300.0, 3.9]),
-    (Some(Kind::Int4), "small", [2400.0, 600.0, 300.0, 10.0]),
-    (Some(Kind::Int4), "medium", [2800.0, 600.0, 350.0, 6.0]),
-    (Some(Kind::Int4), "wide", [2800.0, 600.0, 450.0, 8.5]),
+    (None, "", [3000.0, 1500.0, 620.0, 0.01]),
+    (None, "tiny", [778.0, 1220.0, 367.0, 1.45]),
+    (Some(Kind::Plain), "small", [1270.0, 372.0, 136.0, 1.38]),
+    (Some(Kind::Plain), "medium", [1850.0, 467.0, 234.0, 1.72]),
+    (Some(Kind::Plain), "wide", [1810.0, 667.0, 298.0, 3.34]),
+    (Some(Kind::Plain), "large", [1900.0, 689.0, 293.0, 2.23]),
+    (Some(Kind::Plain), "ping_pong", [2040.0, 272.0, 239.0, 0.38]),
+    (Some(Kind::Fp8), "small", [2130.0, 393.0, 185.0, 1.57]),
+    (Some(Kind::Fp8), "medium", [2170.0, 806.0, 200.0, 2.28]),
+    (Some(Kind::Fp8), "wide", [2460.0, 891.0, 278.0, 3.41]),
+    (Some(Kind::Int4), "small", [4780.0, 1680.0, 468.0, 12.0]),
+    (Some(Kind::Int4), "medium", [3590.0, 1310.0, 497.0, 3.11]),
+    (Some(Kind::Int4), "wide", [3410.0, 1070.0, 588.0, 5.77]),
 ];
 
 /// The weights of the other demands, in the order that they are used.
-const SHARED: [f32; 10] = [0.012, 0.00018, 0.00035, 0.9, 5.0, 12.0, 400.0, 900.0, 2000.0, 0.0005];
+const SHARED: [f32; 10] = [0.00993, 7.87e-05, 0.000329, 0.903, 1.48, 13.6, 197.0, 964.0, 2620.0, 4.3e-05];
 
 /// The resources work at once, so the busiest counts most. This norm is a smooth maximum.
 const NORM: i32 = 4;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::num::NonZero;
 
 use super::cost;
-use super::hopper::{Kind, PART};
+use super::hopper::{Kind, PART, multiplied_rows};
 use super::job::Problem;
 use super::variant::{Info, Style};
 use crate::kernel::Plan;
@@ -81,7 +81,8 @@ impl Info {
             None => rows == most && is_alone,
             Some(Kind::Int4) if !is_alone => false,
             Some(_) => {
-                let has_rows = if is_whole { rows == most } else { rows <= most && rows.is_multiple_of(16) };
+                let has_rows =
+                    if is_whole { rows == most } else { rows <= most && rows == multiplied_rows(rows, most as usize) };
                 let least_box = if problem.orders[0] == Order::ColumnMajor { 64 } else { 8 };
                 has_rows && rows.is_multiple_of(least_box * across) && down <= (self.tile.n / PART) as u32
             }
@@ -95,9 +96,8 @@ impl Info {
         let whole = Plan::new(self.kernel, self.name, most);
         let is_fixed = !self.has_tile(problem, &Plan { rows: most - 16, ..whole });
         // Of the heights that need as many tiles, the least is the best.
-        let heights = (16..=most).step_by(16).filter(move |&rows| {
-            is_fixed || (most <= 128 || rows >= 96) && (rows == 16 || m.div_ceil(rows) < m.div_ceil(rows - 16))
-        });
+        let is_least = move |rows: u32| rows <= multiplied_rows(m.div_ceil(m.div_ceil(rows)), most as usize);
+        let heights = (16..=most).step_by(16).filter(move |&rows| is_fixed || is_least(rows));
         let clusters = move |rows| {
             [(1, 1), (2, 1), (4, 1), (1, 2), (2, 2)].map(|(across, down)| Plan { rows, across, down, ..whole })
         };

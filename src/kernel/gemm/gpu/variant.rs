@@ -11,7 +11,6 @@ use super::tiny::{self, TinyGemm};
 use crate::backend::{Device, Gpu};
 use crate::iterator::Alignment;
 use crate::kernel::{Fused, GemmElement, Plan};
-use crate::layout::Layout;
 use crate::shape::{Extent, GemmCoord};
 use crate::tensor::{self, Element};
 
@@ -117,6 +116,26 @@ impl Info {
         is_plain || matches!(self.style, Style::Tiny | Style::Hopper { .. })
     }
 
+    /// The cluster of a launch of `hopper` that has this many.
+    fn cluster(&self, problem: &Problem, plan: &Plan, clusters: u32) -> Cluster {
+        let (Plan { rows, across, down, .. }, GemmCoord { m, n, .. }) = (*plan, problem.size);
+        let box_rows = match problem.groups {
+            _ if problem.orders[0] == tensor::Order::ColumnMajor => 64,
+            // A group's last tile is short, and smaller boxes let it load less.
+            Some(_) if across == 1 => rows / 4,
+            _ => rows / across,
+        };
+        let (columns, box_lines) = (self.tile.n as u32, problem.record_lines.unwrap_or(64));
+        let sharers =
+            [if problem.groups.is_some() { 1 } else { (m as u32).div_ceil(rows) }, (n as u32).div_ceil(columns)];
+        // A long prefetch slows a stream from memory, but operands that the cache can hold gain from a whole one.
+        let step = (2 * columns * box_lines).div_ceil(sharers[0]) + (128 * rows).div_ceil(sharers[1]);
+        let (step, steps) =
+            (u64::from(step * clusters * plan.cluster()), self.steps(problem).div_ceil(plan.slices).into());
+        let lead = if step * steps <= 12 << 20 { steps } else { (2 << 20) / step };
+        Cluster { rows, across, down, slices: plan.slices_in_cluster(), box_rows, box_lines, sharers, lead }
+    }
+
     /// Whether `hopper` takes its deferred epilogue, and not its staged one.
     pub fn defers(&self, problem: &Problem, plan: &Plan) -> bool {
         let has_result = match self.style {
@@ -188,22 +207,12 @@ pub fn hopper<D: Gpu, F: Factors, C: Config, E: Fused<F::Element>>()
     Variant {
         info: hopper_info::<F, C>(),
         launch: |device, Job { problem, a, b, d, groups, ending }, plan, tiling| {
-            let (info, Plan { rows, across, down, .. }) = (hopper_info::<F, C>(), *plan);
-            // A group's last tile is short, and smaller boxes let it load less.
-            let most = if problem.groups.is_some() && across == 1 { (rows / 4).max(16) } else { rows };
-            let box_rows = if F::Left::STRIDED_FIRST { most.min(rows / across) } else { 64 };
-            let (slices, box_lines) = (plan.slices_in_cluster(), problem.record_lines.unwrap_or(64));
+            let info = hopper_info::<F, C>();
             let clusters = info.clusters_at_once(plan, device.multiprocessors()?).min(tiling.count);
-            let (GemmCoord { m, n, .. }, is_grouped) = (problem.size, problem.groups.is_some());
-            let sharers =
-                [if is_grouped { 1 } else { (m as u32).div_ceil(rows) }, (n as u32).div_ceil(info.tile.n as u32)];
-            let step = info.tile.n as u32 * 2 * box_lines / sharers[0] + rows * 128 / sharers[1];
-            let budget: u32 = std::env::var("LEAD").map_or(3, |lead| lead.parse().unwrap()) << 20;
-            let lead = (budget / (step * clusters * plan.cluster()).max(1)).into();
-            let cluster = Cluster { rows, across, down, slices, box_rows, box_lines, sharers, lead };
+            let cluster = info.cluster(&problem, plan, clusters);
             let defers = info.defers(&problem, plan);
             let (by_tma, grid) = (defers && d.alignment(device) == 16, [plan.cluster(), clusters]);
-            let (a, b, output) = ((a, box_rows), (b, box_lines), ending.into_output(&problem));
+            let (a, b, output) = ((a, cluster.box_rows), (b, cluster.box_lines), ending.into_output(&problem));
             // SAFETY: see `Variant::launch`.
             unsafe {
                 HopperGemm::<F, C, E>::launch(

@@ -9,7 +9,6 @@ mod examples;
 mod guide;
 mod others;
 mod peers;
-mod sample;
 mod tutorials;
 
 use std::env;
@@ -84,7 +83,6 @@ fn main() -> Result<()> {
     bench.rows::<f32>("simt", &SHAPES[..6])?;
     bench.rows::<f16>("volta", &SHAPES[..3])?;
     bench.rows::<i8>("dp4a", &SHAPES[..5])?;
-    bench.sample()?;
     others::run(&mut bench)
 }
 
@@ -117,18 +115,18 @@ impl Bench {
             _ => (1.0, 1e-4),
         };
         for &shape in shapes {
-            println!("{label:13}{shape:28}{}", self.row(kernel, &Product::<T>::random(shape, limit), tolerance)?.0);
+            println!("{label:13}{shape:28}{}", self.row(kernel, &Product::<T>::random(shape, limit), tolerance)?);
         }
         Ok(())
     }
 
-    /// The figures to print, and the ratio to cuBLAS if it takes the shape.
+    /// The figures to print.
     fn row<T: GemmElement<Destination: NumCast> + NumCast>(
         &mut self,
         kernel: &str,
         product: &Product<T>,
         tolerance: f64,
-    ) -> Result<(String, Option<f64>)>
+    ) -> Result<String>
     where
         Cuda: Multiply<T>,
     {
@@ -170,8 +168,7 @@ impl Bench {
         let [cutlass, cublas] = peers.map(|index| {
             index.map_or("-".into(), |index| format!("{:.1} ({:.3})", speed(index), speed(0) / speed(index)))
         });
-        let ratio = peers[1].map(|index| speed(0) / speed(index));
-        Ok((format!("{:9.1}{cutlass:>17}{cublas:>17}", speed(0)), ratio))
+        Ok(format!("{:9.1}{cutlass:>17}{cublas:>17}", speed(0)))
     }
 }
 

@@ -38,8 +38,8 @@ pub trait Config: 'static {
     /// Whether the consumers take whole tiles in turn, so that one's epilogue runs during the other's main loop.
     const IS_PING_PONG: bool = Self::Consumers::VALUE > Self::Parts::VALUE;
 
-    /// Whether a consumer stores results during its next main loop. If not, another consumer or block fills that time.
-    const OVERLAPS: bool = !Self::IS_PING_PONG && Self::BLOCKS_PER_SM == 1;
+    /// Whether a consumer stores results during its next main loop. If not, its buffers hold them all.
+    const OVERLAPS: bool = !Self::IS_PING_PONG && Self::Rows::VALUE * Self::Parts::VALUE > 256;
 }
 
 macro_rules! configs {

@@ -65,26 +65,32 @@ pub type Stored<F> = <<F as Factors>::Element as GemmElement>::Destination;
 /// A thread's share of the transpose of a part of D.
 pub type Sums<F, C> = Fragment<Scalar<F>, Over<<C as Config>::Rows, U2>>;
 
-/// Calls `$function`, whose first type parameter is to be `$rows` rounded up to a multiple of 16, and at most `$most`.
+/// The rows that are multiplied for a piece of these many, in a tile of at most `most`.
+///
+/// Each choice lengthens the driver's compile, and a tall tile is short only at an edge.
+#[inline(always)]
+pub const fn multiplied_rows(rows: u32, most: usize) -> u32 {
+    rows.next_multiple_of(if most > 128 && rows <= 128 { 64 } else { 16 })
+}
+
+/// Calls `$function`, whose first type parameter is to be the `multiplied_rows`, or `$most` if that is less.
 macro_rules! by_rows {
     ($rows:expr, $most:ty, $function:ident::<$($type:ty),*> $arguments:tt) => {
         by_rows!(@ $rows, $most, $function [$($type),*] $arguments,
             U16 U32 U48 U64 U80 U96 U112 U128 U144 U160 U176 U192 U208 U224 U240)
     };
     (@ $rows:expr, $most:ty, $function:ident $types:tt $arguments:tt, $($extent:ident)*) => {{
-        let sixteens = u32::div_ceil($rows, 16);
+        use super::factors::multiplied_rows;
         // The whole tile comes first, since it is the most common.
-        if 16 * sixteens as usize >= <$most>::VALUE {
-            by_rows!(@ $function $most, $types $arguments)
-        } else if const { <$most>::VALUE == 32 } {
-            by_rows!(@ $function typenum::U16, $types $arguments)
-        } else {
-            match 16 * sixteens {
-                $(rows if const { typenum::$extent::VALUE < <$most>::VALUE } && rows == typenum::$extent::VALUE as u32 => {
-                    by_rows!(@ $function crate::shape::Least<typenum::$extent, $most>, $types $arguments)
-                })*
-                _ => {}
-            }
+        match multiplied_rows($rows, <$most>::VALUE) as usize {
+            rows if rows >= <$most>::VALUE => by_rows!(@ $function $most, $types $arguments),
+            $(rows if const {
+                let own = typenum::$extent::VALUE;
+                own < <$most>::VALUE && multiplied_rows(own as u32, <$most>::VALUE) as usize == own
+            } && (<$most>::VALUE == 32 || rows == typenum::$extent::VALUE) => {
+                by_rows!(@ $function crate::shape::Least<typenum::$extent, $most>, $types $arguments)
+            })*
+            _ => {}
         }
     }};
     (@ $function:ident $rows:ty, [$($type:ty),*] $arguments:tt) => { $function::<$rows, $($type),*> $arguments };
@@ -113,8 +119,8 @@ impl<T: TensorCoreGemm, Left: Order, Right: Order> Factors for Plain<T, Left, Ri
         mut between: impl FnMut(u32),
     ) -> Sums<Self, C> {
         let mut sums = Sums::<Self, C>::zero();
-        if const { C::Rows::VALUE > 64 } {
-            // These `wgmma`s last long enough to hide the choice between them. Short ones need a loop each.
+        if const { C::OVERLAPS || C::IS_PING_PONG || !Left::STRIDED_FIRST } {
+            // In a large tile, the `wgmma`s hide the choice between them. Shorter ones need a loop each.
             let mut pending =
                 Tile::<B, T::Scalar, WarpgroupC<C::Rows>>::from_fragment(consumer.thread, sums).into_pending();
             for step in steps(piece) {

@@ -7,7 +7,7 @@ use core::convert::identity;
 use core::marker::PhantomData;
 
 use half::bf16;
-use typenum::{U2, U4, U8, U64, U128};
+use typenum::{U2, U4, U8, U32, U64, U128};
 
 use super::cluster::Piece;
 use super::config::{Config, PART, Stage};
@@ -16,7 +16,7 @@ use super::factors::{Factors, Kind, Sums, by_rows, steps};
 use crate::backend::{Hopper, MultipliesWith, Pointer, PointerMut, TensorCoreElement};
 use crate::kernel::gemm::gpu::scales::{BLOCK, Scales, Walk, vary_along_k};
 use crate::layout::{ColumnMajor, RowMajor, WarpgroupC};
-use crate::shape::{Extent, Over};
+use crate::shape::{Extent, Least, Over, Times};
 use crate::tensor::{Element, F8E4M3, F8E5M2, Fragment};
 use crate::tile::mma;
 use crate::unroll;
@@ -36,6 +36,9 @@ impl Fp8 for F8E5M2 {
 
 /// A row-major A of `T`, and a column-major B of `U`.
 pub struct Promoted<T, U>(PhantomData<(T, U)>);
+
+/// The rows that are multiplied together where scales vary. A tight budget of registers has room only for half a tile.
+type Scaled<C> = Least<<C as Config>::Rows, Times<U32, <C as Config>::Vectors>>;
 
 impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
     const NAME: [&'static str; 3] = ["fp8", T::FORMAT_NAME, U::FORMAT_NAME];
@@ -69,7 +72,12 @@ impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
                     next = fetch(&mut walks);
                 }
                 let stage = consumer.wait();
-                by_rows!(piece.rows, C::Rows, promote_scaled::<B, T, U, C>(consumer, stage, of_columns, &mut sums));
+                unroll!(B, Over<C::Rows, Scaled<C>>, |chunk| if chunk == 0 || piece.rows as usize > Scaled::<C>::VALUE {
+                    let (rows, mut part) = (piece.rows - (chunk * Scaled::<C>::VALUE) as u32, sums.part(chunk));
+                    by_rows!(rows, Scaled<C>, promote_scaled::<B, T, U, C>(consumer, stage, chunk, of_columns, &mut part));
+                    sums.set_part(chunk, part);
+                });
+                consumer.release();
             }
             return sums;
         }
@@ -78,6 +86,7 @@ impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {
             let of_columns = share(consumer, first);
             for_each_scale::<C::Rows, B, Self, C>(
                 consumer,
+                0,
                 of_columns,
                 #[inline(always)]
                 |index, scale| sums[index] *= scale,
@@ -92,18 +101,6 @@ fn fetch<B: Hopper>([rows, columns]: &mut [Walk<B>; 2]) -> [f32; 2] {
     [rows.next(), columns.next()]
 }
 
-/// Multiplies the first `Rows` of a stage, and releases it.
-#[inline(always)]
-fn product<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Config>(
-    consumer: &mut Consumer<B, Promoted<T, U>, C>,
-    stage: Stage<B, Promoted<T, U>, C>,
-) -> Fragment<f32, Over<Rows, U2>> {
-    let (a, b) = (stage.a.first::<Rows, U128>(), stage.b.get(consumer.part));
-    let product = mma::<B, f32, WarpgroupC<Rows>, _, _>(b.transposed(), a.transposed()).wait().into_fragment();
-    consumer.release();
-    product
-}
-
 /// The main loop where no scale varies along K.
 #[inline(always)]
 fn promote_all<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Config>(
@@ -114,22 +111,27 @@ fn promote_all<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: C
     for _ in steps(piece) {
         consumer.thread.keep_rolled();
         let stage = consumer.wait();
-        let product = product::<Rows, B, T, U, C>(consumer, stage);
+        let (a, b) = (stage.a.first::<Rows, U128>(), stage.b.get(consumer.part));
+        let product = mma::<B, f32, WarpgroupC<Rows>, _, _>(b.transposed(), a.transposed()).wait().into_fragment();
+        consumer.release();
         unroll!(B, Over<Rows, U2>, |index| sums[index] += product[index]);
     }
 }
 
-/// One step, with the scales that were last shared.
+/// One chunk of a step, with the scales that were last shared.
 #[inline(always)]
 fn promote_scaled<Rows: Extent, B: Hopper, T: Fp8, U: Fp8 + MultipliesWith<T>, C: Config>(
     consumer: &mut Consumer<B, Promoted<T, U>, C>,
     stage: Stage<B, Promoted<T, U>, C>,
+    chunk: usize,
     of_columns: [f32; 2],
-    sums: &mut Sums<Promoted<T, U>, C>,
+    sums: &mut Fragment<f32, Over<Scaled<C>, U2>>,
 ) {
-    let product = product::<Rows, B, T, U, C>(consumer, stage);
+    let (a, b) = (stage.a.part::<Scaled<C>, U128>(chunk as u32, 0).first::<Rows, U128>(), stage.b.get(consumer.part));
+    let product = mma::<B, f32, WarpgroupC<Rows>, _, _>(b.transposed(), a.transposed()).wait().into_fragment();
     for_each_scale::<Rows, B, _, C>(
         consumer,
+        chunk * Scaled::<C>::VALUE,
         of_columns,
         #[inline(always)]
         |index, scale| sums[index] = consumer.thread.fma(scale, product[index], sums[index]),
@@ -151,16 +153,17 @@ fn share<B: Hopper, F: Factors, C: Config>(
     [consumer.thread.shuffle(of_column, left), consumer.thread.shuffle(of_column, left + 8)]
 }
 
-/// Calls `visit` with the index of each of the thread's sums in the first `Rows`, and its scale.
+/// Calls `visit` with the index of each of the thread's sums in the `Rows` from `first` on, and its scale.
 #[inline(always)]
 fn for_each_scale<Rows: Extent, B: Hopper, F: Factors, C: Config>(
     consumer: &Consumer<B, F, C>,
+    first: usize,
     of_columns: [f32; 2],
     mut visit: impl FnMut(usize, f32),
 ) {
-    let first = consumer.row_scales.get(consumer.turn).view().0.pointer.offset((consumer.index() % 4 * 2).into());
+    let scales = consumer.row_scales.get(consumer.turn).view().0.pointer.offset((consumer.index() % 4 * 2).into());
     unroll!(B, Over<Rows, U8>, |eight| {
-        let of_rows = first.offset(8 * eight as i64).load::<U2>();
+        let of_rows = scales.offset((first + 8 * eight) as i64).load::<U2>();
         unroll!(B, U4, |index| visit(4 * eight + index, of_rows[index % 2] * of_columns[index / 2]));
     });
 }

@@ -47,55 +47,40 @@ impl<T: Half> Factors for Unpacked<T> {
         _: impl FnMut(u32),
     ) -> Sums<Self, C> {
         let groups = (consumer.cluster.box_lines - WEIGHT_LINES as u32) / 2;
-        // Unpacking takes all the time of a token's decoding, so that has a loop in which both of these are constants.
-        if const { C::Rows::VALUE <= 32 } && groups == 1 && piece.rows <= 16 {
-            multiply_in_groups(consumer, Piece { rows: 16, ..piece }, 1)
-        } else {
-            multiply_in_groups(consumer, piece, groups)
-        }
-    }
-}
-
-/// The main loop, for records of this many groups.
-#[inline(always)]
-fn multiply_in_groups<B: Hopper, T: Half, C: Config>(
-    consumer: &mut Consumer<B, Unpacked<T>, C>,
-    piece: Piece,
-    groups: u32,
-) -> Sums<Unpacked<T>, C> {
-    let (thread, index) = (consumer.thread, consumer.index());
-    let mut sums = Tile::<B, f32, WarpgroupC<C::Rows>>::zero(thread).into_pending();
-    for step in steps(piece) {
-        thread.keep_rolled();
-        let stage = consumer.wait();
-        let record = stage.b.get(consumer.part);
-        let words = [load::<B, T, U4>(record, 16 * index), load::<B, T, U4>(record, 16 * (128 + index))];
-        // Each pair of scales is for a word of each column.
-        let scales_at =
-            identity(|word: usize| 128 * (WEIGHT_LINES as u32 + word as u32 * groups / 4 * 2) + index / 4 * 8);
-        // One half is unpacked while the tensor cores multiply the other.
-        unroll!(B, U2, |half| {
-            let scales =
-                [load::<B, T, U2>(record, scales_at(2 * half)), load::<B, T, U2>(record, scales_at(2 * half + 1))];
-            // This is `first_whole` twice. As a constant, it would take ptxas a second instruction for each pair.
-            let wholes = thread.permute_bytes(scales[0][0], 0, [2, 3, 2, 3]) & 0x7ff0_7ff0;
-            let mut pairs = Fragment::<u32, U16>::zero();
-            unroll!(B, U16, |pair| {
-                let (word, nibble, column) = (2 * half + pair / 8, pair / 2 % 4, pair % 2);
-                let codes = words[column][word] >> (4 * nibble) & 0x000f_000f;
-                pairs[pair] = unpack::<B, T>(thread, codes | wholes, scales[word % 2][column]);
+        let (thread, index) = (consumer.thread, consumer.index());
+        let mut sums = Tile::<B, f32, WarpgroupC<C::Rows>>::zero(thread).into_pending();
+        for step in steps(piece) {
+            thread.keep_rolled();
+            let stage = consumer.wait();
+            let record = stage.b.get(consumer.part);
+            let words = [load::<B, T, U4>(record, 16 * index), load::<B, T, U4>(record, 16 * (128 + index))];
+            // Each pair of scales is for a word of each column.
+            let scales_at =
+                identity(|word: usize| 128 * (WEIGHT_LINES as u32 + word as u32 * groups / 4 * 2) + index / 4 * 8);
+            // One half is unpacked while the tensor cores multiply the other.
+            unroll!(B, U2, |half| {
+                let scales =
+                    [load::<B, T, U2>(record, scales_at(2 * half)), load::<B, T, U2>(record, scales_at(2 * half + 1))];
+                // This is `first_whole` twice. As a constant, it would take ptxas a second instruction for each pair.
+                let wholes = thread.permute_bytes(scales[0][0], 0, [2, 3, 2, 3]) & 0x7ff0_7ff0;
+                let mut pairs = Fragment::<u32, U16>::zero();
+                unroll!(B, U16, |pair| {
+                    let (word, nibble, column) = (2 * half + pair / 8, pair / 2 % 4, pair % 2);
+                    let codes = words[column][word] >> (4 * nibble) & 0x000f_000f;
+                    pairs[pair] = unpack::<B, T>(thread, codes | wholes, scales[word % 2][column]);
+                });
+                let weights = Tile::from_fragment(thread, pairs.recast::<T, U32>());
+                by_rows!(piece.rows, C::Rows, multiply_first::<B, T, C>(&mut sums, weights, stage, half));
+                sums.wait_for_operands::<U1>();
+                if half == 0 && step > 0 {
+                    consumer.release_from_warp();
+                }
             });
-            let weights = Tile::from_fragment(thread, pairs.recast::<T, U32>());
-            by_rows!(piece.rows, C::Rows, multiply_first::<B, T, C>(&mut sums, weights, stage, half));
-            sums.wait_for_operands::<U1>();
-            if half == 0 && step > 0 {
-                consumer.release_from_warp();
-            }
-        });
+        }
+        let sums = sums.wait().into_fragment();
+        consumer.release_from_warp();
+        sums
     }
-    let sums = sums.wait().into_fragment();
-    consumer.release_from_warp();
-    sums
 }
 
 #[inline(always)]

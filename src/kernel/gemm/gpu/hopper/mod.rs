@@ -31,7 +31,7 @@ pub use int4::Unpacked;
 use producer::{MapOfA, MapOfB, Producer};
 use staged::StagedEpilogue;
 #[cfg(feature = "std")]
-pub use {config::PART, fp8::Fp8, int4::Half};
+pub use {config::PART, factors::multiplied_rows, fp8::Fp8, int4::Half};
 
 use super::late::Late;
 use super::output::Output;

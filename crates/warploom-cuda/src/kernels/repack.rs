@@ -1,3 +1,0 @@
-//! The pass that repacks an unaligned operand before a GEMM.
-
-warploom::__variants!(repack);

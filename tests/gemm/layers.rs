@@ -4,6 +4,9 @@ use std::convert::identity;
 
 use warploom::backend::sim::Architecture;
 use warploom::backend::{Cpu, Simulator};
+use warploom::half::bf16;
+use warploom::kernel::{Gemm, Int4Weights};
+use warploom::tensor::{F8E4M3, Matrix};
 
 use crate::layer::{self, Layer, Scaled, check_every_type};
 
@@ -64,5 +67,40 @@ fn fp8_has_every_granularity_of_scales() {
 fn groups_may_be_empty_negative_or_too_large() {
     for sizes in [vec![0, 17, 0, 0, 130, 1], vec![-5, 3, i32::MAX >> 16, 9], vec![0, 0], vec![]] {
         layer::of_bf16(&small_card(4), &Layer { groups: Some(sizes), ..Layer::plain([160, 136, 72], 5) });
+    }
+}
+
+#[test]
+fn a_bad_layer_is_refused_with_the_cause() {
+    let (gpu, ampere) = (Simulator::new(), Simulator::new().with_architecture(Architecture::Sm80));
+    let (halves, bytes, scales) = ([bf16::ONE; 1200], [F8E4M3::from_f32(1.0); 1200], [1.0; 8]);
+    let (x, narrow) = (Matrix::row_major(&halves, 4, 300), Matrix::row_major(&bytes, 4, 300));
+    let weights = Int4Weights::<bf16>::symmetric(x.transposed(), 128).unwrap().upload(&gpu).unwrap();
+    let (dense, fp8) = (|gpu| Gemm::new(gpu, x, x.transposed()), |gpu, b| Gemm::<_, bf16>::mixed(gpu, narrow, b));
+    let scales = |rows, columns| Matrix::row_major(&scales, rows, columns);
+    let plan = dense(&gpu).plans(Matrix::row_major(&mut [bf16::ZERO; 16], 4, 4)).unwrap().pop().unwrap();
+    macro_rules! refuses {
+        ($($gemm:expr, $order:ident $columns:literal => $cause:literal;)*) => {$(
+            let mut d = [bf16::ONE; 16];
+            let error = $gemm.store(Matrix::$order(&mut d, 4, $columns)).unwrap_err();
+            assert!(error.to_string().ends_with($cause) && d == [bf16::ONE; 16], "{error}");
+        )*};
+    }
+    refuses! {
+        dense(&gpu).scale_a(scales(3, 1)), row_major 4 => "it has 3 rows, not 1, 4, or 1 for blocks of 128";
+        dense(&gpu).scale_b(scales(3, 1)), row_major 4 => "it has 3 rows, but only FP8 has scales that vary along K";
+        dense(&gpu).scale_a(scales(4, 3)), row_major 4 => "it needs a buffer of 12 elements, but has one of 8";
+        dense(&gpu).swiglu(), row_major 4 => "it is 4 x 4, but SwiGLU makes 4 x 2";
+        dense(&gpu).swiglu().plus_destination(1.0), row_major 2 => "half as wide as the product";
+        dense(&gpu).swiglu(), column_major 2 => "it must be row-major, for int4 weights, groups or SwiGLU";
+        dense(&gpu).grouped(&[2, 2]), row_major 4 => "it has 2 sizes, but B is a batch of 1 matrices";
+        dense(&gpu).grouped(&[4]).alpha(0.0), row_major 4 => "for groups, neither K nor alpha may be 0";
+        dense(&ampere).grouped(&[4]), row_major 4 => "it needs sm_90, and the GPU is sm_80";
+        dense(&ampere).with_plan(plan), row_major 4 => "it needs sm_90, and the GPU is sm_80";
+        fp8(&gpu, narrow.transposed()).scale_a(scales(4, 2)), row_major 4 => "not 1, or 3 for blocks of 128 along K";
+        fp8(&gpu, Matrix::row_major(&bytes, 300, 4)), row_major 4 => "a row-major A and a column-major B";
+        fp8(&ampere, narrow.transposed()), row_major 4 => "it needs sm_90, and the GPU is sm_80";
+        Gemm::int4(&gpu, Matrix::column_major(&halves, 4, 300), &weights), row_major 4 => "it needs a row-major A";
+        Gemm::int4(&gpu, x, &weights).grouped(&[4]), row_major 4 => "int4 weights are one matrix, and so cannot be grouped";
     }
 }

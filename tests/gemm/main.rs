@@ -10,6 +10,7 @@ mod cpu_numbers;
 mod epilogues;
 mod gpu;
 mod guarded;
+mod int4;
 mod layer;
 mod layers;
 mod plans;

@@ -1,6 +1,7 @@
 //! The functions and conversions of `Math`, on the CPU and in the simulator. `warploom-bench` checks them on a card.
 
 mod casts;
+mod fp8;
 mod functions;
 mod math;
 

@@ -28,7 +28,7 @@ use warploom::backend::{Device, Gpu, Simulator};
 use warploom::bytemuck::cast_slice;
 use warploom::half::{bf16, f16};
 use warploom::kernel::{Gemm, Multiply};
-use warploom::tensor::{Matrix, Order};
+use warploom::tensor::{F8E4M3, Matrix, Order};
 use warploom_bench::arguments::{Echo, Wide};
 use warploom_bench::primitives::run_primitives;
 use warploom_bench::product::{Product, Shape};
@@ -99,6 +99,27 @@ fn layers_of_every_type_are_right_by_many_plans() {
     layer::check_every_type!(&cuda, 0..20, [300, 400, 700], 12, std::convert::identity);
     // These have more tiles than a card has multiprocessors.
     layer::check_every_type!(&cuda, 20..22, [2000, 3000, 140], 8, std::convert::identity);
+}
+
+/// The bound is the one that docs/gemm.md states.
+#[test]
+#[ignore = "needs a Hopper GPU"]
+fn fp8_sums_keep_to_their_stated_error() {
+    let (cuda, random) = (card(), &mut fastrand::Rng::with_seed(1));
+    for (k, offset) in [(128, 0.5), (16384, 0.5), (16384, 0.0)] {
+        let x = Vec::from_iter((0..64 * k).map(|_| F8E4M3::from_f32(8.0 * (random.f32() - offset))));
+        let (on_card, mut d) = (cuda.upload(&x).unwrap(), cuda.upload(&[0.0f32; 64 * 64]).unwrap());
+        let a = Matrix::row_major(&*on_card, 64, k);
+        let gemm = Gemm::<_, f32>::mixed::<F8E4M3, F8E4M3>(&cuda, a, a.transposed()).with_split_k(1);
+        gemm.store(Matrix::row_major(&mut *d, 64, 64)).unwrap();
+        let errors = cuda.download::<f32>(&d).unwrap().into_iter().enumerate().map(|(at, found)| {
+            let terms = (0..k).map(|index| f64::from(x[at / 64 * k + index].to_f32() * x[at % 64 * k + index].to_f32()));
+            (f64::from(found) - terms.clone().sum::<f64>()).abs() / terms.map(f64::abs).sum::<f64>()
+        });
+        let worst = errors.fold(0.0, f64::max);
+        println!("K of {k}: {worst:e}");
+        assert!(worst < 2f64.powi(-9));
+    }
 }
 
 #[test]

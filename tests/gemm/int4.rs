@@ -12,7 +12,10 @@ fn quantising_errs_by_about_half_a_step() {
     for group in [32, 64, 128] {
         let matrix = Matrix::row_major(&b, k, n);
         // The symmetric codes reach 3/4 of the range in 8 steps.
-        for (weights, step) in [(Int4Weights::<f16>::asymmetric(matrix, group), 1.0 / 15.0), (Int4Weights::symmetric(matrix, group), 0.75 / 8.0)] {
+        for (weights, step) in [
+            (Int4Weights::<f16>::asymmetric(matrix, group), 1.0 / 15.0),
+            (Int4Weights::symmetric(matrix, group), 0.75 / 8.0),
+        ] {
             for (at, weight) in weights.unwrap().dequantize().into_iter().enumerate() {
                 assert!((weight.to_f32() - b[at]).abs() <= 0.52 * step * (at % n) as f32, "{weight} for {}", b[at]);
             }
@@ -66,7 +69,10 @@ fn bad_weights_are_refused_with_the_cause() {
         (edited(12, &[0]), "a group is 32, 64 or 128 weights, not 0"),
         (edited(16, &[0xff; 8]), "the limit is 2^40 weights"),
         (edited(24, b"f16\0"), "it was packed for \"f16\", not for \"bf16\""),
-        (Int4Weights::<bf16>::from_bytes(&first_version()[..99]).unwrap_err(), "it has 99 bytes, but its header calls for 5152"),
+        (
+            Int4Weights::<bf16>::from_bytes(&first_version()[..99]).unwrap_err(),
+            "it has 99 bytes, but its header calls for 5152",
+        ),
         (quantised(&[1.0, f32::NAN], 32), "it has NaN at (1, 0), which is no finite f16"),
         (quantised(&[1e5, 0.0], 32), "it has 100000 at (0, 0), which is no finite f16"),
         (quantised(&[1.0], 32), "it needs a buffer of 2 elements, but has one of 1"),

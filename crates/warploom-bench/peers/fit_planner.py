@@ -43,12 +43,13 @@ def main() -> None:
     def estimate(logarithms: Floats) -> Floats:
         """The formula of `estimated` in cost.rs."""
         weights, d = np.exp(logarithms), demands
-        launch, wave, step, row = weights[: -len(shared)].reshape(-1, 4)[which].T
-        into_sm, from_l2, from_memory, mean, last, staged, cluster, exchange, reduction, partial = weights[-len(shared) :]
-        overlapping = [step * d["steps"], row * d["row_steps"], row * mean * d["mean_row_steps"]]
+        launch, wave, step, work, row = weights[: -len(shared)].reshape(-1, 5)[which].T
+        into_sm, from_l2, from_memory, mean, last, staged, cluster, exchange, reduction, partial, lap, crowded = weights[-len(shared) :]
+        overlapping = [step * d["steps"], lap * d["cold_laps"], work * d["shared_steps"] + row * d["row_steps"]]
+        overlapping += [row * mean * d["mean_row_steps"]]
         overlapping += [into_sm * d["bytes_into_sm"], from_l2 * d["bytes_from_l2"], from_memory * d["bytes_from_memory"]]
         total = launch + cluster * d["clusters"] + wave * d["waves"] + np.linalg.norm(overlapping, NORM, axis=0)
-        total += last * d["last_rows"] + staged * d["staged_rows"] + exchange * d["exchanges"]
+        total += crowded * d["crowding"] + last * d["last_rows"] + staged * d["staged_rows"] + exchange * d["exchanges"]
         return np.asarray(total + reduction * d["reductions"] + partial * d["partial_bytes"])
 
     best = np.array([times[owner == index].min() for index in range(len(shapes))])
@@ -65,7 +66,7 @@ def main() -> None:
     print(f"// The chosen plans have {np.exp(np.log(losses).mean()):.3f} of the best one's speed, at worst {min(losses):.3f}.")
     texts = [repr(float(f"{weight:.3g}")) for weight in np.exp(fitted)]
     for index, (kind, name) in enumerate(variants):
-        print(f'    ({kind}, "{name}", [{", ".join(texts[4 * index : 4 * index + 4])}]),')
+        print(f'    ({kind}, "{name}", [{", ".join(texts[5 * index : 5 * index + 5])}]),')
     print(f"[{', '.join(texts[-len(shared) :])}]")
 
 

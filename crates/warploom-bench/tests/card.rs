@@ -113,7 +113,8 @@ fn fp8_sums_keep_to_their_stated_error() {
         let gemm = Gemm::<_, f32>::mixed::<F8E4M3, F8E4M3>(&cuda, a, a.transposed()).with_split_k(1);
         gemm.store(Matrix::row_major(&mut *d, 64, 64)).unwrap();
         let errors = cuda.download::<f32>(&d).unwrap().into_iter().enumerate().map(|(at, found)| {
-            let terms = (0..k).map(|index| f64::from(x[at / 64 * k + index].to_f32() * x[at % 64 * k + index].to_f32()));
+            let terms =
+                (0..k).map(|index| f64::from(x[at / 64 * k + index].to_f32() * x[at % 64 * k + index].to_f32()));
             (f64::from(found) - terms.clone().sum::<f64>()).abs() / terms.map(f64::abs).sum::<f64>()
         });
         let worst = errors.fold(0.0, f64::max);

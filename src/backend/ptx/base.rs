@@ -177,11 +177,22 @@ impl Backend for PtxThread {
         let picked;
         // SAFETY: it only computes on registers.
         unsafe {
-            asm!(
-                "prmt.b32 {}, {}, {}, {};",
-                out(reg32) picked, in(reg32) low, in(reg32) high, in(reg32) selector,
-                options(pure, nomem, nostack),
-            );
+            match selector {
+                // In this form, ptxas can make a doubled half an operand of the instruction that uses it.
+                0x1010 | 0x3232 => {
+                    let halves: [u16; 2] = bytemuck::cast(low);
+                    asm!(
+                        "mov.b32 {}, {{{half}, {half}}};",
+                        out(reg32) picked, half = in(reg16) halves[usize::from(selector == 0x3232)],
+                        options(pure, nomem, nostack),
+                    );
+                }
+                _ => asm!(
+                    "prmt.b32 {}, {}, {}, {};",
+                    out(reg32) picked, in(reg32) low, in(reg32) high, in(reg32) selector,
+                    options(pure, nomem, nostack),
+                ),
+            }
         }
         picked
     }

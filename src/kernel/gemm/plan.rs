@@ -45,7 +45,11 @@ pub struct Demands {
     pub waves: f32,
     /// The steps of the main loop that follow one another.
     pub steps: f32,
-    /// The steps times the rows in each, which is the work of the tensor cores.
+    /// The laps of the ring that wait for memory, and not just for the L2 cache.
+    pub cold_laps: f32,
+    /// The steps of all its blocks.
+    pub shared_steps: f32,
+    /// Those steps times the rows in each, which is the work of the tensor cores.
     pub row_steps: f32,
     /// The mean of that over the card, which sets the power that it draws.
     pub mean_row_steps: f32,
@@ -56,6 +60,8 @@ pub struct Demands {
     /// The rows that the deferred epilogue has left at the end.
     pub last_rows: f32,
     pub staged_rows: f32,
+    /// 1 if the blocks leave the next launch no room to start early.
+    pub crowding: f32,
     /// It grows with the size of a cluster, which is slower to start.
     pub clusters: f32,
     /// The times that a cluster's slices meet.

@@ -37,6 +37,10 @@ pub struct Variant<D: Device, S, E> {
     pub reduce: for<'a> unsafe fn(&'a D, Job<'a, D, S, E>, u32, Tiling) -> Launched<D>,
 }
 
+/// A long prefetch slows a stream from memory, but operands that the L2 cache can hold gain from a whole one.
+pub const PREFETCHED_WHOLE: u64 = 11 << 20;
+const PREFETCHED_IN_PART: u64 = 2 << 20;
+
 type Launched<D> = Result<<D as Device>::Report, <D as Device>::Error>;
 
 /// The properties of a variant that a plan depends on.
@@ -79,7 +83,7 @@ pub enum Style {
     Classic,
     Ampere,
     Tiny,
-    Hopper { kind: Kind, buffers: u32, can_defer: bool },
+    Hopper { kind: Kind, stages: u32, buffers: u32, can_defer: bool },
 }
 
 impl Info {
@@ -128,11 +132,10 @@ impl Info {
         let (columns, box_lines) = (self.tile.n as u32, problem.record_lines.unwrap_or(64));
         let sharers =
             [if problem.groups.is_some() { 1 } else { (m as u32).div_ceil(rows) }, (n as u32).div_ceil(columns)];
-        // A long prefetch slows a stream from memory, but operands that the cache can hold gain from a whole one.
         let step = (2 * columns * box_lines).div_ceil(sharers[0]) + (128 * rows).div_ceil(sharers[1]);
         let (step, steps) =
             (u64::from(step * clusters * plan.cluster()), self.steps(problem).div_ceil(plan.slices).into());
-        let lead = if step * steps <= 12 << 20 { steps } else { (2 << 20) / step };
+        let lead = if step * steps <= PREFETCHED_WHOLE { steps } else { PREFETCHED_IN_PART / step };
         Cluster { rows, across, down, slices: plan.slices_in_cluster(), box_rows, box_lines, sharers, lead }
     }
 
@@ -235,7 +238,8 @@ pub fn hopper<D: Gpu, F: Factors, C: Config, E: Fused<F::Element>>()
 
 fn hopper_info<F: Factors, C: Config>() -> Info {
     let tile = GemmCoord::new(C::Rows::VALUE as i32, C::Parts::VALUE as i32 * PART, F::Depth::VALUE as i32);
-    let style = Style::Hopper { kind: F::KIND, buffers: C::Buffers::VALUE as u32, can_defer: hopper::can_defer::<C>() };
+    let (stages, buffers) = (C::Stages::VALUE as u32, C::Buffers::VALUE as u32);
+    let style = Style::Hopper { kind: F::KIND, stages, buffers, can_defer: hopper::can_defer::<C>() };
     Info {
         kernel: "hopper",
         name: C::NAME,

@@ -57,12 +57,12 @@ impl<T: Half> Factors for Unpacked<T> {
             // Each pair of scales is for a word of each column.
             let scales_at =
                 identity(|word: usize| 128 * (WEIGHT_LINES as u32 + word as u32 * groups / 4 * 2) + index / 4 * 8);
+            // This is `first_whole` twice. As a constant, it would take ptxas a second instruction for each pair.
+            let wholes = (load::<B, T, U1>(record, scales_at(0))[0] >> 16 & 0x7ff0) * 0x0001_0001;
             // One half is unpacked while the tensor cores multiply the other.
             unroll!(B, U2, |half| {
                 let scales =
                     [load::<B, T, U2>(record, scales_at(2 * half)), load::<B, T, U2>(record, scales_at(2 * half + 1))];
-                // This is `first_whole` twice. As a constant, it would take ptxas a second instruction for each pair.
-                let wholes = thread.permute_bytes(scales[0][0], 0, [2, 3, 2, 3]) & 0x7ff0_7ff0;
                 let mut pairs = Fragment::<u32, U16>::zero();
                 unroll!(B, U16, |pair| {
                     let (word, nibble, column) = (2 * half + pair / 8, pair / 2 % 4, pair % 2);

@@ -70,18 +70,23 @@ impl<B: Hopper, F: Factors, C: Config> Producer<'_, B, F, C> {
     fn prefetch(&self, piece: Piece) {
         let (cluster, columns) = (self.workload.cluster, C::Parts::VALUE as u32 * PART as u32);
         let (end, [of_b, of_a]) = (piece.steps.min(cluster.lead as u32), cluster.sharers);
-        let mut step = piece.origin.m as u32 / cluster.rows.max(1) % of_b.max(1);
-        while step < end {
+        let (row, column) = (piece.origin.m as u32 / cluster.rows.max(1), piece.origin.n as u32 / columns);
+        let (mut for_b, mut for_a) = (row % of_b.max(1), column % of_a.max(1));
+        // Memory answers in turn, so the steps are asked for in theirs.
+        while for_a.min(for_b) < end {
             self.thread.keep_rolled();
-            unroll!(B, C::Parts, |part| self.part_of_b(piece, step, part).prefetch());
-            step += of_b;
-        }
-        let (mut step, mut row) = (piece.origin.n as u32 / columns % of_a.max(1), 0);
-        while step < end {
-            self.thread.keep_rolled();
-            self.box_of_a(piece, step, row).prefetch();
-            (step, row) =
-                if row + cluster.box_rows < piece.rows { (step, row + cluster.box_rows) } else { (step + of_a, 0) };
+            if for_b < for_a {
+                unroll!(B, C::Parts, |part| self.part_of_b(piece, for_b, part).prefetch());
+                for_b += of_b;
+            } else {
+                let mut row = 0;
+                while row < piece.rows {
+                    self.thread.keep_rolled();
+                    self.box_of_a(piece, for_a, row).prefetch();
+                    row += cluster.box_rows;
+                }
+                for_a += of_a;
+            }
         }
     }
 

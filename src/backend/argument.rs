@@ -1,7 +1,5 @@
 //! What a kernel's parameter can be, and how it crosses to the device.
 
-use core::marker::PhantomData;
-
 use typenum::{U1, U2};
 
 #[cfg(feature = "std")]
@@ -9,9 +7,8 @@ use super::Device;
 use super::kernel::Arguments;
 use super::{Backend, Global, GlobalMut};
 use crate::layout::TensorLayout;
-use crate::shape::{Count, Dims, Extent, Plus, Times};
+use crate::shape::{Dims, Extent, Plus, Times};
 use crate::tensor::{Element, Fragment, Tensor};
-use crate::unroll;
 
 /// A kernel's parameter that refers to memory: a pointer, a tensor, a tensor map, or a struct of those.
 ///
@@ -100,25 +97,9 @@ impl<T: bytemuck::Pod + Send + Sync> Wire for T {
     }
 
     #[inline(always)]
-    fn pinned<B: Backend>(mut self, thread: B) -> Self {
-        let bytes = bytemuck::bytes_of_mut(&mut self);
-        unroll!(B, Words<T>, |word| {
-            let word = &mut bytes[8 * word..];
-            if let Some(wide) = word.first_chunk_mut() {
-                *wide = thread.pin_wide(i64::from_ne_bytes(*wide)).to_ne_bytes();
-            } else if let Some(narrow) = word.first_chunk_mut() {
-                *narrow = thread.pin(u32::from_ne_bytes(*narrow)).to_ne_bytes();
-            }
-        });
-        self
+    fn pinned<B: Backend>(self, thread: B) -> Self {
+        thread.pin_all(self)
     }
-}
-
-/// Counts the words of 8 bytes in a `T`, of which the last may be short.
-struct Words<T>(PhantomData<T>);
-
-impl<T> Count for Words<T> {
-    const COUNT: usize = size_of::<T>().div_ceil(8);
 }
 
 impl<First: Wire, Rest: Wire> Wire for Arguments<First, Rest> {

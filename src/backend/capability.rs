@@ -110,11 +110,11 @@ pub trait Backend: Sealed + Copy {
         word
     }
 
-    /// As [`pin`](Self::pin), for a stride or an offset.
+    /// As [`pin`](Self::pin), for each word of some parameters.
     #[doc(hidden)]
     #[inline(always)]
-    fn pin_wide(self, number: i64) -> i64 {
-        number
+    fn pin_all<T: bytemuck::Pod>(self, parameters: T) -> T {
+        parameters
     }
 
     /// Keeps ptxas from unrolling the loop whose body starts with this.

@@ -46,9 +46,9 @@ fn mutate<Problem: Copy, Output: PartialEq>(
             tried.push(mutation);
         }
     }
-    for mutation in &tried {
-        assert!(reported.contains(mutation), "{mutation} makes no difference");
-    }
+    let needless =
+        Vec::from_iter(tried.iter().filter(|mutation| !reported.contains(mutation)).map(Mutation::to_string));
+    assert!(needless.is_empty(), "these make no difference: {needless:#?}");
     tried
 }
 
@@ -96,14 +96,18 @@ fn the_dp4a_gemm_needs_every_safeguard() {
     mutate_gemm::<i8>("dp4a");
 }
 
-/// The orders change only which addresses these kernels use, so one pair stands for all. Each problem is a size and the
-/// slices of K.
-fn mutate_tensor_core_gemm(kernel: &str, problems: &[([usize; 3], u32)]) -> Vec<Weakening> {
-    let multiply = |simulator: &Simulator, ([m, n, k], slices): ([usize; 3], u32)| {
+/// The orders change only which addresses these kernels use, so one pair stands for all. Each problem is a size, the
+/// slices of K, and some of what its plan prints. One of 8 columns is a grouped GEMM.
+fn mutate_tensor_core_gemm(kernel: &str, problems: &[([usize; 3], u32, &str)]) -> Vec<Weakening> {
+    let multiply = |simulator: &Simulator, ([m, n, k], slices, words): ([usize; 3], u32, &str)| {
         let (a, b, mut d) = (vec![f16::ONE; m * k], vec![f16::ONE; k * n], vec![f16::ZERO; m * n]);
         let simulator = simulator.clone().with_multiprocessors(2);
-        let product = Gemm::new(&simulator, Matrix::row_major(&a, m, k), Matrix::column_major(&b, k, n));
-        match product.with_kernel(kernel).with_split_k(slices).store(Matrix::row_major(&mut d, m, n)) {
+        let sizes = (n == 8).then_some([m as i32]);
+        let (a, b) = (Matrix::row_major(&a, m, k), Matrix::column_major(&b, k, n));
+        let product = || sizes.iter().fold(Gemm::new(&simulator, a, b), Gemm::grouped);
+        let plans = product().with_kernel(kernel).with_split_k(slices).plans(Matrix::row_major(&mut d, m, n)).unwrap();
+        let plan = plans.into_iter().find(|plan| format!("{plan:?}").contains(words)).unwrap();
+        match product().with_plan(plan).store(Matrix::row_major(&mut d, m, n)) {
             Ok(outcome) => (outcome.report, d),
             Err(GemmError::Device(report)) => (report, d),
             Err(error) => panic!("{error}"),
@@ -115,18 +119,23 @@ fn mutate_tensor_core_gemm(kernel: &str, problems: &[([usize; 3], u32)]) -> Vec<
 /// With six tiles along K, the last copy goes to a stage whose memory the results then take.
 #[test]
 fn the_ampere_gemm_needs_every_safeguard() {
-    let weakened = mutate_tensor_core_gemm("ampere", &[([24, 40, 168], 1), ([5, 7, 35], 2)]);
+    let weakened = mutate_tensor_core_gemm("ampere", &[([24, 40, 168], 1, ""), ([5, 7, 35], 2, "")]);
     let predicates = ["a", "b", "d", "from", "to", "partial"].map(Weakening::IgnorePredicate);
     assert!(
         [Weakening::DropBarrier, Weakening::ShortenWait].iter().chain(&predicates).all(|kind| weakened.contains(kind))
     );
 }
 
-/// A cluster of wide tiles that goes round its ring, and then blocks that take several narrow tiles, with a D that TMA
-/// cannot write.
+/// But for the groups, each has blocks that go round their ring to further tiles. TMA cannot write the last one's D.
 #[test]
 fn the_hopper_gemm_needs_every_safeguard() {
-    let weakened = mutate_tensor_core_gemm("hopper", &[([136, 200, 320], 1), ([9, 301, 392], 1)]);
+    let problems = [
+        ([256, 264, 264], 1, r#""large", rows: 256, across: 2"#),
+        ([16, 8, 8], 1, r#""small", rows: 64, across: 1"#),
+        ([16, 264, 456], 2, r#""small", rows: 16, across: 1"#),
+        ([16, 325, 392], 1, r#""small", rows: 16, across: 1"#),
+    ];
+    let weakened = mutate_tensor_core_gemm("hopper", &problems);
     let kinds = [Weakening::DropBarrier, Weakening::DropWait, Weakening::ShortenWait, Weakening::DropFence];
     assert!(kinds.iter().all(|kind| weakened.contains(kind)));
 }

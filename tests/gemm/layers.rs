@@ -4,10 +4,11 @@ use std::convert::identity;
 
 use warploom::backend::sim::Architecture;
 use warploom::backend::{Cpu, Simulator};
-use warploom::half::bf16;
+use warploom::half::{bf16, f16};
 use warploom::kernel::{Gemm, Int4Weights};
-use warploom::tensor::{F8E4M3, Matrix};
+use warploom::tensor::{F8E4M3, Matrix, Order};
 
+use crate::case::Case;
 use crate::layer::{self, Layer, Scaled, check_every_type};
 
 /// With few multiprocessors, a persistent block takes several tiles.
@@ -44,6 +45,18 @@ fn plans_of_every_kind_are_right() {
     let reports = layer::of_bf16(&small_card(1), &Layer { bias: true, ..Layer::plain([280, 264, 136], 16) });
     assert!(reports.len() > 8);
     layer::of_f16(&small_card(2), &Layer { residual: true, ..Layer::plain([200, 264, 72], 8) });
+}
+
+#[test]
+fn many_tiny_matrices_have_a_kernel_of_their_own() {
+    for seed in 0..6 {
+        let layer = Layer::random(seed, [32, 32, 40], false, false, 1);
+        let layer = Layer { batches: 70, groups: None, order_of_d: Order::RowMajor, slices: None, ..layer };
+        let reports = layer::of_bf16(&small_card(seed), &layer);
+        assert!(reports[0].to_string().contains("tiny_gemm"), "{}", reports[0]);
+    }
+    let case = Case { batches: 70, bias: true, ..Case::plain([24, 32, 40]) };
+    assert!(case.check::<f16, _>(&small_card(0)).1.to_string().contains("tiny_gemm"));
 }
 
 #[test]

@@ -102,5 +102,9 @@ fn a_workspace_holds_only_what_a_product_needs_and_is_used_again() {
 
     let (slices, _) = ones(workspace, 1280, 1280);
     assert!(slices > 1, "a long K with one tile is split unasked");
+    assert_eq!(workspace.bytes(), 2 * 8 * 64, "a cluster sums a few slices with no workspace");
+
+    let (slices, _) = ones(workspace, 65504, 65504);
+    assert!(slices > 8);
     assert_eq!(workspace.bytes(), 2 * 8 * 64 + 4 * 64 * slices as usize);
 }

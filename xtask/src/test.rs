@@ -45,7 +45,7 @@ fn run_tests() -> Result<String> {
     cargo(EVERYTHING).run()?;
     // This package ignores the tests that are slow or need ptxas. Other packages ignore those that need a GPU.
     let skip = if ptxas.is_ok() { "" } else { "--skip assembles" };
-    cargo(&format!("test --package warploom-build --tests -- --ignored --skip git_url {skip}")).run()?;
+    cargo(&format!("test --package warploom-build --tests -- --ignored --skip the_command {skip}")).run()?;
     match &ptxas {
         Ok(ptxas) => {
             ptx::check(ptxas, cargo(&format!("{EVERYTHING} --no-run")))?;

@@ -86,11 +86,9 @@ fn check_command(scratch: &Path, install: &[String]) {
     assert_eq!(Vec::from_iter(offsets.split_whitespace()), ["0", "3", "1", "4", "2", "5"]);
 }
 
-#[test]
-#[ignore = "slow: `cargo xtask test` runs it"]
-fn the_template_and_the_command_work_from_packaged_crates() {
-    let scratch = scratch();
-    let (scratch, packages) = (scratch.path(), scratch.path().join("target/package"));
+/// Packages and unpacks the crates. Returns the options that make cargo take the libraries there, and the command's folder.
+fn package(scratch: &Path) -> (Vec<String>, PathBuf) {
+    let packages = scratch.join("target/package");
     run(
         cargo("package --no-verify --allow-dirty", scratch).args(CRATES.map(|name| format!("--package={name}"))),
         workspace(),
@@ -104,8 +102,22 @@ fn the_template_and_the_command_work_from_packaged_crates() {
         patches.push(format!("--config=patch.crates-io.{name}.path='{}'", folder(name).display()));
     }
     patches.retain(|patch| !patch.contains("io.warploom-cli"));
-    check_template(scratch, &format!("version = \"{VERSION}\""), &patches);
-    check_command(scratch, &[patches, vec![format!("--path={}", folder("warploom-cli").display())]].concat());
+    (patches, folder("warploom-cli"))
+}
+
+#[test]
+#[ignore = "slow: `cargo xtask test` runs it"]
+fn the_template_works_from_packaged_crates() {
+    let scratch = scratch();
+    check_template(scratch.path(), &format!("version = \"{VERSION}\""), &package(scratch.path()).0);
+}
+
+#[test]
+#[ignore = "slow: `cargo xtask package` runs it"]
+fn the_command_works_from_packaged_crates() {
+    let scratch = scratch();
+    let (patches, command) = package(scratch.path());
+    check_command(scratch.path(), &[patches, vec![format!("--path={}", command.display())]].concat());
 }
 
 #[test]

@@ -62,10 +62,27 @@ impl Backend for PtxThread {
     }
 
     #[inline(always)]
-    fn pin_wide(self, mut number: i64) -> i64 {
-        // SAFETY: it is only a comment.
-        unsafe { asm!("// {}", inout(reg64) number, options(nostack)) }
-        number
+    fn pin_all<T: bytemuck::Pod>(self, mut parameters: T) -> T {
+        /// Counts the words of 8 bytes, of which the last may be short.
+        struct Words<T>(T);
+
+        impl<T> crate::shape::Count for Words<T> {
+            const COUNT: usize = size_of::<T>().div_ceil(8);
+        }
+
+        let bytes = bytemuck::bytes_of_mut(&mut parameters);
+        crate::unroll!(Self, Words<T>, |word| {
+            let word = &mut bytes[8 * word..];
+            if let Some(wide) = word.first_chunk_mut() {
+                let mut number = u64::from_ne_bytes(*wide);
+                // SAFETY: it is only a comment.
+                unsafe { asm!("// {}", inout(reg64) number, options(nostack)) }
+                *wide = number.to_ne_bytes();
+            } else if let Some(narrow) = word.first_chunk_mut() {
+                *narrow = self.pin(u32::from_ne_bytes(*narrow)).to_ne_bytes();
+            }
+        });
+        parameters
     }
 
     #[inline(always)]

@@ -60,7 +60,7 @@ pub struct Demands {
     /// The rows that the deferred epilogue has left at the end.
     pub last_rows: f32,
     pub staged_rows: f32,
-    /// 1 if the blocks leave the next launch no room to start early.
+    /// The share of the card that the blocks take, where the next launch cannot start early.
     pub crowding: f32,
     /// It grows with the size of a cluster, which is slower to start.
     pub clusters: f32,

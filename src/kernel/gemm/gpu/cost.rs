@@ -5,7 +5,7 @@
 
 use super::hopper::Kind;
 use super::job::Problem;
-use super::planner::Wanted;
+use super::planner::{Wanted, clusters_at_once};
 use super::variant::{Info, PREFETCHED_WHOLE, Style};
 use crate::kernel::Plan;
 use crate::kernel::gemm::plan::Demands;
@@ -13,23 +13,23 @@ use crate::kernel::gemm::plan::Demands;
 /// For each variant, the weights of a launch, a wave, a step's latency, a step's work, and one row's work in a step.
 const OWN: [(Option<Kind>, &str, [f32; 5]); 13] = [
     (None, "", [3000.0, 1500.0, 620.0, 0.01, 0.01]),
-    (None, "tiny", [778.0, 1220.0, 367.0, 20.0, 1.45]),
-    (Some(Kind::Plain), "small", [1270.0, 372.0, 136.0, 20.0, 1.38]),
-    (Some(Kind::Plain), "medium", [1850.0, 467.0, 234.0, 20.0, 1.72]),
-    (Some(Kind::Plain), "wide", [1810.0, 667.0, 298.0, 20.0, 3.34]),
-    (Some(Kind::Plain), "large", [1900.0, 689.0, 293.0, 20.0, 2.23]),
-    (Some(Kind::Plain), "ping_pong", [2040.0, 272.0, 239.0, 20.0, 0.9]),
-    (Some(Kind::Fp8), "small", [2130.0, 393.0, 185.0, 20.0, 1.57]),
-    (Some(Kind::Fp8), "medium", [2170.0, 806.0, 200.0, 20.0, 2.28]),
-    (Some(Kind::Fp8), "wide", [2460.0, 891.0, 278.0, 20.0, 3.41]),
-    (Some(Kind::Int4), "small", [4780.0, 1680.0, 468.0, 300.0, 3.0]),
-    (Some(Kind::Int4), "medium", [3590.0, 1310.0, 497.0, 350.0, 3.11]),
-    (Some(Kind::Int4), "wide", [3410.0, 1070.0, 588.0, 450.0, 5.77]),
+    (None, "tiny", [280.0, 197.0, 366.0, 19.4, 1.34]),
+    (Some(Kind::Plain), "small", [1000.0, 400.0, 52.0, 12.3, 0.443]),
+    (Some(Kind::Plain), "medium", [1110.0, 572.0, 50.2, 6.89, 2.05]),
+    (Some(Kind::Plain), "wide", [1250.0, 783.0, 139.0, 154.0, 2.46]),
+    (Some(Kind::Plain), "large", [1550.0, 594.0, 227.0, 15.7, 2.18]),
+    (Some(Kind::Plain), "ping_pong", [1640.0, 239.0, 141.0, 15.9, 0.494]),
+    (Some(Kind::Fp8), "small", [1520.0, 225.0, 162.0, 117.0, 0.447]),
+    (Some(Kind::Fp8), "medium", [1300.0, 836.0, 85.4, 120.0, 1.79]),
+    (Some(Kind::Fp8), "wide", [1370.0, 906.0, 202.0, 130.0, 2.84]),
+    (Some(Kind::Int4), "small", [1030.0, 1210.0, 326.0, 347.0, 1.42]),
+    (Some(Kind::Int4), "medium", [777.0, 1500.0, 279.0, 463.0, 1.38]),
+    (Some(Kind::Int4), "wide", [1070.0, 1530.0, 505.0, 414.0, 3.84]),
 ];
 
 /// The weights of the other demands, in the order that they are used.
 const SHARED: [f32; 12] =
-    [0.00993, 7.87e-05, 0.000329, 0.903, 1.48, 13.6, 197.0, 964.0, 2620.0, 4.3e-05, 1000.0, 400.0];
+    [0.00902, 7.42e-05, 0.000322, 0.972, 2.58, 18.8, 128.0, 625.0, 2580.0, 8.26e-05, 1090.0, 1470.0];
 
 /// The resources work at once, so the busiest counts most. This norm is a smooth maximum.
 const NORM: i32 = 4;
@@ -81,10 +81,10 @@ fn demands(info: &Info, Wanted { problem, multiprocessors, .. }: &Wanted, plan: 
     let [m, n, k] = [problem.size.m, problem.size.n, problem.size.k].map(f64::from);
     let [cluster, slices, across, down] = [plan.cluster(), plan.slices, plan.across, plan.down].map(f64::from);
     let items = tiles(info, problem, plan) * slices / f64::from(plan.slices_in_cluster());
-    let (at_once, multiprocessors) =
-        (f64::from(info.clusters_at_once(plan, *multiprocessors)), f64::from(*multiprocessors));
-    let (waves, blocks) = ((items / at_once).ceil(), items * cluster);
-    let on_busiest = (blocks / multiprocessors).ceil().max(waves);
+    let [at_once, in_layer] =
+        [info.blocks_per_sm, 1].map(|blocks_per_sm| f64::from(clusters_at_once(plan, *multiprocessors, blocks_per_sm)));
+    let (waves, blocks, in_wave) = ((items / at_once).ceil(), items * cluster, f64::from(info.blocks_per_sm));
+    let on_busiest = (waves - 1.0) * in_wave + in_wave.min(((items - (waves - 1.0) * at_once) / in_layer).ceil());
     let steps = f64::from(info.steps(problem).div_ceil(plan.slices));
     let rows = f64::from(plan.rows).min(m / (tiles_down(problem, plan) * down) + 8.0).max(16.0);
 
@@ -110,13 +110,13 @@ fn demands(info: &Info, Wanted { problem, multiprocessors, .. }: &Wanted, plan: 
         cold_laps: when(operands > PREFETCHED_WHOLE as f64, waves * steps / stages),
         shared_steps: (on_busiest * steps) as f32,
         row_steps: (on_busiest * steps * rows) as f32,
-        mean_row_steps: (blocks / multiprocessors * steps * rows) as f32,
+        mean_row_steps: (blocks / f64::from(*multiprocessors) * steps * rows) as f32,
         bytes_into_sm: (on_busiest * steps * (a + b)) as f32,
         bytes_from_l2: (blocks * steps * (a / across + b / down)) as f32,
         bytes_from_memory: (operands + results * problem.result_bytes as f64) as f32,
         last_rows: when(defers, area),
         staged_rows: when(!defers && info.kind().is_some(), exposed * rows),
-        crowding: when(blocks > multiprocessors * f64::from(info.blocks_per_sm - 1).max(0.5), 1.0),
+        crowding: (items / at_once).min(1.0) as f32,
         clusters: (cluster - 1.0).sqrt() as f32,
         exchanges: when(plan.slices_in_cluster() > 1, waves * rounds),
         reductions: when(reduces, 1.0),

@@ -38,7 +38,10 @@ pub fn best<'a>(variants: impl Iterator<Item = &'a Info>, wanted: &Wanted) -> Pl
 /// The plans, of which there is at least one, from the lowest cost up.
 pub fn ranked<'a>(variants: impl Iterator<Item = &'a Info>, wanted: &Wanted) -> Vec<Plan> {
     let mut plans = Vec::new();
-    for info in variants {
+    let Problem { size, batches, .. } = wanted.problem;
+    let are_many_tiny =
+        |info: &Info| size.m <= info.tile.m && size.n <= info.tile.n && batches > wanted.multiprocessors;
+    for info in variants.filter(|info| info.style != Style::Tiny || are_many_tiny(info)) {
         for tile in info.tiles(&wanted.problem) {
             plans.extend(info.splits(wanted, tile).into_iter().map(|plan| cost::estimated(info, wanted, plan)));
         }
@@ -54,24 +57,21 @@ pub fn adapt<'a>(mut variants: impl Iterator<Item = &'a Info>, wanted: &Wanted, 
     (info.has_tile(problem, &plan) && has_split).then(|| info.split(problem, plan, plan.slices, plan.is_one_launch))
 }
 
+/// How many of the plan's clusters a card holds, with this many blocks on each multiprocessor.
+pub fn clusters_at_once(plan: &Plan, multiprocessors: u32, blocks_per_sm: u32) -> u32 {
+    // A cluster of more than two lies within one GPC. Of an H100's 132 multiprocessors, it can count on these in each.
+    const GPCS: [u32; 8] = [18, 18, 16, 16, 16, 16, 16, 8];
+    let clusters = match plan.cluster() {
+        blocks @ ..=2 => multiprocessors * blocks_per_sm / blocks,
+        blocks => GPCS.iter().map(|gpc| gpc * blocks_per_sm / blocks).sum::<u32>() * multiprocessors / 132,
+    };
+    clusters.max(1)
+}
+
 impl Info {
     /// The steps of the main loop over all of K.
     pub fn steps(&self, problem: &Problem) -> u32 {
         (problem.size.k.max(1) as u32).div_ceil(self.tile.k as u32)
-    }
-
-    /// How many of the plan's clusters a card runs at once.
-    pub fn clusters_at_once(&self, plan: &Plan, multiprocessors: u32) -> u32 {
-        // A larger cluster than a pair lies within one GPC. These are the multiprocessors that it can count on in each,
-        // out of an H100's 132.
-        const GPCS: [u32; 8] = [18, 18, 16, 16, 16, 16, 16, 8];
-        let in_gpcs: u32 = GPCS.iter().map(|gpc| gpc * self.blocks_per_sm / plan.cluster()).sum();
-        let clusters = if plan.cluster() > 2 {
-            in_gpcs * multiprocessors / 132
-        } else {
-            multiprocessors * self.blocks_per_sm / plan.cluster()
-        };
-        clusters.max(1)
     }
 
     fn has_tile(&self, problem: &Problem, &Plan { rows, across, down, .. }: &Plan) -> bool {
@@ -119,8 +119,8 @@ impl Info {
                 None => counts.push((slices, slices <= in_cluster)),
             }
         } else {
-            let spare =
-                f64::from(self.clusters_at_once(&plan, wanted.multiprocessors)) / cost::tiles(self, problem, &plan);
+            let spare = f64::from(clusters_at_once(&plan, wanted.multiprocessors, self.blocks_per_sm))
+                / cost::tiles(self, problem, &plan);
             let most = in_cluster.min(steps / 2).min((3.0 * spare) as u32);
             counts.extend((1..=most.max(1)).map(|slices| (slices, true)));
             if problem.groups.is_none() && self.style != Style::Classic && plan.cluster() == 1 {

@@ -4,6 +4,7 @@ use super::ampere::{self, AmpereGemm};
 use super::classic::{ClassicVariant, Family, Routes};
 use super::hopper::{self, Cluster, Config, Factors, HopperGemm, Kind, PART};
 use super::job::{Job, Problem};
+use super::planner::clusters_at_once;
 use super::reduce::{EarlyReduce, Reduce};
 use super::schedule::Tiling;
 use super::tensor_core::{Order, TensorCoreGemm};
@@ -211,7 +212,7 @@ pub fn hopper<D: Gpu, F: Factors, C: Config, E: Fused<F::Element>>()
         info: hopper_info::<F, C>(),
         launch: |device, Job { problem, a, b, d, groups, ending }, plan, tiling| {
             let info = hopper_info::<F, C>();
-            let clusters = info.clusters_at_once(plan, device.multiprocessors()?).min(tiling.count);
+            let clusters = clusters_at_once(plan, device.multiprocessors()?, C::BLOCKS_PER_SM).min(tiling.count);
             let cluster = info.cluster(&problem, plan, clusters);
             let defers = info.defers(&problem, plan);
             let (by_tma, grid) = (defers && d.alignment(device) == 16, [plan.cluster(), clusters]);

@@ -150,9 +150,11 @@ impl Pieces {
                 let band = band_height(GemmCoord { m: height, ..tile });
                 let top = index / (band * columns).max(1) * band;
                 let (index, band) = (index - top * columns, band.min(rows - top).max(1));
+                // The group's tiles share its rows evenly. Else the same blocks might get all the short ones.
+                let height = (size as u32).div_ceil(rows.max(1)).next_multiple_of(16) as i32;
                 let origin = MatrixCoord::new((top + index % band) as i32 * height, (index / band) as i32 * tile.n);
                 let mut work = tiling.slice(origin + MatrixCoord::new(first_row, 0), 0);
-                (work.batch, work.limit.m) = (self.group, first_row + size);
+                (work.batch, work.limit.m) = (self.group, first_row + size.min(origin.row + height));
                 return Some(work);
             }
             (self.group, self.start) = (self.group + 1, (first_row + size, first_item + rows * columns));

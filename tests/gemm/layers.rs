@@ -6,7 +6,7 @@ use warploom::backend::sim::Architecture;
 use warploom::backend::{Cpu, Simulator};
 use warploom::half::{bf16, f16};
 use warploom::kernel::{Gemm, Int4Weights};
-use warploom::tensor::{F8E4M3, Matrix, Order};
+use warploom::tensor::{F8E4M3, F8E5M2, Matrix, Order};
 
 use crate::case::Case;
 use crate::layer::{self, Layer, Scaled, check_every_type};
@@ -116,4 +116,15 @@ fn a_bad_layer_is_refused_with_the_cause() {
         Gemm::int4(&gpu, Matrix::column_major(&halves, 4, 300), &weights), row_major 4 => "it needs a row-major A";
         Gemm::int4(&gpu, x, &weights).grouped(&[4]), row_major 4 => "int4 weights are one matrix, and so cannot be grouped";
     }
+}
+
+/// Only a pair of `F8E4M3` has small tiles.
+#[test]
+fn a_remembered_plan_does_not_serve_other_types() {
+    let (gpu, mut d) = (Simulator::new(), [0.0]);
+    let (a, b) = ([F8E4M3::from_f32(2.0)], [F8E5M2::from_f32(3.0)]);
+    let (a, b) = (Matrix::row_major(&a, 1, 1), Matrix::column_major(&b, 1, 1));
+    Gemm::<_, f32>::mixed(&gpu, a, a.transposed()).store(Matrix::row_major(&mut d, 1, 1)).unwrap();
+    Gemm::<_, f32>::mixed(&gpu, a, b).store(Matrix::row_major(&mut d, 1, 1)).unwrap();
+    assert_eq!(d, [6.0]);
 }

@@ -10,12 +10,13 @@ import json
 import re
 import sys
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import least_squares
 
-Floats = NDArray[np.float64]
+Floats: TypeAlias = NDArray[np.float64]
 KINDS = {"bf16": "Plain", "f16": "Plain", "e4m3": "Fp8", "int4": "Int4"}
 NORM = 4
 
@@ -38,16 +39,24 @@ def main() -> None:
     demands = {name: np.array([float(plan[name]) for plan in parsed]) for name in list(parsed[0])[9:]}
     kinds = [f"Some(Kind::{KINDS[shapes[index]['shape']['types']]})" for index in owner]
     names = [plan["variant"] for plan in parsed]
-    which = [variants.index(("None" if name == "tiny" else kind, name)) for kind, name in zip(kinds, names, strict=True)]
+    which = [
+        variants.index(("None" if name == "tiny" else kind, name)) for kind, name in zip(kinds, names, strict=True)
+    ]
 
     def estimate(logarithms: Floats) -> Floats:
         """The formula of `estimated` in cost.rs."""
         weights, d = np.exp(logarithms), demands
         launch, wave, step, work, row = weights[: -len(shared)].reshape(-1, 5)[which].T
-        into_sm, from_l2, from_memory, mean, last, staged, cluster, exchange, reduction, partial, lap, crowded = weights[-len(shared) :]
+        into_sm, from_l2, from_memory, mean, last, staged, cluster, exchange, reduction, partial, lap, crowded = (
+            weights[-len(shared) :]
+        )
         overlapping = [step * d["steps"], lap * d["cold_laps"], work * d["shared_steps"] + row * d["row_steps"]]
         overlapping += [row * mean * d["mean_row_steps"]]
-        overlapping += [into_sm * d["bytes_into_sm"], from_l2 * d["bytes_from_l2"], from_memory * d["bytes_from_memory"]]
+        overlapping += [
+            into_sm * d["bytes_into_sm"],
+            from_l2 * d["bytes_from_l2"],
+            from_memory * d["bytes_from_memory"],
+        ]
         total = launch + cluster * d["clusters"] + wave * d["waves"] + np.linalg.norm(overlapping, NORM, axis=0)
         total += crowded * d["crowding"] + last * d["last_rows"] + staged * d["staged_rows"] + exchange * d["exchanges"]
         return np.asarray(total + reduction * d["reductions"] + partial * d["partial_bytes"])
@@ -63,7 +72,9 @@ def main() -> None:
     fitted = least_squares(residuals, start, loss="soft_l1", f_scale=0.05).x
     estimates = estimate(fitted)
     losses = [best[index] / times[owner == index][estimates[owner == index].argmin()] for index in range(len(shapes))]
-    print(f"// The chosen plans have {np.exp(np.log(losses).mean()):.3f} of the best one's speed, at worst {min(losses):.3f}.")
+    print(
+        f"// The chosen plans have {np.exp(np.log(losses).mean()):.3f} of the best one's speed, at worst {min(losses):.3f}."
+    )
     texts = [repr(float(f"{weight:.3g}")) for weight in np.exp(fitted)]
     for index, (kind, name) in enumerate(variants):
         print(f'    ({kind}, "{name}", [{", ".join(texts[5 * index : 5 * index + 5])}]),')

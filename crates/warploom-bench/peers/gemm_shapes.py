@@ -38,7 +38,9 @@ class Shape:
 
     def __str__(self) -> str:
         count = f"{self.count} x " if self.count > 1 else ""
-        return f"{self.types} {count}{self.m} x {self.n} x {self.k} {'rr' if self.b_is_row_major else 'rc'} {self.option}"
+        return (
+            f"{self.types} {count}{self.m} x {self.n} x {self.k} {'rr' if self.b_is_row_major else 'rc'} {self.option}"
+        )
 
 
 def rows(draw: random.Random, least: float, most: float) -> int:

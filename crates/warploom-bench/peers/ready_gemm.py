@@ -4,7 +4,8 @@
     python3 ready_gemm.py libwarploom_ctypes.so sweep 1 [family ...]    the times of many plans, for fit_planner.py
     python3 ready_gemm.py libwarploom_ctypes.so first ROWS ...          the time of a process's first product
 
-Times are medians of CUDA graph replays, over enough copies of the operands to overflow the L2 cache.
+Times are medians of CUDA graph replays, over enough copies of the operands to overflow the L2 cache. To plot a
+report, pipe it to `cargo run -p warploom-bench --bin plot gemm-cuda PyTorch`.
 """
 
 import ctypes
@@ -59,7 +60,10 @@ class Product:
         def randoms(kind: torch.dtype, *extents: int) -> Sequence[Tensor]:
             return list(torch.randn(self.copies, *extents, device="cuda", dtype=result).to(kind))
 
-        self.a, self.d = randoms(operand, *own, m, k), randoms(result, *own, m, n // 2 if shape.option == "swiglu" else n)
+        self.a, self.d = (
+            randoms(operand, *own, m, k),
+            randoms(result, *own, m, n // 2 if shape.option == "swiglu" else n),
+        )
         if shape.types == "int4":
             self.b: Sequence[Tensor] = [int4_weights(n, k, self.copies).clone().T for _ in range(self.copies)]
         elif shape.b_is_row_major:
@@ -167,12 +171,13 @@ def report(shapes: list[Shape]) -> None:
         if not product.has_peer():
             continue
         product.ours(TUNE, 0)
-        errors = f"error {product.check(CHOICE):.5f}, the peer's {product.error(product.peer(0)):.5f}" * bool(product.scales)
-        product.check(CHOICE)
+        errors = f"error {product.check(CHOICE):.5f}"
+        if product.scales:
+            errors += f", the peer's {product.error(product.peer(0)):.5f}"
         product.check(0)
-        works = [product.peer, *(functools.partial(product.ours, plan) for plan in (CHOICE, 0))]
-        peer, ours, tuned = product.microseconds(works, 11)
-        print(f"{shape.family:22}{shape!s:42}{ours:9.1f} us {peer / ours:6.3f}, tuned {peer / tuned:6.3f}  {errors}")
+        works = [functools.partial(product.ours, plan) for plan in (CHOICE, 0)]
+        peer, ours, tuned = product.microseconds([product.peer, *works], 11)
+        print(f"{shape.family:22}\t{peer / ours:.3f}\t{shape!s:42}{ours:9.1f} us, tuned {peer / tuned:.3f}, {errors}")
         ratios[shape.family].append((peer / ours, peer / tuned))
         if shape.types in ("bf16", "f16") and shape.family not in ("grouped", "epilogues"):
             ratios["bf16 and f16"].append((peer / ours, peer / tuned))

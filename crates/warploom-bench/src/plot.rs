@@ -31,7 +31,7 @@ pub fn draw(name: &str, peer: &str, series: &[Series]) -> Result<()> {
     let logarithms = || series.iter().flat_map(|(_, ratios)| ratios).map(|ratio| ratio.log2());
     let across = logarithms().fold(-0.5, f64::min) - 0.1..logarithms().fold(0.5, f64::max) + 0.1;
     let mut chart = ChartBuilder::on(&page);
-    chart.margin(12).x_label_area_size(44).y_label_area_size(130);
+    chart.margin(12).x_label_area_size(44).y_label_area_size(170);
     let mut chart = chart.build_cartesian_2d(across, (0..rows - 1).into_segmented())?;
     let name_of = |row: &SegmentValue<usize>| match row {
         SegmentValue::CenterOf(row) => series[rows - 1 - row].0.clone(),

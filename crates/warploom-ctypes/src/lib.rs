@@ -129,8 +129,8 @@ pub unsafe extern "C" fn gemm(call: &Call, stream: CUstream) -> *const c_char {
                 match call.plan {
                     -3 => *plans = vec![gemm.tune(d)?],
                     -2 => *plans = gemm.plans(d)?,
-                    -1 => drop(gemm.store(d)?),
-                    plan => drop(gemm.with_plan(*plans.get(plan as usize).context("no such plan")?).store(d)?),
+                    -1 => gemm.store(d)?.report,
+                    plan => gemm.with_plan(*plans.get(plan as usize).context("no such plan")?).store(d)?.report,
                 }
             }};
         }

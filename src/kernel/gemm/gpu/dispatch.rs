@@ -143,7 +143,7 @@ fn launch<D: Gpu, S: Element, E: Epilogue<S>>(
             job.ending.scales = [None, None];
         }
         // SAFETY: the main kernel has written these sums, and the job's matrices lie within their buffers.
-        let last = unsafe { (variant.reduce)(device, job, plan.slices, tiling) };
+        let last = unsafe { (variant.reduce)(device, job, plan, tiling) };
         report = D::join(report, last.map_err(GemmError::Device)?);
     }
     Ok(report)

@@ -51,8 +51,10 @@ pub struct Problem {
     pub alignment: u32,
     /// The lines in each record of int4 weights.
     pub record_lines: Option<u32>,
-    /// The `ElementType`s of A and D.
-    pub elements: [u32; 2],
+    /// The `ElementType`s of the buffers of A and B, which tell apart the choices that the planner remembers.
+    pub operands: [u32; 2],
+    /// The `ElementType` of D.
+    pub result: u32,
     pub result_bytes: usize,
     pub is_transposed: bool,
     pub is_scaled: bool,
@@ -120,7 +122,8 @@ impl<D: Device, S: Element, E: Epilogue<S>> Job<'_, D, S, E> {
             matrices: [a.form.batches() as u32, if record_lines.is_some() { 1 } else { b.form.batches() as u32 }],
             alignment: a.alignment(device).min(b.alignment(device)),
             record_lines: record_lines.map(|lines| lines as u32),
-            elements: [A::ELEMENT_TYPE as u32, T::Destination::ELEMENT_TYPE as u32],
+            operands: [A::ELEMENT_TYPE as u32, B::Stored::ELEMENT_TYPE as u32],
+            result: T::Destination::ELEMENT_TYPE as u32,
             result_bytes: size_of::<T::Destination>(),
             is_transposed,
             is_scaled: scales.iter().any(Option::is_some),
@@ -149,7 +152,7 @@ impl<'a, D: Device, S: Element, E: Epilogue<S>> Ending<'a, D, S, E> {
     pub fn into_output<T: GemmElement<Scalar = S>>(self, problem: &Problem) -> OutputOnHost<'a, D, T, E> {
         let Self { c, bias, scales, partial, scalars, epilogue } = self;
         let [scale_a, scale_b] = scales.map(|scales| scales.map(|(values, shift)| ScalesOnHost { values, shift }));
-        let (transposed, result) = (problem.is_transposed.into(), problem.elements[1].into());
+        let (transposed, result) = (problem.is_transposed.into(), problem.result.into());
         OutputOnHost { c, bias, scale_a, scale_b, partial, scalars, transposed, result, epilogue }
     }
 }

@@ -29,19 +29,20 @@ pub struct Variant<D: Device, S, E> {
     /// A launch is then sound: the job's matrices lie within their buffers, predicated iterators and tensor maps keep
     /// to them, each element of D belongs to one thread, and the tests have the simulator check every variant for
     /// races.
-    pub launch: for<'a> unsafe fn(&'a D, Job<'a, D, S, E>, &Plan, Tiling) -> Launched<D>,
-    /// Launches the reduction of this many slices.
+    pub launch: Launcher<D, S, E>,
+    /// Launches the reduction of the plan's slices.
     ///
     /// # Safety
     ///
     /// The job's partial sums, if it has any, must have been written, and the tiling must be the reduction's own.
-    pub reduce: for<'a> unsafe fn(&'a D, Job<'a, D, S, E>, u32, Tiling) -> Launched<D>,
+    pub reduce: Launcher<D, S, E>,
 }
 
 /// A long prefetch slows a stream from memory, but operands that the L2 cache can hold gain from a whole one.
 pub const PREFETCHED_WHOLE: u64 = 11 << 20;
 const PREFETCHED_IN_PART: u64 = 2 << 20;
 
+type Launcher<D, S, E> = for<'a> unsafe fn(&'a D, Job<'a, D, S, E>, &Plan, Tiling) -> Launched<D>;
 type Launched<D> = Result<<D as Device>::Report, <D as Device>::Error>;
 
 /// The properties of a variant that a plan depends on.
@@ -117,7 +118,7 @@ impl Info {
 
     /// Whether the kernel has all of the epilogue that the problem asks for. If not, the reduction applies it.
     pub fn finishes(&self, problem: &Problem) -> bool {
-        let is_plain = !problem.is_scaled && !problem.is_gated && problem.elements[1] == self.result;
+        let is_plain = !problem.is_scaled && !problem.is_gated && problem.result == self.result;
         is_plain || matches!(self.style, Style::Tiny | Style::Hopper { .. })
     }
 
@@ -144,7 +145,7 @@ impl Info {
     pub fn defers(&self, problem: &Problem, plan: &Plan) -> bool {
         let has_result = match self.style {
             Style::Hopper { can_defer: true, kind: Kind::Fp8, .. } => problem.result_bytes == 2,
-            Style::Hopper { can_defer: true, .. } => problem.elements[1] == self.result && !problem.is_scaled,
+            Style::Hopper { can_defer: true, .. } => problem.result == self.result && !problem.is_scaled,
             _ => false,
         };
         has_result && !problem.has_more && plan.slices == 1
@@ -170,10 +171,10 @@ macro_rules! variant {
 
 macro_rules! reducer {
     ($kernel:ident, $element:ty) => {
-        |device, Job { problem, d, ending, .. }, slices, tiling| {
+        |device, Job { problem, d, ending, .. }, plan, tiling| {
             let output = ending.into_output(&problem);
             // SAFETY: see `Variant::reduce`.
-            unsafe { $kernel::<$element, E>::launch(device, tiling.count, d, slices.into(), tiling, output) }
+            unsafe { $kernel::<$element, E>::launch(device, tiling.count, d, plan.slices.into(), tiling, output) }
         }
     };
 }

@@ -12,14 +12,12 @@ macro_rules! kernel_tests {
         mod $module {
             use super::*;
 
-            /// Returns the bank conflicts, but for those of staging 32-bit results. With few multiprocessors, a
-            /// persistent block takes several tiles.
+            /// Returns the bank conflicts. With few multiprocessors, a persistent block takes several tiles.
             fn check(cases: Vec<Case>) -> u64 {
                 let simulator = Simulator::new().with_architecture(Architecture::$oldest).with_multiprocessors(2);
                 let check = |case: Case| case.for_kernel::<$element>($kernel).check::<$element, _>(&simulator).1;
                 let traffic = cases.into_iter().flat_map(|case| check(case).shared_traffic().to_vec());
-                let counted = traffic.filter(|line| !(line.line.file.ends_with("deferred.rs") && line.access_bytes == 8));
-                counted.map(|line| line.wavefronts - line.ideal_wavefronts).sum()
+                traffic.map(|line| line.wavefronts - line.ideal_wavefronts).sum()
             }
 
             #[test]
@@ -52,7 +50,7 @@ kernel_tests! {
     hopper_i8: "hopper", i8, Sm90;
 }
 
-/// Each takes the blocks round the ring of stages, and on to further tiles: wide ones, and then narrow ones.
+/// Each takes the blocks round the ring of stages, and on to further tiles.
 #[test]
 fn hopper_is_right_on_any_schedule() {
     for (seed, size) in [(1, [250, 500, 330]), (2, [100, 640, 450])] {

@@ -86,7 +86,7 @@ fn check_command(scratch: &Path, install: &[String]) {
     assert_eq!(Vec::from_iter(offsets.split_whitespace()), ["0", "3", "1", "4", "2", "5"]);
 }
 
-/// Packages and unpacks the crates. Returns the options that make cargo take the libraries there, and the command's folder.
+/// Packages and unpacks the crates. Returns cargo's options for the libraries there, and the command's folder.
 fn package(scratch: &Path) -> (Vec<String>, PathBuf) {
     let packages = scratch.join("target/package");
     run(

@@ -164,7 +164,8 @@ impl<'a, D: Multiply<T, A, B>, T: GemmElement, A: Element, B: Factor> Gemm<'a, D
 
     /// Applies SwiGLU: column `j` of D is `silu(x[2j]) * x[2j + 1]`. It replaces any earlier activation.
     ///
-    /// So B holds the columns of the gate and of the up projection in turn, and D is half as wide as `x`, C and the bias.
+    /// So B holds the columns of the gate and of the up projection in turn. D is half as wide as `x`, C and
+    /// the bias.
     ///
     /// ```
     /// # use warploom::{backend::Cpu, kernel::Gemm, tensor::Matrix};
@@ -280,7 +281,8 @@ impl<'a, D: Multiply<T, A, B>, T: GemmElement, E: Fused<T>, A: Element, B: Facto
         self
     }
 
-    /// Follows a [`Plan`], which overrides [`with_kernel`](Self::with_kernel) and [`with_split_k`](Self::with_split_k).
+    /// Follows a [`Plan`], which overrides [`with_kernel`](Self::with_kernel) and
+    /// [`with_split_k`](Self::with_split_k).
     ///
     /// It may be one for another size, if the types and the orders are the same.
     pub fn with_plan(self, plan: Plan) -> Self {

@@ -1,8 +1,8 @@
 //! Repacks the operands that a kernel cannot read where they are.
 
+use super::info::Needs;
 use super::repack::{self, Repack};
 use super::untyped::Lent;
-use super::variant::Needs;
 use crate::backend::Gpu;
 use crate::backend::borrowed::Borrowed;
 use crate::kernel::GemmError;

@@ -1,12 +1,13 @@
 //! The cost model: what a plan asks of the tensor cores, the caches and the memory, in waves of blocks.
 //!
 //! The weights are nanoseconds on an H100. `peers/fit_planner.py` in `warploom-bench` fits them to the times of every
-//! plan for a seeded sample of shapes, and prints the two tables below.
+//! plan for a seeded sample of shapes, and prints the two tables below. The first row is a guess for the older
+//! kernels, which have only a split to choose.
 
 use super::hopper::Kind;
+use super::info::{Info, PREFETCHED_WHOLE, Style};
 use super::job::Problem;
 use super::planner::{Wanted, clusters_at_once};
-use super::variant::{Info, PREFETCHED_WHOLE, Style};
 use crate::kernel::Plan;
 use crate::kernel::gemm::plan::Demands;
 

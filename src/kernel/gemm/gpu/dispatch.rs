@@ -3,12 +3,13 @@
 
 use super::align::Aligner;
 use super::hopper::Kind;
+use super::info::Info;
 use super::job::{Job, Problem};
 use super::planner::{self, Wanted};
 use super::reduce;
 use super::schedule::{Split, Tiling};
 use super::untyped::Lent;
-use super::variant::{Info, Variant};
+use super::variant::Variant;
 use crate::backend::Gpu;
 use crate::backend::borrowed::Borrowed;
 use crate::kernel::gemm::job::GemmOptions;

@@ -15,6 +15,8 @@ mod dispatch;
 mod finish;
 mod hopper;
 #[cfg(feature = "std")]
+mod info;
+#[cfg(feature = "std")]
 mod job;
 mod late;
 #[cfg(feature = "std")]

@@ -34,7 +34,7 @@ pub struct Output<B: Backend, T: GemmElement, E: Epilogue<T::Scalar>> {
     pub partial: Option<Untyped<GlobalMut<B, T::Scalar>>>,
     /// Alpha and beta.
     pub scalars: [T::Scalar; 2],
-    /// 1 if this is the transpose of the caller's GEMM, or 0. A narrower type here would end up in local memory.
+    /// 1 if this is the transpose of the caller's GEMM, or 0. A narrower type would end up in local memory.
     pub transposed: u64,
     /// The `ElementType` that C, the bias and D really have. Only [`finish`](Self::finish) heeds it and the scales.
     pub result: u64,

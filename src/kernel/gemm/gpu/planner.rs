@@ -6,8 +6,8 @@ use std::num::NonZero;
 
 use super::cost;
 use super::hopper::{Kind, PART, multiplied_rows};
+use super::info::{Info, Style};
 use super::job::Problem;
-use super::variant::{Info, Style};
 use crate::kernel::Plan;
 use crate::tensor::Order;
 

@@ -3,8 +3,9 @@
 //! B is cut into *records* of 128 rows and 64 columns, which follow each other down K and then across. A record is
 //! lines of 128 bytes:
 //!
-//! - 32 lines of codes. Thread `t` of a warpgroup has the 16 bytes at `16 * t` for the first of its two columns, and
-//!   those 2048 bytes on for the second. Its code for row `32 * w + 8 * j + 2 * (t % 4) + h` is nibble `j + 4 * h` of word `w`.
+//! - 32 lines of codes. Thread `t` has the 16 bytes at `16 * t` for column `t / 32 * 16 + t % 32 / 4`, and those 2048
+//!   bytes on for the column 8 further. Its code for row `32 * w + 8 * j + 2 * (t % 4) + h` is nibble
+//!   `j + 4 * h` of word `w`.
 //! - Two lines for each group, with a word for each column, in the threads' order. Its low half is the scale, and its
 //!   high half is `-(first_whole + zero)`.
 

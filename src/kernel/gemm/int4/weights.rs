@@ -15,7 +15,8 @@ use crate::kernel::gemm::error::MAX_EXTENT;
 use crate::kernel::gemm::storage::{self, Memory};
 use crate::tensor::{Element, Float, Matrix};
 
-/// The type of B in a [`Gemm`](crate::kernel::Gemm) of [`Int4Weights`], for the bound [`Multiply`](crate::kernel::Multiply).
+/// The type of B in a [`Gemm`](crate::kernel::Gemm) of [`Int4Weights`], for the bound
+/// [`Multiply`](crate::kernel::Multiply).
 ///
 /// ```
 /// use warploom::backend::Cpu;
@@ -34,8 +35,8 @@ impl storage::Factor for Int4 {
     type Stored = u8;
 }
 
-/// A matrix B of 4-bit weights on the device `D`, packed for [`Gemm::int4`](crate::kernel::Gemm::int4) with an A of `T`:
-/// `f16` or `bf16`.
+/// A matrix B of 4-bit weights on the device `D`, packed for [`Gemm::int4`](crate::kernel::Gemm::int4) with an A of
+/// `T`: `f16` or `bf16`.
 ///
 /// Each column is cut into groups of 32, 64 or 128 rows, of which the last may be short. A weight is
 /// `(code - zero) * scale`, rounded to `T`, where the code and the group's zero point are from 0 to 15.

@@ -23,7 +23,8 @@ pub struct Cluster {
     pub down: u32,
     /// The blocks that split K, and add up their sums through shared memory.
     pub slices: u32,
-    /// The rows of A in one TMA box: a multiple of 8 that divides `rows`. If a block loads several, it is a power of two.
+    /// The rows of A in one TMA box: a multiple of 8 that divides `rows`. It is a power of two if a block loads
+    /// several.
     pub box_rows: u32,
     /// The lines of B in one TMA box.
     pub box_lines: u32,

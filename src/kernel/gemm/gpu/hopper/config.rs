@@ -89,7 +89,7 @@ pub struct Stage<B: Hopper, F: Factors, C: Config> {
 /// 8 KiB, for 32 rows of a part's sums, or 64 rows of its 16-bit results.
 pub type Buffer<B> = SharedArray<SharedTile<B, u32, U32, U64>, U1>;
 
-/// Where a consumer's threads pass each other the scales of the rows, for FP8. It fills one while the other is read.
+/// Where a consumer's threads pass each other the scales of FP8's rows. It fills one while the other is read.
 pub type RowScales<B, C> = SharedArray<SharedTile<B, f32, U1, Least<<C as Config>::Rows, U128>, RowMajor>, U2>;
 
 #[derive(SharedStorage)]

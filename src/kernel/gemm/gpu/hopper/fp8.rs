@@ -37,7 +37,7 @@ impl Fp8 for F8E5M2 {
 /// A row-major A of `T`, and a column-major B of `U`.
 pub struct Promoted<T, U>(PhantomData<(T, U)>);
 
-/// The rows that are multiplied together where scales vary. A tight budget of registers has room only for half a tile.
+/// The rows that are multiplied together where scales vary. A tight budget of registers fits half a tile.
 type Scaled<C> = Least<<C as Config>::Rows, Times<U32, <C as Config>::Vectors>>;
 
 impl<T: Fp8, U: Fp8 + MultipliesWith<T>> Factors for Promoted<T, U> {

@@ -70,16 +70,23 @@ impl<Consumers: Extent, ProducerRegisters: Extent> Roles<Consumers, ProducerRegi
     pub fn run(thread: impl Hopper, produce: impl FnOnce(), consume: impl FnOnce(u32)) {
         thread.expect_threads(Self::THREADS);
         // With one consumer, each thread already has all the registers that it can address.
-        let has_lone_warp = ProducerRegisters::VALUE == 0;
-        let moves_registers = Consumers::VALUE > 1 && !has_lone_warp;
-        let producer = if has_lone_warp { Consumers::VALUE as u32 } else { 0 };
+        let moves_registers = Consumers::VALUE > 1 && ProducerRegisters::VALUE > 0;
+        // The threads count from the producer, wherever it is. ptxas spills attention if the branches below turn round.
+        let index = || {
+            let (index, consumers) = (thread.thread_index(), Consumers::VALUE as u32 * WARPGROUP_SIZE);
+            match const { ProducerRegisters::VALUE } {
+                0 if index < consumers => index + WARPGROUP_SIZE,
+                0 => index - consumers,
+                _ => index,
+            }
+        };
         // The shuffle shows ptxas that the whole warp agrees, so it keeps what follows from this in uniform registers.
-        let warpgroup = || thread.shuffle(thread.thread_index() / WARPGROUP_SIZE, 0);
-        if warpgroup() == producer {
+        let warpgroup = || thread.shuffle(index() / WARPGROUP_SIZE, 0);
+        if warpgroup() == 0 {
             if moves_registers {
                 thread.release_registers::<Kept<ProducerRegisters>>();
             }
-            if thread.thread_index() == producer * WARPGROUP_SIZE && thread.elect_first_lane() {
+            if index() == 0 {
                 produce();
             }
         } else {
@@ -87,7 +94,7 @@ impl<Consumers: Extent, ProducerRegisters: Extent> Roles<Consumers, ProducerRegi
                 thread.claim_registers::<PerConsumer<Consumers, ProducerRegisters>>();
             }
             // A value kept from before the claim can be spilled.
-            consume(warpgroup() - u32::from(!has_lone_warp));
+            consume(warpgroup() - 1);
         }
     }
 }

@@ -101,7 +101,11 @@ pub fn hopper_gemm<B: Hopper, F: Factors, C: Config, E: Epilogue<Scalar<F>>>(
     Team::<C>::run(
         thread,
         #[inline(always)]
-        || Producer::<B, F, C> { thread, a: &a, b: &b, workload, stages: memory.stages, ring }.run(),
+        || {
+            if thread.elect_first_lane() {
+                Producer::<B, F, C> { thread, a: &a, b: &b, workload, stages: memory.stages, ring }.run();
+            }
+        },
         #[inline(always)]
         |number| {
             let (part, buffers) = (if C::Parts::VALUE > 1 { number } else { 0 }, memory.buffers.get(number));

@@ -21,12 +21,12 @@ use crate::tensor::{Element, Float};
 
 /// Matrix multiplication (GEMM), `D = alpha * A * B + beta * C`, on any device, with an optional bias and epilogue.
 ///
-/// Each matrix has its own order, leading dimension and start, or on a CPU [any strides](Matrix::with_strides). Any
-/// size may be 0. As in BLAS, A and B are not read if alpha is 0, and C is not read if beta is 0. All arguments are
-/// checked before anything is written.
+/// Each matrix has its own order, leading dimension and start, or on a CPU
+/// [any strides](crate::tensor::Matrix::with_strides). Any size may be 0. As in BLAS, A and B are not read if alpha is
+/// 0, and C is not read if beta is 0. All arguments are checked before anything is written.
 ///
-/// If D is [batched](Matrix::batched), this is a strided batched GEMM: each other matrix is either batched alike, or is
-/// one matrix that the whole batch shares.
+/// If D is [batched](crate::tensor::Matrix::batched), this is a strided batched GEMM: each other matrix is either
+/// batched alike, or is one matrix that the whole batch shares.
 ///
 /// [`GemmElement`] lists the types, and [the manual](crate::manual::gemm#kernels) the kernels and the GPUs that they
 /// need.

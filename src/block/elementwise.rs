@@ -77,6 +77,7 @@ impl<B: Block, T: Element> Broadcast<B, T> for T {
     type Rows = U1;
     type Columns = U1;
 
+    #[doc(hidden)]
     #[inline(always)]
     fn source(&self, _: Call) -> Source<'_, T, B::Values<T, U1, U1>> {
         Source::Scalar(self)

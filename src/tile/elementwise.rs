@@ -64,6 +64,7 @@ impl<B, T: Element, M: ThreadMap, A> Sealed for PerLine<B, T, M, A> {}
 
 #[diagnostic::do_not_recommend]
 impl<T: Element, Over> Broadcast<Over, T> for T {
+    #[doc(hidden)]
     #[inline(always)]
     fn at(&self, _: usize) -> T {
         *self

@@ -62,7 +62,8 @@
 //!
 //! # Ready kernels
 //!
-//! [`kernel`](mod@kernel) has [GEMM](manual::gemm), and [transpose, softmax, layer norm and attention](manual::kernels).
+//! [`kernel`](mod@kernel) has [GEMM](manual::gemm), [attention](manual::attention), and [softmax, the norms and the
+//! rest of a decoder layer](manual::kernels).
 //! [The measurements](manual::performance) put them beside cuBLAS, cuDNN, PyTorch and OpenBLAS.
 //!
 //! # Features

@@ -25,6 +25,7 @@ pages! {
     building_kernels: "building-kernels.md",
     cuda: "cuda.md",
     gemm: "gemm.md",
+    attention: "attention.md",
     kernels: "kernels.md",
     cutlass: "cutlass.md",
     triton: "triton.md",

@@ -10,7 +10,7 @@ use std::{env, fs, thread};
 const ARCHITECTURES: [&str; 3] = ["sm_90a", "sm_80", "sm_70"];
 
 /// The source modules of each feature, by the oldest architecture that each runs on.
-const FEATURES: [(&str, [&[&str]; 3]); 9] = [
+const FEATURES: [(&str, [&[&str]; 3]); 10] = [
     ("attention", [&["attention_hopper"], &["attention_ampere"], &[]]),
     ("gemm-bf16", [&["hopper_bf16"], &["ampere_bf16", "pass_bf16"], &[]]),
     ("gemm-f16", [&["hopper_f16"], &["ampere_f16"], &["volta_f16", "pass_f16"]]),
@@ -18,7 +18,8 @@ const FEATURES: [(&str, [&[&str]; 3]); 9] = [
     ("gemm-fp8", [&["hopper_fp8"], &[], &[]]),
     ("gemm-i8", [&["hopper_i8"], &["ampere_i8"], &["dp4a_i8", "pass_i8"]]),
     ("gemm-int4", [&["hopper_int4"], &[], &[]]),
-    ("rows", [&[], &["rows_bf16"], &["rows_f32", "rows_f16"]]),
+    ("layer", [&[], &["layer_bf16"], &["layer"]]),
+    ("rows", [&["rows_hopper"], &["rows_bf16"], &["rows_f32", "rows_f16"]]),
     ("transpose", [&[], &[], &["transpose"]]),
 ];
 

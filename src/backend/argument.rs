@@ -146,6 +146,17 @@ impl<Leaves: Extent> Wire for RawTensor<Leaves> {
     fn zero() -> Self {
         Self(0, Fragment::zero())
     }
+
+    #[inline(always)]
+    fn pinned<B: Backend>(self, thread: B) -> Self {
+        Self(
+            thread.pin_all(self.0),
+            self.1.map(
+                #[inline(always)]
+                |number| thread.pin_all(number),
+            ),
+        )
+    }
 }
 
 macro_rules! pointers {

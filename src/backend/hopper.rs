@@ -116,6 +116,14 @@ pub trait Hopper: Ampere {
     #[track_caller]
     fn cluster_barrier(self);
 
+    /// As `cluster_barrier`, but it releases only this block's shared memory, and so waits for no store to global memory.
+    #[doc(hidden)]
+    #[inline(always)]
+    #[track_caller]
+    fn cluster_barrier_for_shared(self) {
+        self.cluster_barrier();
+    }
+
     /// Loads 16 bytes from this address in the shared memory of block `rank`: `mapa` and `ld.shared::cluster`.
     ///
     /// A barrier of the cluster, or an mbarrier, must order that block's stores before the load, and the load before

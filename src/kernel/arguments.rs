@@ -1,11 +1,13 @@
-//! Checks that the matrices of a ready kernel fit their buffers and each other.
+//! Checks that the matrices and tensors of a ready kernel fit their buffers and each other.
 
+use std::borrow::{Borrow, BorrowMut};
 use std::ops::Deref;
 
 use super::KernelError;
-use crate::backend::{Cpu, Device};
-use crate::shape::Dims;
-use crate::tensor::{Element, Matrix, Order, Tensor};
+use crate::backend::{Cpu, Device, Gpu};
+use crate::layout::TensorLayout;
+use crate::shape::{Dims, Extent};
+use crate::tensor::{Element, Float, FloatKind, Matrix, Order, Tensor};
 
 /// The limit on every extent. It leaves an `i32` coordinate room to run a tile past the edge.
 const MAX_EXTENT: usize = 1 << 30;
@@ -13,41 +15,80 @@ const MAX_EXTENT: usize = 1 << 30;
 /// The tensor that the host passes for a kernel's [`Matrices`](super::matrices::Matrices).
 pub type Placed<Buffer> = Tensor<Buffer, (i32, i32, i32)>;
 
-/// The input `x` and output `y` of a pass over a matrix. Both lie within their buffers, and no two elements of `y`
-/// overlap.
-pub struct Pass<'a, D: Device, T: Element> {
-    pub(super) x: Placed<&'a D::Buffer<T>>,
-    pub(super) y: Placed<&'a mut D::Buffer<T>>,
+/// `cpu`, limited to as many threads as are worth waking for this many elements.
+pub fn share_of(cpu: &Cpu, elements: i64) -> Cpu {
+    const LEAST_ELEMENTS: usize = 1 << 15;
+    match elements as usize / LEAST_ELEMENTS {
+        0 | 1 => cpu.with_threads(1),
+        threads => cpu.with_threads(threads.min(cpu.threads())),
+    }
 }
 
-impl<'a, D: Device, T: Element> Pass<'a, D, T> {
-    /// Checks that `y` has this `shape`, and that both matrices have this `order`.
-    pub(super) fn check(
-        device: &D,
-        x: Matrix<&'a D::Buffer<T>>,
-        y: Matrix<&'a mut D::Buffer<T>>,
-        shape: (usize, usize),
-        order: Order,
-    ) -> Result<Self, KernelError<D::Error>> {
-        let needed = [x.batches(), shape.0, shape.1];
-        Ok(Self {
-            x: place::<D, T, _>(device, "x", x, order)?,
-            y: place_result::<D, T>(device, "y", y, order, needed)?,
-        })
-    }
-
-    pub(super) fn is_aligned(&self, device: &D) -> bool {
-        is_aligned::<D, T>(device, &self.x) && is_aligned::<D, T>(device, &self.y)
-    }
-
-    /// `cpu`, limited to as many threads as are worth waking.
-    pub(super) fn share_of(&self, cpu: &Cpu) -> Cpu {
-        const LEAST_ELEMENTS: usize = 1 << 15;
-        match self.x.extents().size() as usize / LEAST_ELEMENTS {
-            0 | 1 => cpu.with_threads(1),
-            threads => cpu.with_threads(threads.min(cpu.threads())),
+/// Refuses `bf16` on a GPU that cannot round to it, and else returns the GPU's capability.
+pub fn require_bf16<D: Gpu, T: Float>(gpu: &D) -> Result<u32, KernelError<D::Error>> {
+    match gpu.capability().map_err(KernelError::Device)? {
+        capability @ ..80 if matches!(T::KIND, FloatKind::Bf16) => {
+            Err(KernelError::Unsupported(format!("bf16 needs sm_80 or later, and the GPU is sm_{capability}")))
         }
+        capability => Ok(capability),
     }
+}
+
+/// The tensor over the device's own type of buffer.
+pub fn borrowed<Buffer: ?Sized, Given: Borrow<Buffer> + ?Sized, E: Dims>(
+    tensor: Tensor<&Given, E>,
+) -> Tensor<&Buffer, E> {
+    let (buffer, layout) = tensor.into_parts();
+    Tensor::new(buffer.borrow(), layout)
+}
+
+pub fn borrowed_mut<Buffer: ?Sized, Given: BorrowMut<Buffer> + ?Sized, E: Dims>(
+    tensor: Tensor<&mut Given, E>,
+) -> Tensor<&mut Buffer, E> {
+    let (buffer, layout) = tensor.into_parts();
+    Tensor::new(buffer.borrow_mut(), layout)
+}
+
+/// Checks that `tensor` lies within its buffer, and has these extents and no negative stride.
+pub fn check_strided<D: Device, T: Element, E: Dims>(
+    device: &D,
+    name: &'static str,
+    tensor: &Tensor<impl Deref<Target = D::Buffer<T>>, E>,
+    needed: E,
+) -> Result<(), KernelError<D::Error>> {
+    let (layout, refuse) = (tensor.layout(), |reason: String| Err(KernelError::argument(name, reason)));
+    layout.check(device.length::<T>(tensor.buffer())).map_err(|error| KernelError::argument(name, error))?;
+    let listed = |extents: E| (0..E::Leaves::VALUE).map(move |axis| extents.leaf(axis));
+    if listed(layout.extents()).ne(listed(needed)) {
+        let [given, needed] = [layout.extents(), needed].map(|extents| Vec::from_iter(listed(extents)));
+        refuse(format!("it is {given:?}, but must be {needed:?}"))
+    } else if let Some(extent) = listed(needed).find(|&extent| extent > MAX_EXTENT as i64) {
+        refuse(format!("it has an extent of {extent}, and the limit is {MAX_EXTENT}"))
+    } else if let Some((_, stride)) = layout.leaves().find(|&(extent, stride)| extent > 1 && stride < 0) {
+        refuse(format!("it has a negative stride, {stride}"))
+    } else {
+        Ok(())
+    }
+}
+
+/// As [`check_strided`], and that the elements of each row are adjacent.
+pub fn check_tensor<D: Device, T: Element, E: Dims>(
+    device: &D,
+    name: &'static str,
+    tensor: &Tensor<impl Deref<Target = D::Buffer<T>>, E>,
+    needed: E,
+) -> Result<(), KernelError<D::Error>> {
+    check_strided::<D, T, E>(device, name, tensor, needed)?;
+    match tensor.layout().leaves().last() {
+        Some((2.., stride)) if stride != 1 && needed.size() > 0 => {
+            Err(KernelError::argument(name, format!("the elements of a row are {stride} apart, but must be adjacent")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn require_apart<E>(name: &'static str, layout: TensorLayout<impl Dims, impl Dims>) -> Result<(), KernelError<E>> {
+    if layout.is_one_to_one() { Ok(()) } else { Err(KernelError::argument(name, "some of its elements overlap")) }
 }
 
 /// Checks that `matrix` has this `order` and lies within its buffer, and returns it as a tensor of its lines.

@@ -1,15 +1,12 @@
 //! The devices that have the ready kernels.
 
-use super::arguments::Pass;
-use super::rows::{self, Job, Statistic};
-use super::{KernelError, transpose};
+use super::KernelError;
 use crate::backend::{Cpu, Device, Gpu};
-use crate::tensor::{Element, Float};
 
-/// A [`Device`] that runs [`Transpose`](super::Transpose), [`Softmax`](super::Softmax) and
-/// [`LayerNorm`](super::LayerNorm): a [`Cpu`], or any [`Gpu`].
+/// A [`Device`] that runs the ready kernels, such as [`Softmax`](super::Softmax): a [`Cpu`], or any [`Gpu`].
 ///
-/// Use it as the bound of code that should run on every device. The bound for a GEMM is [`Multiply`](super::Multiply).
+/// Use it as the bound of code that should run on every device. The bound for a GEMM is [`Multiply`](super::Multiply),
+/// and that for attention is [`Attend`](super::Attend).
 ///
 /// ```
 /// use warploom::backend::Cpu;
@@ -28,32 +25,36 @@ use crate::tensor::{Element, Float};
 /// ```
 pub trait ReadyDevice: Device {
     #[doc(hidden)]
-    fn transpose<T: Element>(&self, pass: Pass<'_, Self, T>) -> Launched<Self>;
+    const IS_GPU: bool;
 
     #[doc(hidden)]
-    fn normalise<T: Float, S: Statistic>(&self, job: Job<'_, Self, T>) -> Launched<Self>;
+    fn run_ready<K: Ready>(&self, job: K::Job<'_, Self>) -> Launched<Self>;
 }
 
 pub type Launched<D> = Result<<D as Device>::Report, KernelError<<D as Device>::Error>>;
 
-impl ReadyDevice for Cpu {
-    fn transpose<T: Element>(&self, pass: Pass<'_, Self, T>) -> Launched<Self> {
-        transpose::on_cpu(self, pass)
-    }
+/// A ready kernel's launch on each kind of device. No other crate can name one, and so make a job that is not checked.
+pub trait Ready {
+    type Job<'a, D: Device>;
 
-    fn normalise<T: Float, S: Statistic>(&self, job: Job<'_, Self, T>) -> Launched<Self> {
-        rows::on_cpu::<T, S>(self, job)
+    fn on_cpu(cpu: &Cpu, job: Self::Job<'_, Cpu>) -> Launched<Cpu>;
+    fn on_gpu<D: Gpu>(gpu: &D, job: Self::Job<'_, D>) -> Launched<D>;
+}
+
+impl ReadyDevice for Cpu {
+    const IS_GPU: bool = false;
+
+    fn run_ready<K: Ready>(&self, job: K::Job<'_, Self>) -> Launched<Self> {
+        K::on_cpu(self, job)
     }
 }
 
 impl<D: Gpu> ReadyDevice for D {
     #[doc(hidden)]
-    fn transpose<T: Element>(&self, pass: Pass<'_, Self, T>) -> Launched<Self> {
-        transpose::on_gpu::<D, T>(self, pass)
-    }
+    const IS_GPU: bool = true;
 
     #[doc(hidden)]
-    fn normalise<T: Float, S: Statistic>(&self, job: Job<'_, Self, T>) -> Launched<Self> {
-        rows::on_gpu::<D, T, S>(self, job)
+    fn run_ready<K: Ready>(&self, job: K::Job<'_, Self>) -> Launched<Self> {
+        K::on_gpu(self, job)
     }
 }

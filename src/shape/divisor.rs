@@ -21,13 +21,13 @@ impl Divisor {
     }
 
     #[inline(always)]
-    pub fn value(self) -> u32 {
+    pub fn value(&self) -> u32 {
         self.value
     }
 
     /// The quotient and the remainder of a `number` that is under 2^31.
     #[inline(always)]
-    pub fn divide(self, number: u32) -> (u32, u32) {
+    pub fn divide(&self, number: u32) -> (u32, u32) {
         let quotient = (((u64::from(2 * number) * u64::from(self.reciprocal)) >> 32) as u32).wrapping_shr(self.shift);
         (quotient, number - quotient * self.value)
     }

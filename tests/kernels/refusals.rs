@@ -5,8 +5,10 @@ use std::fmt::Display;
 use warploom::backend::sim::Architecture;
 use warploom::backend::{Cpu, Simulator};
 use warploom::half::bf16;
-use warploom::kernel::{Attention, LayerNorm, Softmax, Transpose};
-use warploom::tensor::Matrix;
+use warploom::kernel::{
+    AppendToCache, Argmax, Attention, Embedding, LayerNorm, MergeAttention, RmsNorm, Rope, Softmax, Transpose,
+};
+use warploom::tensor::{Matrix, Tensor};
 
 #[track_caller]
 fn assert_refused<T, E: Display>(result: Result<T, E>, message: &str) {
@@ -67,11 +69,11 @@ fn attention_refuses_what_does_not_fit() {
     let attend = |q, k, v| Attention::new(&gpu, q, k, v);
     let (narrow, odd) = (Matrix::row_major(&data, 2, 32), tokens(2).with_leading_dimension(65));
     let (three, two) = (tokens(2).batched(3, 128), tokens(2).batched(2, 128));
-    refuse(
-        attend(narrow, narrow, narrow),
-        [1, 2, 32],
-        "`q` is refused: it has 32 columns, but a head's size is 64 or 128",
-    );
+    for size in [0, 36, 264] {
+        let head = Matrix::row_major(&data, 2, size);
+        let message = format!("`q` is refused: it has {size} columns, but a head's size is a multiple of 8, up to 256");
+        refuse(attend(head, head, head), [1, 2, size], &message);
+    }
     refuse(attend(tokens(2), narrow, narrow), [1, 2, 64], "`k` is refused: it is 2 x 32, but must be 2 x 64");
     refuse(attend(tokens(2), tokens(3), tokens(4)), [1, 2, 64], "`v` is refused: it is 4 x 64, but must be 3 x 64");
     refuse(attend(three, two, two), [3, 2, 64], "`k` is refused: its 2 heads do not divide the 3 of `q`");
@@ -93,4 +95,75 @@ fn attention_refuses_what_does_not_fit() {
         "bf16 needs sm_80 or later, and the GPU is sm_70",
     );
     assert_eq!(o, [bf16::MAX; 1024]);
+}
+
+#[test]
+fn a_cache_or_a_batch_that_does_not_fit_is_refused() {
+    let (cpu, data, numbers, mut o) = (Cpu::new(), [1.0f32; 1024], [0; 4], [7.0f32; 1024]);
+    let tokens = |sequences, count| Tensor::row_major(&data, (sequences, 1, count, 8));
+    let attend = |cache| Attention::from_tensors(&cpu, tokens(2, 3), cache, cache);
+    let mut refuse = |attention: Attention<'_, _, _>, message: &str| {
+        assert_refused(attention.store_tensor(Tensor::row_major(&mut o, (2, 1, 3, 8))), message);
+    };
+    let (whole, table) = (tokens(2, 16), Tensor::row_major(&numbers, (2, 2)));
+    refuse(attend(tokens(3, 16)), "`k` is refused: it has 3 sequences, and not 2");
+    refuse(attend(whole).key_lengths(&numbers), "`key_lengths` is refused: it has 4 elements, but 2 sequences need 2");
+    refuse(attend(whole).packed(&numbers), "`q` is refused: it is packed, so its first extent must be 1, and not 2");
+    refuse(attend(whole).packed(&numbers[..0]), "`starts` is refused: it has 0 elements, and not 1 to 2^30");
+    refuse(
+        attend(tokens(1, 16)).packed_keys(&numbers[..3]).paged(table),
+        "`page_table` is refused: keys cannot be both packed and paged",
+    );
+    for page in [8, 24] {
+        let message =
+            format!("`k` is refused: its pages have {page} tokens, but that must be a power of two from 16 up");
+        refuse(attend(tokens(2, page)).paged(table), &message);
+    }
+    refuse(
+        attend(whole).paged(Tensor::row_major(&numbers, (4, 1))),
+        "`page_table` is refused: it is [4, 1], but must be [2, 1]",
+    );
+    refuse(attend(whole).bias(tokens(2, 3)), "`bias` is refused: it is [2, 1, 3, 8], but must be [2, 1, 3, 16]");
+    refuse(attend(whole).soft_cap(0.0), "`cap` is refused: it is 0, but must be from 1e-3 to 1e6");
+
+    let (k_cache, v_cache) = o.split_at_mut(512);
+    assert_refused(
+        AppendToCache::new(&cpu, whole, whole, &numbers[..2])
+            .store(Tensor::row_major(k_cache, (2, 1, 32, 8)), Tensor::row_major(v_cache, (2, 1, 16, 8))),
+        "`v_cache` is refused: it is [2, 1, 16, 8], but must be [2, 1, 32, 8]",
+    );
+    assert_refused(
+        MergeAttention::new(&cpu, Tensor::row_major(&data, (2, 1, 1, 3, 8)), Tensor::row_major(&data, (3, 1, 1, 3)))
+            .store(Tensor::row_major(&mut o, (1, 1, 3, 8))),
+        "`log_sum_exps` is refused: it is [3, 1, 1, 3], but must be [2, 1, 1, 3]",
+    );
+    assert_eq!(o, [7.0; 1024]);
+}
+
+#[test]
+fn the_rest_of_a_layer_refuses_what_does_not_fit() {
+    let (cpu, data, mut numbers, mut y, mut residual) = (Cpu::new(), [1.0f32; 6], [7; 3], [7.0f32; 6], [7.0f32; 6]);
+    let (x, table) = (Matrix::row_major(&data, 2, 3), Tensor::row_major(&data, (2, 3)));
+    assert_refused(
+        RmsNorm::new(&cpu, x)
+            .store_with_residual(Matrix::row_major(&mut y, 2, 3), Matrix::row_major(&mut residual, 3, 2)),
+        "`residual` is refused: it is 3 x 2, but must be 2 x 3",
+    );
+    assert_refused(
+        Argmax::new(&cpu, x).store(&mut numbers),
+        "`indices` is refused: it has 3 elements, but there are 2 rows",
+    );
+    assert_refused(
+        Argmax::new(&cpu, Matrix::row_major(&data, 3, 0)).store(&mut numbers),
+        "`x` is refused: its rows are empty, and so have no greatest element",
+    );
+    assert_refused(
+        Embedding::new(&cpu, table, &numbers).store(Tensor::row_major(&mut y, (2, 3))),
+        "`indices` is refused: it has 3 elements, but there are 2 tokens",
+    );
+    assert_refused(
+        Rope::new(&cpu, &numbers, table, table).rotate(Tensor::row_major(&mut y, (3, 1, 2))),
+        "`cosines` is refused: it has 3 columns, but a head of 2 allows at most 1",
+    );
+    assert_eq!((numbers, y, residual), ([7; 3], [7.0; 6], [7.0; 6]));
 }

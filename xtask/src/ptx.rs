@@ -14,12 +14,13 @@ use crate::tools::{self, Tool};
 const TUNED: &str = "sm_90a";
 
 /// The modules that are assembled for their oldest architecture too.
-const OLDEST: [(&str, &str); 7] = [
+const OLDEST: [(&str, &str); 8] = [
     ("simt_f32", "sm_70"),
     ("volta_f16", "sm_70"),
     ("dp4a_i8", "sm_70"),
     ("transpose", "sm_70"),
     ("rows_f16", "sm_70"),
+    ("layer", "sm_70"),
     ("ampere_f16", "sm_80"),
     ("attention_ampere", "sm_80"),
 ];

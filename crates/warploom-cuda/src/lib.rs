@@ -6,8 +6,9 @@
 //! has cudarc link it, so building needs no CUDA toolkit: only `rustup component add rust-src`.
 //!
 //! The default feature `ready-kernels` compiles GEMM and the other ready kernels, which takes some minutes once. Turn
-//! it off if you launch only kernels of your own, or name just the families that you use: `attention`, `rows` (softmax
-//! and layer norm), `transpose`, `gemm-bf16`, `gemm-f16`, `gemm-f32`, `gemm-i8`, `gemm-fp8` and `gemm-int4`.
+//! it off if you launch only kernels of your own, or name just the families that you use: `attention`, `rows` (softmax,
+//! the norms and argmax), `layer` (RoPE, SwiGLU and embeddings), `transpose`, `gemm-bf16`, `gemm-f16`, `gemm-f32`,
+//! `gemm-i8`, `gemm-fp8` and `gemm-int4`.
 //!
 //! ```no_run
 //! use warploom::backend::Device;

@@ -76,6 +76,17 @@ impl Hopper for PtxThread {
     }
 
     #[inline(always)]
+    fn cluster_barrier_for_shared(self) {
+        // SAFETY: the launch vouches that the whole cluster gets here.
+        unsafe {
+            warp_asm!(
+                "fence.release.sync_restrict::shared::cta.cluster; barrier.cluster.arrive.relaxed; barrier.cluster.wait;",
+                options(nostack)
+            )
+        }
+    }
+
+    #[inline(always)]
     fn load_remote(self, _: Site, from: Shared<Self, u32>, rank: u32) -> Fragment<u32, U4> {
         let (a, b, c, d);
         // SAFETY: the launch vouches for the address, and that the block is running.

@@ -9,7 +9,7 @@ use core::marker::PhantomData;
 pub use axes::{Batch, MapAxes};
 
 use super::argument::Wire;
-use super::{Global, GlobalMut, Hopper, KernelArgument, Pointer};
+use super::{Backend, Global, GlobalMut, Hopper, KernelArgument, Pointer};
 use crate::Sealed;
 use crate::layout::Layout;
 use crate::rule::rule;
@@ -80,6 +80,11 @@ pub struct RawMap<Leaves: Extent>(u64, u64, Fragment<i32, Leaves>);
 impl<Leaves: Extent> Wire for RawMap<Leaves> {
     fn zero() -> Self {
         Self(0, 0, Fragment::zero())
+    }
+
+    #[inline(always)]
+    fn pinned<B: Backend>(self, thread: B) -> Self {
+        Self(self.0, thread.pin_all(self.1), self.2)
     }
 }
 

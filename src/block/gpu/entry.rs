@@ -31,6 +31,8 @@ pub unsafe trait Configuration: 'static {
     const SYMBOLS: [&'static str; 2];
     /// All the program's modules, or nothing if the crate has not built them.
     const PTX: &'static str;
+    /// Whether it is a ready kernel, whose PTX is `warploom-cuda`'s instead.
+    const IS_READY: bool;
 }
 
 /// A placeholder block that never runs. With it, the host can name a program's parameters.
@@ -198,6 +200,9 @@ impl<C: Configuration, Vectors: Bit + 'static> crate::backend::Signed for GpuKer
 #[cfg(feature = "std")]
 impl<C: Configuration, Vectors: Bit + 'static> crate::backend::Entry for GpuKernel<C, Vectors> {
     const SYMBOL: &'static str = C::SYMBOLS[Vectors::BOOL as usize];
-    const EMBEDDED: Option<crate::backend::internal::Embedded> =
-        Some(crate::backend::internal::Embedded { program: Self::NAME, ptx: C::PTX, fingerprint: Self::FINGERPRINT });
+    const EMBEDDED: Option<crate::backend::internal::Embedded> = if C::IS_READY {
+        None
+    } else {
+        Some(crate::backend::internal::Embedded { program: Self::NAME, ptx: C::PTX, fingerprint: Self::FINGERPRINT })
+    };
 }

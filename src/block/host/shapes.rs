@@ -5,7 +5,6 @@ use crate::block::grid::BATCH_AXES;
 use crate::block::parameter::Kind;
 use crate::block::raw::{AXES, Inner, Outer, RawTensor};
 use crate::block::signature::{Axis, Declared};
-use crate::layout::Property;
 
 /// The parameter whose tensor is wrong, and why.
 pub type ShapeError = (&'static str, String);
@@ -97,7 +96,7 @@ impl Shapes {
                 let first = signature[first].name;
                 return Err(tensor.error(format!("divides into {own:?} parts, but `{first}` divides into {tiles:?}")));
             }
-            if !is_one_to_one(tensor.given.layout) {
+            if !tensor.given.layout.is_one_to_one() {
                 return Err(tensor.error(format!(
                     "has strides that may give two elements one place: {:?}",
                     tensor.given.layout.strides()
@@ -188,17 +187,4 @@ fn raw(
 
 fn is_empty(layout: Padded) -> bool {
     layout.leaves().any(|(extent, _)| extent == 0)
-}
-
-fn is_one_to_one(layout: Padded) -> bool {
-    let mut axes = Vec::from_iter(layout.leaves().filter(|&(extent, _)| extent != 1));
-    axes.sort_unstable_by_key(|&(_, stride)| stride.unsigned_abs());
-    // Nearly every tensor has axes that each step over all the earlier ones.
-    let stepped = axes.iter().try_fold(0_u64, |reach, &(extent, stride)| {
-        let stride = Some(stride.unsigned_abs()).filter(|&stride| stride > reach)?;
-        Some(reach.saturating_add(stride.saturating_mul((extent as u64).saturating_sub(1))))
-    });
-    stepped.is_some()
-        || is_empty(layout)
-        || layout.to_value().is_ok_and(|value| value.check(Property::OneToOne).is_ok_and(|verdict| verdict.holds()))
 }

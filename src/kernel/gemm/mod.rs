@@ -41,4 +41,6 @@ pub use plan::Plan;
 #[cfg(feature = "std")]
 pub use storage::{GemmInput, GemmOutput};
 #[cfg(feature = "std")]
+pub(super) use workspace::GrowingBuffer;
+#[cfg(feature = "std")]
 pub use workspace::Workspace;

@@ -5,8 +5,11 @@ use std::marker::PhantomData;
 
 use super::element::GemmElement;
 use crate::backend::{Device, Gpu};
+use crate::tensor::Element;
 
 /// A reusable GEMM workspace: GPU memory for aligned copies of A and B, and for the partial sums of split-K.
+///
+/// [`Attention`](crate::kernel::Attention::with_workspace) can keep its partial results in one too.
 ///
 /// It starts empty and grows, in stream order, to [what its GEMMs need](crate::manual::gemm#split-k-and-the-workspace).
 /// A GEMM that it has served once never allocates again. Use it with one device. On a CPU it stays empty.
@@ -32,6 +35,7 @@ use crate::backend::{Device, Gpu};
 #[doc(alias = "cublasSetWorkspace")]
 pub struct Workspace<D: Device, T: GemmElement> {
     pub(super) buffers: Buffers<D>,
+    attention: GrowingBuffer<D, f32>,
     element: PhantomData<T>,
 }
 
@@ -45,19 +49,22 @@ impl<D: Device, T: GemmElement> Workspace<D, T> {
     /// An empty workspace, which allocates nothing until a GEMM needs it to.
     pub fn new() -> Self {
         let buffers = Buffers { a: GrowingBuffer::EMPTY, b: GrowingBuffer::EMPTY, sums: GrowingBuffer::EMPTY };
-        Self { buffers, element: PhantomData }
+        Self { buffers, attention: GrowingBuffer::EMPTY, element: PhantomData }
     }
 
     /// The bytes of device memory that the workspace holds.
     #[doc(alias = "get_workspace_size")]
     pub fn bytes(&self) -> usize {
-        self.buffers.a.bytes() + self.buffers.b.bytes() + self.buffers.sums.bytes()
+        self.buffers.a.bytes() + self.buffers.b.bytes() + self.buffers.sums.bytes() + self.attention.bytes()
     }
 
-    /// Frees what was allocated during a capture, so that the graph frees it too.
+    pub(in crate::kernel) fn for_attention(&mut self) -> &mut GrowingBuffer<D, f32> {
+        &mut self.attention
+    }
+
     pub(super) fn end_product(&mut self) {
         let Buffers { a, b, sums } = &mut self.buffers;
-        (a.temporary, b.temporary, sums.temporary) = (None, None, None);
+        [a, b, sums].into_iter().for_each(GrowingBuffer::end_use);
     }
 }
 
@@ -74,27 +81,32 @@ impl<D: Device, T: GemmElement> fmt::Debug for Workspace<D, T> {
 }
 
 /// A device buffer that grows on demand.
-pub(super) struct GrowingBuffer<D: Device> {
+pub struct GrowingBuffer<D: Device, T: Element = u8> {
     /// The last allocation is the largest, and is in use. The others are kept for the CUDA graphs that use them.
-    kept: Vec<Allocation<D>>,
-    temporary: Option<Box<D::Buffer<u8>>>,
+    kept: Vec<Allocation<D, T>>,
+    temporary: Option<Box<D::Buffer<T>>>,
 }
 
-struct Allocation<D: Device> {
-    buffer: Box<D::Buffer<u8>>,
+struct Allocation<D: Device, T: Element> {
+    buffer: Box<D::Buffer<T>>,
     length: usize,
     in_graph: bool,
 }
 
-impl<D: Device> GrowingBuffer<D> {
-    const EMPTY: Self = Self { kept: Vec::new(), temporary: None };
+impl<D: Device, T: Element> GrowingBuffer<D, T> {
+    pub const EMPTY: Self = Self { kept: Vec::new(), temporary: None };
 
     fn bytes(&self) -> usize {
-        self.kept.iter().map(|kept| kept.length).sum()
+        self.kept.iter().map(|kept| kept.length * size_of::<T>()).sum()
     }
 
-    /// Returns at least `length` bytes, which have arbitrary values and start at a multiple of 16 bytes.
-    pub fn reserve(&mut self, device: &D, length: usize) -> Result<&mut D::Buffer<u8>, D::Error>
+    /// Frees what was allocated during a capture, so that the graph frees it too.
+    pub fn end_use(&mut self) {
+        self.temporary = None;
+    }
+
+    /// Returns at least `length` elements, which have arbitrary values and start at a multiple of 16 bytes.
+    pub fn reserve(&mut self, device: &D, length: usize) -> Result<&mut D::Buffer<T>, D::Error>
     where
         D: Gpu,
     {
@@ -102,10 +114,10 @@ impl<D: Device> GrowingBuffer<D> {
         if self.kept.last().is_none_or(|kept| kept.length < length) {
             // Memory that is allocated in a capture exists only while the graph runs.
             if capturing {
-                return Ok(self.temporary.insert(device.allocate::<u8>(length)?));
+                return Ok(self.temporary.insert(device.allocate::<T>(length)?));
             }
             self.kept.retain(|kept| kept.in_graph);
-            self.kept.push(Allocation { buffer: device.allocate::<u8>(length)?, length, in_graph: false });
+            self.kept.push(Allocation { buffer: device.allocate::<T>(length)?, length, in_graph: false });
         }
         let kept = self.kept.last_mut().expect("one is long enough");
         kept.in_graph |= capturing;

@@ -5,6 +5,9 @@
 
 #[cfg(feature = "std")]
 mod symbols;
+pub(super) mod words;
+
+pub(super) use words::program_symbols;
 
 /// Lists the variants of one kernel. A GEMM kernel also takes its operand type, and in brackets its prefix and
 /// epilogue.
@@ -12,7 +15,10 @@ mod symbols;
 #[macro_export]
 macro_rules! __variants {
     (transpose) => { $crate::__variants!(@transpose "1" u8 U16 U4, "2" u16 U8 U2, "4" u32 U4 U1, "8" u64 U2 U1); };
-    (rows $T:ident) => { $crate::__variants!(@rows $T "softmax" Exponentials, "layer_norm" Moments); };
+    (rows $T:ident) => { $crate::__variants!(@rows "rows" Normalise FindGreatest $T); };
+    (layer $T:ident) => { $crate::__variants!(@layer $T "rope" RopeProgram, "swiglu" SwigluProgram, "embedding" EmbeddingProgram); };
+    (attention passes) => { $crate::__variants!(@passes f32 f16 bf16); };
+    (rows in clusters) => { $crate::__variants!(@rows "cluster_rows" NormaliseInClusters FindGreatestInClusters f32 f16 bf16); };
     (repack $T:ident) => { $crate::__variant!(["warploom_repack_", stringify!($T)] Repack [$T]); };
     (hopper fp8) => {
         $crate::__variants!(@fp8 "e4m3" F8E4M3 "e4m3" F8E4M3: "small" Small, "medium" Medium, "wide" Wide);
@@ -24,8 +30,16 @@ macro_rules! __variants {
         $crate::__variants!(@int4 f16 "small" PackedSmall, f16 "medium" PackedMedium, f16 "wide" PackedWide);
         $crate::__variants!(@int4 bf16 "small" PackedSmall, bf16 "medium" PackedMedium, bf16 "wide" PackedWide);
     };
-    (attention ampere) => { $crate::__variants!(@attention "ampere" AmpereAttention f16 bf16); };
-    (attention hopper) => { $crate::__variants!(@attention "hopper" HopperAttention f16 bf16); };
+    (attention ampere $T:ident) => {
+        $crate::__variants!(@attention ampere ["warploom", ()] $T);
+        $crate::__variant!(["warploom_attention_merge_f32_", stringify!($T)] Merge [f32 $T U128]);
+    };
+    (attention hopper $T:ident) => {
+        $crate::__variants!(@attention hopper ["warploom", ()] $T);
+        $crate::__variants!(@heads ["warploom", ()] "hopper" HopperAttention $T Unmodified: "64" U64, "96" U96, "128" U128);
+        $crate::__variants!(@heads ["warploom", ()] "hopper" HopperAttention $T Unmodified: "160" U160, "192" U192, "256" U256);
+        $crate::__variant!(["warploom_attention_hopper_merge_", stringify!($T)] EarlyMerge [$T]);
+    };
     ($kernel:ident $T:ident) => { $crate::__variants!(["warploom", $crate::kernel::Activation] $kernel $T); };
 
     // A pair of kernel and type that does not exist matches no arm, and so does not compile.
@@ -52,15 +66,35 @@ macro_rules! __variants {
         $crate::__variant!(["warploom_transpose_", $bytes, "_aligned"] ByVector [$T $vector]);
         $crate::__variant!(["warploom_transpose_", $bytes, "_any"] ByElement [$T $word]);
     )*};
-    (@rows $T:ident $($name:literal $S:ident),*) => {$(
-        $crate::__variants!(@row $T $name $S "128" Rows128, "192" Rows192, "256" Rows256, "any" AnyRows);
+    (@rows $family:literal $kernel:ident $argmax:ident $($T:ident)*) => {$(
+        $crate::__variants!(@widths $family $kernel $T "softmax" Exponentials, "layer_norm" Variance, "rms_norm" MeanSquare);
+        $crate::__variant!(["warploom_", $family, "_", stringify!($T), "_argmax"] $argmax [$T NarrowOddRows]);
     )*};
-    (@row $T:ident $name:literal $S:ident $($width:literal $C:ident),*) => {$(
-        $crate::__variant!(["warploom_rows_", stringify!($T), "_", $name, "_", $width] Normalise [$T $S $C]);
+    (@widths $family:literal $kernel:ident $T:ident $($name:literal $S:ident),*) => {$(
+        $crate::__variants!(@row $family $kernel $T $name $S "narrow" NarrowRows, "medium" MediumRows, "wide" WideRows);
+        $crate::__variants!(@row $family $kernel $T $name $S "few" FewRows, "narrow_odd" NarrowOddRows, "wide_odd" WideOddRows);
     )*};
-    (@attention $name:literal $kernel:ident $($T:ident)*) => {$(
-        $crate::__variant!(["warploom_attention_", $name, "_", stringify!($T), "_64"] $kernel [$T U64]);
-        $crate::__variant!(["warploom_attention_", $name, "_", stringify!($T), "_128"] $kernel [$T U128]);
+    (@row $family:literal $kernel:ident $T:ident $name:literal $S:ident $($width:literal $C:ident),*) => {$(
+        $crate::__variant!(["warploom_", $family, "_", stringify!($T), "_", $name, "_", $width] $kernel [$T $S $C]);
+    )*};
+    (@layer $T:ident $($name:literal $P:ident),*) => {$(
+        $crate::__variant!(["warploom_layer_", stringify!($T), "_", $name, "_any"] ProgramEntry [$P[$T] B0]);
+        $crate::__variant!(["warploom_layer_", stringify!($T), "_", $name, "_aligned"] ProgramEntry [$P[$T] B1]);
+    )*};
+    (@passes $($T:ident)*) => {$(
+        $crate::__variant!(["warploom_attention_merge_", stringify!($T), "_", stringify!($T)] Merge [$T $T U128]);
+        $crate::__variant!(["warploom_attention_append_", stringify!($T)] Append [$T U128]);
+    )*};
+    (@attention ampere $with:tt $T:ident) => {
+        $crate::__variants!(@heads $with "ampere" AmpereAttention $T Decoding: "decoding_64" U64, "decoding_128" U128, "decoding_256" U256);
+        $crate::__variants!(@heads $with "ampere" AmpereAttention $T Prompts: "prompts_64" U64, "prompts_128" U128, "prompts_256" U256);
+    };
+    (@attention hopper $with:tt $T:ident) => {
+        $crate::__variants!(@heads $with "hopper" HopperDecoding $T Decoding: "decoding_64" U64, "decoding_128" U128, "decoding_256" U256);
+        $crate::__variants!(@heads $with "hopper" HopperAttention $T Modified: "64_modified" U64, "128_modified" U128, "256_modified" U256);
+    };
+    (@heads [$prefix:expr, $S:ty] $family:literal $kernel:ident $T:ident $C:ident: $($name:literal $H:ident),*) => {$(
+        $crate::__variant!([$prefix, "_attention_", $family, "_", stringify!($T), "_", $name] $kernel [$T $C[$H]] $S);
     )*};
 
     (@tensor_cores $next:ident $with:tt i8) => { $crate::__variants!(@$next $with i8 "rc" RowMajor ColumnMajor); };

@@ -1,45 +1,24 @@
 //! The symbol that a launch asks for. Generic code cannot look its variant up, so the symbol is built from the types.
 
+use typenum::U128;
+
+use super::words::Symbol;
 use crate::backend::Entry;
 use crate::iterator::Alignment;
-use crate::kernel::attention::{AmpereAttention, Half, HopperAttention};
+use crate::kernel::attention::{
+    self, AmpereAttention, Append, EarlyMerge, FusedScores, Half, HopperAttention, HopperDecoding, Merge, Tiling,
+};
 use crate::kernel::gemm::gpu::{
     AmpereGemm, ClassicGemm, Config, EarlyReduce, Factors, Family, HopperGemm, Order, Reduce, Repack, Route,
     TensorCoreGemm, TinyGemm, orders,
 };
-use crate::kernel::rows::{self, Normalise, Statistic};
+use crate::kernel::rows::{
+    self, FindGreatest, FindGreatestInClusters, NarrowOddRows, Normalise, NormaliseInClusters, Statistic,
+};
 use crate::kernel::transpose::TransposeTile;
 use crate::kernel::{Fused, GemmElement};
 use crate::shape::Extent;
 use crate::tensor::{Element, Float};
-
-/// Words joined with underscores, at compile time.
-struct Symbol {
-    bytes: [u8; 256],
-    length: usize,
-}
-
-impl Symbol {
-    const fn of(words: &[&str]) -> Self {
-        let (mut symbol, mut index) = (Self { bytes: [b'_'; 256], length: 0 }, 0);
-        while index < words.len() {
-            let (word, start) = (words[index].as_bytes(), symbol.length + (index > 0) as usize);
-            if !word.is_empty() {
-                symbol.bytes.split_at_mut(start).1.split_at_mut(word.len()).0.copy_from_slice(word);
-                symbol.length = start + word.len();
-            }
-            index += 1;
-        }
-        symbol
-    }
-
-    const fn as_str(&self) -> &str {
-        match str::from_utf8(self.bytes.split_at(self.length).0) {
-            Ok(text) => text,
-            Err(_) => unreachable!(),
-        }
-    }
-}
 
 /// Defines the name of an [`Entry`](crate::backend::Entry).
 macro_rules! symbol {
@@ -105,10 +84,38 @@ impl<T: Float, S: Statistic, C: rows::Config<T>> Entry for Normalise<T, S, C> {
     symbol!("warploom_rows", T::NAME, S::NAME, C::NAME);
 }
 
-impl<T: Half, H: Extent> Entry for HopperAttention<T, H> {
-    symbol!("warploom_attention_hopper", T::NAME, if H::VALUE == 64 { "64" } else { "128" });
+impl<T: Float, S: Statistic, C: rows::Config<T>> Entry for NormaliseInClusters<T, S, C> {
+    symbol!("warploom_cluster_rows", T::NAME, S::NAME, C::NAME);
 }
 
-impl<T: Half, H: Extent> Entry for AmpereAttention<T, H> {
-    symbol!("warploom_attention_ampere", T::NAME, if H::VALUE == 64 { "64" } else { "128" });
+impl<T: Float> Entry for FindGreatest<T, NarrowOddRows> {
+    symbol!("warploom_rows", T::NAME, "argmax");
+}
+
+impl<T: Float> Entry for FindGreatestInClusters<T, NarrowOddRows> {
+    symbol!("warploom_cluster_rows", T::NAME, "argmax");
+}
+
+impl<T: Half, C: attention::Config, S: FusedScores<T>> Entry for HopperAttention<T, C, S> {
+    symbol!(S::PREFIX, "attention_hopper", T::NAME, C::NAME);
+}
+
+impl<T: Half, C: Tiling, S: FusedScores<T>> Entry for HopperDecoding<T, C, S> {
+    symbol!(S::PREFIX, "attention_hopper", T::NAME, C::NAME);
+}
+
+impl<T: Half, C: Tiling, S: FusedScores<T>> Entry for AmpereAttention<T, C, S> {
+    symbol!(S::PREFIX, "attention_ampere", T::NAME, C::NAME);
+}
+
+impl<From: Float, T: Float> Entry for Merge<From, T, U128> {
+    symbol!("warploom_attention_merge", From::NAME, T::NAME);
+}
+
+impl<T: Float> Entry for EarlyMerge<T> {
+    symbol!("warploom_attention_hopper_merge", T::NAME);
+}
+
+impl<T: Float> Entry for Append<T, U128> {
+    symbol!("warploom_attention_append", T::NAME);
 }

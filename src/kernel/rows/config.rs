@@ -1,8 +1,8 @@
 //! How much of a row each thread holds.
 
-use typenum::{U0, U1, U8, U16, U32, U128, U192, U256, U512};
+use typenum::{U0, U1, U2, U8, U32, U48, U64, U128};
 
-use crate::iterator::{Aligned, Alignment, AnyAlignment};
+use crate::iterator::{Aligned, Alignment};
 use crate::layout::{Layout, TensorLayout};
 use crate::shape::{Extent, MatrixCoord, Times};
 use crate::tensor::Float;
@@ -18,8 +18,12 @@ pub trait Config<T>: 'static {
     const NAME: &'static str;
     const THREADS: u32;
 
-    /// Whether a row may have more tiles than a team has groups. That takes registers which a large tile needs.
-    const LONG_ROWS: bool;
+    /// Whether it takes a residual, an input that is aligned otherwise than the output, or long rows. Those take
+    /// registers which a wide tile needs.
+    const IS_GENERAL: bool;
+
+    /// Whether a row may have elements before its first aligned vector, and after its last.
+    const EDGES: bool;
 
     /// The elements in a tile, and the threads in a group.
     type Width: Extent;
@@ -28,8 +32,12 @@ pub trait Config<T>: 'static {
     /// The elements in each access.
     type Access: Extent;
 
-    /// The elements that a thread works on together: whole accesses.
+    /// The elements that a thread adds to its statistic together, and those that it rescales together: whole accesses.
+    type Chunk: Extent;
     type Batch: Extent;
+
+    /// The running sums that a thread keeps within a chunk.
+    type Lanes: Extent;
 
     /// The number of elements at the start of a row that every thread reads, to estimate the mean.
     type Sample: Extent;
@@ -40,45 +48,70 @@ pub trait Config<T>: 'static {
     type Alignment: Alignment;
 }
 
-/// Tiles of 128 elements, for a GPU where every row is aligned. A group of eight threads accesses whole cache lines.
-pub struct Rows128;
+/// Four vectors for each thread, for a GPU where every row is aligned. A group of eight threads accesses whole cache lines.
+pub struct NarrowRows;
 
-/// Tiles of 192 elements, and otherwise as [`Rows128`].
-pub struct Rows192;
+/// Six vectors, and otherwise as [`NarrowRows`].
+pub struct MediumRows;
 
-/// Tiles of 256 elements, and otherwise as [`Rows128`].
-pub struct Rows256;
+/// Eight vectors, and otherwise as [`NarrowRows`].
+pub struct WideRows;
 
-/// The configuration for a GPU with rows of any alignment.
-pub struct AnyRows;
+/// Small tiles and small blocks, which spread few or short aligned rows over most threads and multiprocessors.
+pub struct FewRows;
+
+/// As [`NarrowRows`], for rows of any alignment.
+pub struct NarrowOddRows;
+
+/// As [`WideRows`], for rows of any alignment.
+pub struct WideOddRows;
 
 /// The configuration for a CPU.
 #[cfg(feature = "std")]
 pub struct OneThread;
 
-macro_rules! configs {
-    ($($config:ty = $name:literal: $threads:literal threads, long rows $long:literal, $width:ty, $group:ty, $access:ty, $batch:ty, $sample:ty, $own:ty, $alignment:ty;)*) => {$(
+macro_rules! on_gpu {
+    ($($config:ty = $name:literal: $threads:literal threads, $width:ty, general $general:literal, edges $edges:literal;)*) => {$(
         impl<T: Float> Config<T> for $config {
             const NAME: &'static str = $name;
             const THREADS: u32 = $threads;
-            const LONG_ROWS: bool = $long;
+            const IS_GENERAL: bool = $general;
+            const EDGES: bool = $edges;
             type Width = $width;
-            type Group = $group;
-            type Access = $access;
-            type Batch = $batch;
-            type Sample = $sample;
-            type Own = $own;
-            type Alignment = $alignment;
+            type Group = U8;
+            type Access = T::PerVector;
+            type Chunk = T::PerVector;
+            type Lanes = U2;
+            type Batch = U8;
+            type Sample = U8;
+            type Own = Interleaved<T, Self>;
+            type Alignment = Aligned;
         }
     )*};
 }
 
-configs! {
-    Rows128 = "128": 512 threads, long rows true, U128, U8, T::PerVector, U8, U8, Interleaved<T, Self>, Aligned;
-    Rows192 = "192": 512 threads, long rows false, U192, U8, T::PerVector, U8, U8, Interleaved<T, Self>, Aligned;
-    Rows256 = "256": 512 threads, long rows false, U256, U8, T::PerVector, U8, U8, Interleaved<T, Self>, Aligned;
-    AnyRows = "any": 512 threads, long rows true, U512, U32, U1, U16, U8, Interleaved<T, Self>, AnyAlignment;
+on_gpu! {
+    NarrowRows = "narrow": 512 threads, Times<T::PerVector, U32>, general true, edges false;
+    MediumRows = "medium": 512 threads, Times<T::PerVector, U48>, general false, edges false;
+    WideRows = "wide": 512 threads, Times<T::PerVector, U64>, general false, edges false;
+    FewRows = "few": 128 threads, U128, general true, edges false;
+    NarrowOddRows = "narrow_odd": 256 threads, Times<T::PerVector, U32>, general true, edges true;
+    WideOddRows = "wide_odd": 256 threads, Times<T::PerVector, U64>, general false, edges true;
 }
 
 #[cfg(feature = "std")]
-configs!(OneThread = "cpu": 1 threads, long rows true, typenum::U64, U1, U16, U16, U16, crate::layout::RowMajor, AnyAlignment;);
+impl<T: Float> Config<T> for OneThread {
+    const NAME: &'static str = "cpu";
+    const THREADS: u32 = 1;
+    const IS_GENERAL: bool = true;
+    const EDGES: bool = false;
+    type Width = U64;
+    type Group = U1;
+    type Access = typenum::U16;
+    type Chunk = U64;
+    type Lanes = typenum::U16;
+    type Batch = typenum::U16;
+    type Sample = typenum::U16;
+    type Own = crate::layout::RowMajor;
+    type Alignment = crate::iterator::AnyAlignment;
+}

@@ -1,4 +1,4 @@
-//! The statistic of layer norm: the mean and the variance.
+//! The statistic of the norms: the mean and the variance.
 //!
 //! One pass sums the elements' distances from a centre, and their squares. That is precise if the centre is near the
 //! mean and the squares are within the range of `f32`. The sums themselves show whether that was so, and if not, which
@@ -6,8 +6,10 @@
 
 use bytemuck::cast;
 
-use super::statistics::{Statistic, Sum, Team, padded};
+use super::statistics::{Parameters, Statistic, Sum, padded};
+use super::team::Team;
 use crate::backend::{Backend, power_of_two};
+use crate::kernel::cluster::Cluster;
 use crate::layout::ThreadMap;
 use crate::shape::Extent;
 use crate::tensor::Fragment;
@@ -24,9 +26,15 @@ const TINY: f32 = power_of_two(-100);
 /// equal.
 const COARSE: f32 = power_of_two(-10);
 
+/// The statistic of layer norm.
+pub type Variance = Moments<true>;
+
+/// The statistic of RMS norm, which takes the mean to be 0.
+pub type MeanSquare = Moments<false>;
+
 /// The sums for a mean and a variance. An element's measure is its distance from the centre, `scale * x - centre`.
 #[derive(Clone, Copy)]
-pub struct Moments {
+pub struct Moments<const IS_CENTRED: bool> {
     /// A power of two, so that it rounds nothing.
     scale: f32,
     centre: f32,
@@ -35,7 +43,7 @@ pub struct Moments {
     epsilon: f32,
 }
 
-impl Moments {
+impl<const IS_CENTRED: bool> Moments<IS_CENTRED> {
     /// Epsilon at the scale of the squares. It stays positive if it was, so that a constant row still gives zeros.
     #[inline(always)]
     fn scaled_epsilon(self) -> f32 {
@@ -43,13 +51,16 @@ impl Moments {
     }
 }
 
-impl Statistic for Moments {
-    const NAME: &'static str = "layer_norm";
-    const AFFINE: bool = true;
+impl<const IS_CENTRED: bool> Statistic for Moments<IS_CENTRED> {
+    const NAME: &'static str = if IS_CENTRED { "layer_norm" } else { "rms_norm" };
+    const HAS_WEIGHT: bool = true;
+    const HAS_BIAS: bool = IS_CENTRED;
+    const HAS_RESIDUAL: bool = !IS_CENTRED;
 
     #[inline(always)]
-    fn new(sample: impl FnOnce() -> f32, epsilon: f32) -> Self {
-        Self { scale: 1.0, centre: sample(), distances: Sum::EMPTY, squares: Sum::EMPTY, epsilon }
+    fn new(sample: impl FnOnce() -> f32, Parameters { number: epsilon, .. }: Parameters) -> Self {
+        let centre = if IS_CENTRED { sample() } else { 0.0 };
+        Self { scale: 1.0, centre, distances: Sum::EMPTY, squares: Sum::EMPTY, epsilon }
     }
 
     #[inline(always)]
@@ -58,29 +69,25 @@ impl Statistic for Moments {
     }
 
     #[inline(always)]
-    fn take<B: Backend, M: ThreadMap, Lanes: Extent>(
-        &mut self,
-        thread: B,
-        values: Tile<B, f32, M>,
-        count: i32,
-    ) -> Tile<B, f32, M> {
+    fn take<B: Backend, M: ThreadMap, Lanes: Extent>(&mut self, thread: B, values: Tile<B, f32, M>, count: i32) {
         let distances = padded(self.measure(thread, values), count, 0.0);
-        let sum = sum_by::<B, _, Lanes>(distances.into_fragment(), |distance, sum| distance + sum);
+        let terms = distances.into_fragment();
+        let sum = if IS_CENTRED { sum_by::<B, _, Lanes>(terms, |distance, sum| distance + sum) } else { 0.0 };
         let squares = sum_by::<B, _, Lanes>(
-            distances.into_fragment(),
+            terms,
             #[inline(always)]
             |distance, sum| thread.fma(distance, distance, sum),
         );
         self.distances.add(sum);
         // Unless one sum depends on the other, LLVM takes the two for a vector, and no longer vectorises each.
         self.squares.add(thread.fma(0.0, sum, squares));
-        distances
     }
 
     #[inline(always)]
-    fn merge<B: Backend>(self, team: Team<B>, length: i32) -> Result<[f32; 2], Self> {
+    fn merge<B: Backend>(self, team: Team<B, impl Cluster<B>>, length: i32) -> Result<[f32; 2], Self> {
         let (thread, share) = (team.thread, team.thread.reciprocal(length.max(1) as f32));
-        let sums = team.reduce::<u64>(cast([self.distances.value, self.squares.value]), add_pairs);
+        let own = cast([if IS_CENTRED { self.distances.value } else { 0.0 }, self.squares.value]);
+        let sums = team.across_blocks(team.reduce::<u64>(own, add_pairs), add_pairs);
         let [mean, mean_square] = cast::<_, [f32; 2]>(sums).map(|sum| share * sum);
         let (Self { scale, centre, .. }, epsilon) = (self, self.scaled_epsilon());
 
@@ -96,7 +103,7 @@ impl Statistic for Moments {
                 (.., true) => (scale * STEP, centre * STEP),
                 _ => (scale, centre),
             };
-            return Err(Self { scale, ..Self::new(|| centre, self.epsilon) });
+            return Err(Self { scale, centre, distances: Sum::EMPTY, squares: Sum::EMPTY, ..self });
         }
         let factor = thread.rsqrt(thread.fma(-mean, mean, mean_square) + epsilon);
         Ok([factor, -mean * factor])

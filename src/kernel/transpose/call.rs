@@ -8,10 +8,10 @@ use typenum::{U1, U2, U4, U8, U16};
 use super::kernel::{ByElement, ByVector, TransposeTile, tile_counts};
 use crate::backend::{Cpu, Device, Gpu, Launch};
 use crate::iterator::{Alignment, AnyAlignment};
-use crate::kernel::arguments::{Pass, grid};
-use crate::kernel::device::Launched;
+use crate::kernel::arguments::{Placed, grid, is_aligned, place, place_result, share_of};
+use crate::kernel::device::{Launched, Ready};
 use crate::kernel::{KernelError, ReadyDevice};
-use crate::shape::Extent;
+use crate::shape::{Dims, Extent};
 use crate::tensor::{Element, Matrix};
 
 /// An out-of-place transpose of a matrix, or of a batch of them, on any device and for any element type.
@@ -56,32 +56,52 @@ impl<'a, D: ReadyDevice, T: Element> Transpose<'a, D, T> {
         self,
         y: Matrix<&mut (impl BorrowMut<D::Buffer<T>> + ?Sized)>,
     ) -> Result<D::Report, KernelError<D::Error>> {
-        let shape = (self.x.columns(), self.x.rows());
-        let pass = Pass::check(self.device, self.x, y.map(BorrowMut::borrow_mut), shape, self.x.order())?;
-        self.device.transpose::<T>(pass)
+        let (Self { device, x }, y) = (self, y.map(BorrowMut::borrow_mut));
+        let shape = [x.batches(), x.columns(), x.rows()];
+        let pass = Pass {
+            x: place::<D, T, _>(device, "x", x, x.order())?,
+            y: place_result::<D, T>(device, "y", y, x.order(), shape)?,
+        };
+        device.run_ready::<Transposing<T>>(pass)
     }
 }
 
-pub fn on_cpu<T: Element>(cpu: &Cpu, pass: Pass<'_, Cpu, T>) -> Launched<Cpu> {
-    launch(&pass.share_of(cpu), pass, PhantomData::<TransposeTile<T, U4, U16, U1, U1, AnyAlignment>>)
+/// The input and the output. Both lie within their buffers, and no two elements of `y` overlap.
+struct Pass<'a, D: Device, T: Element> {
+    x: Placed<&'a D::Buffer<T>>,
+    y: Placed<&'a mut D::Buffer<T>>,
 }
 
-pub fn on_gpu<D: Gpu, T: Element>(gpu: &D, pass: Pass<'_, D, T>) -> Launched<D> {
-    if const { size_of::<T>() == 1 } {
-        by_alignment::<D, T, U16, U4>(gpu, pass)
-    } else if const { size_of::<T>() == 2 } {
-        by_alignment::<D, T, U8, U2>(gpu, pass)
-    } else if const { size_of::<T>() == 4 } {
-        by_alignment::<D, T, U4, U1>(gpu, pass)
-    } else {
-        by_alignment::<D, T, U2, U1>(gpu, pass)
+struct Transposing<T>(PhantomData<T>);
+
+impl<T: Element> Ready for Transposing<T> {
+    type Job<'a, D: Device> = Pass<'a, D, T>;
+
+    fn on_cpu(cpu: &Cpu, pass: Pass<'_, Cpu, T>) -> Launched<Cpu> {
+        launch(
+            &share_of(cpu, pass.x.extents().size()),
+            pass,
+            PhantomData::<TransposeTile<T, U4, U16, U1, U1, AnyAlignment>>,
+        )
+    }
+
+    fn on_gpu<D: Gpu>(gpu: &D, pass: Pass<'_, D, T>) -> Launched<D> {
+        if const { size_of::<T>() == 1 } {
+            by_alignment::<D, T, U16, U4>(gpu, pass)
+        } else if const { size_of::<T>() == 2 } {
+            by_alignment::<D, T, U8, U2>(gpu, pass)
+        } else if const { size_of::<T>() == 4 } {
+            by_alignment::<D, T, U4, U1>(gpu, pass)
+        } else {
+            by_alignment::<D, T, U2, U1>(gpu, pass)
+        }
     }
 }
 
 fn by_alignment<D: Gpu, T: Element, Vector: Extent, Word: Extent>(gpu: &D, pass: Pass<'_, D, T>) -> Launched<D> {
     // For one-byte elements the vectorised tile takes 68 KiB of shared memory, and sm_75 has only 64.
     let fits = size_of::<T>() > 1 || gpu.capability().map_err(KernelError::Device)? != 75;
-    if fits && pass.is_aligned(gpu) {
+    if fits && is_aligned::<D, T>(gpu, &pass.x) && is_aligned::<D, T>(gpu, &pass.y) {
         launch(gpu, pass, PhantomData::<ByVector<T, Vector>>)
     } else {
         launch(gpu, pass, PhantomData::<ByElement<T, Word>>)

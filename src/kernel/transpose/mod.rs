@@ -7,9 +7,6 @@ mod patch;
 
 #[cfg(feature = "std")]
 pub use call::Transpose;
-pub use kernel::{ByElement, ByVector};
 #[cfg(feature = "std")]
-pub(super) use {
-    call::{on_cpu, on_gpu},
-    kernel::TransposeTile,
-};
+pub(super) use kernel::TransposeTile;
+pub use kernel::{ByElement, ByVector};

@@ -49,6 +49,22 @@ impl<E: Dims, S: Dims> TensorLayout<E, S> {
         Ok(typed)
     }
 
+    /// Whether no two elements have one offset.
+    #[cfg(feature = "std")]
+    pub(crate) fn is_one_to_one(self) -> bool {
+        let mut axes = Vec::from_iter(self.leaves().filter(|&(extent, _)| extent != 1));
+        axes.sort_unstable_by_key(|&(_, stride)| stride.unsigned_abs());
+        // Nearly every tensor has axes that each step over all the earlier ones.
+        let stepped = axes.iter().try_fold(0_u64, |reach, &(extent, stride)| {
+            let stride = Some(stride.unsigned_abs()).filter(|&stride| stride > reach)?;
+            Some(reach.saturating_add(stride.saturating_mul((extent as u64).saturating_sub(1))))
+        });
+        let holds = |value: crate::layout::LayoutValue| {
+            value.check(crate::layout::Property::OneToOne).is_ok_and(|verdict| verdict.holds())
+        };
+        stepped.is_some() || axes.iter().any(|&(extent, _)| extent == 0) || self.to_value().is_ok_and(holds)
+    }
+
     /// The least and the greatest offset of a layout that is not empty.
     pub(super) fn bounds(self) -> [i128; 2] {
         self.leaves().fold([self.origin.into(); 2], |[least, greatest], (extent, stride)| {

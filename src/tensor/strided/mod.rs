@@ -109,6 +109,13 @@ impl<P: core::ops::Deref, E, S> Tensor<P, E, S> {
     }
 }
 
+#[cfg(feature = "std")]
+impl<Buffer: ?Sized, E: Dims, S: Dims> Tensor<&mut Buffer, E, S> {
+    pub(crate) fn reborrow(&mut self) -> Tensor<&mut Buffer, E, S> {
+        Tensor::new(self.storage, self.layout)
+    }
+}
+
 impl<P: Pointer, E: Dims, S: Dims> Tensor<P, E, S> {
     /// The pointer to the element at `coord`. Bounds are not checked.
     #[inline(always)]

@@ -1,3 +1,4 @@
 //! The entry points of attention for Hopper.
 
-warploom::__variants!(attention hopper);
+warploom::__variants!(attention hopper f16);
+warploom::__variants!(attention hopper bf16);

@@ -1,3 +1,3 @@
-//! The entry points of softmax and layer norm for bf16.
+//! The entry points of the row kernels for bf16.
 
 warploom::__variants!(rows bf16);

@@ -1,3 +1,3 @@
-//! The entry points of softmax and layer norm for f16.
+//! The entry points of the row kernels for f16.
 
 warploom::__variants!(rows f16);

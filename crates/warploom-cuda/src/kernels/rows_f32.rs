@@ -1,3 +1,3 @@
-//! The entry points of softmax and layer norm for f32.
+//! The entry points of the row kernels for f32.
 
 warploom::__variants!(rows f32);

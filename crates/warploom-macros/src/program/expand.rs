@@ -18,6 +18,7 @@ struct Program<'a> {
     signature: ProgramSignature<'a>,
     lists: Lists,
     source: Source,
+    is_ready: bool,
 }
 
 pub fn expand(options: &Options, function: &ItemFn, source: Source) -> Result<TokenStream> {
@@ -27,7 +28,8 @@ pub fn expand(options: &Options, function: &ItemFn, source: Source) -> Result<To
         signature.generics.make_where_clause().predicates.push(parse_quote!(#name: 'static));
     }
     let launcher = format_ident!("{}", name.unraw().to_string().to_upper_camel_case(), span = name.span());
-    let program = Program { name, launcher, lists: Lists::read(options, &signature.generics)?, signature, source };
+    let lists = Lists::read(options, &signature.generics)?;
+    let program = Program { name, launcher, lists, signature, source, is_ready: options.is_ready };
 
     let (body, on_gpu, on_host) = (program.body(options)?, program.on_gpu(), program.on_host());
     let (launcher, summary) = (&program.launcher, format!("Launches the block program [`{name}`]."));
@@ -99,8 +101,9 @@ impl Program<'_> {
         let (declaration, forwarded) =
             (declare(&format_ident!("__Body"), generics), generics.params.iter().map(name_of));
         let (generics, generic_arguments, where_clause) = generics.split_for_impl();
+        let visibility = self.is_ready.then(|| quote!(pub));
         Ok(quote! {
-            #declaration
+            #visibility #declaration
 
             // SAFETY: both lists are made from the function's own parameters.
             unsafe impl #generics __internal::Body for __Body #generic_arguments #where_clause {
@@ -162,8 +165,25 @@ impl Program<'_> {
                         );
                     }
                 });
+                // Only warploom itself can name these paths, so no other crate can take a ready kernel's symbols.
+                let (visibility, symbols, ready) = match self.is_ready {
+                    false => (quote!(), quote!([#scalar, #vector]), quote!()),
+                    true => (
+                        quote!(pub),
+                        quote!(::warploom::kernel::registry::program_symbols!(#name, T)),
+                        quote! {
+                            impl #generics ::warploom::kernel::layer::ReadyProgram for #launcher #generic_arguments
+                            #where_clause
+                            {
+                                type Configuration = #configuration #generic_arguments;
+                            }
+                        },
+                    ),
+                };
+                let is_ready = self.is_ready;
                 items.extend(quote! {
-                    #declaration
+                    #visibility #declaration
+                    #ready
 
                     // SAFETY: only `warploom-build` sets the variable that names the PTX.
                     unsafe impl #generics __internal::Configuration for #configuration #generic_arguments
@@ -172,7 +192,8 @@ impl Program<'_> {
                         type Body = #body;
                         type Warps = #warps;
                         const BLOCKS_PER_SM: u32 = #blocks_per_sm;
-                        const SYMBOLS: [&'static str; 2] = [#scalar, #vector];
+                        const SYMBOLS: [&'static str; 2] = #symbols;
+                        const IS_READY: bool = #is_ready;
                         const PTX: &'static str = __PTX;
                     }
 

@@ -13,6 +13,8 @@ pub struct Options {
     pub gpu: Vec<List>,
     pub cpu: Vec<List>,
     pub both: Vec<List>,
+    /// Whether it is one of warploom's ready kernels, whose entry points `warploom-cuda` builds.
+    pub is_ready: bool,
 }
 
 /// A tensor's declared shape, such as `x[m, n]`.
@@ -46,6 +48,8 @@ impl Parse for Options {
         while !input.is_empty() {
             if input.peek2(Token![=]) {
                 options.both.push(input.parse()?);
+            } else if input.cursor().ident().is_some_and(|(name, _)| name == "__ready") {
+                options.is_ready = input.parse::<Ident>().is_ok();
             } else {
                 let name: Ident = input.parse()?;
                 let inner;

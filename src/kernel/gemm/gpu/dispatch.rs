@@ -4,7 +4,7 @@
 use super::align::Aligner;
 use super::hopper::Kind;
 use super::info::Info;
-use super::job::{Job, Problem};
+use super::job::{Checked, Job, Problem};
 use super::planner::{self, Wanted};
 use super::reduce;
 use super::schedule::{Split, Tiling};
@@ -20,8 +20,6 @@ use crate::tensor::{Element, Matrix};
 
 /// How many of the planner's best plans the tuner times.
 const TIMED: usize = 24;
-
-type Checked<T, D> = Result<T, GemmError<<D as crate::backend::Device>::Error>>;
 
 /// Runs the job by the caller's plan, or else by the planner's.
 pub fn run<D: Gpu, T: GemmElement, E: Epilogue<T::Scalar>>(

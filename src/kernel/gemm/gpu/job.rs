@@ -63,7 +63,7 @@ pub struct Problem {
     pub has_more: bool,
 }
 
-type Checked<T, D> = Result<T, GemmError<<D as Device>::Error>>;
+pub type Checked<T, D> = Result<T, GemmError<<D as Device>::Error>>;
 
 impl<D: Device, S: Element, E: Epilogue<S>> Job<'_, D, S, E> {
     /// Calls `run` with the job. It refuses strides other than those of an order and a leading dimension.

@@ -18,7 +18,6 @@ mod hopper;
 mod info;
 #[cfg(feature = "std")]
 mod job;
-mod late;
 #[cfg(feature = "std")]
 mod menu;
 mod output;

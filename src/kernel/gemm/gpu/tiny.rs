@@ -8,7 +8,6 @@ use typenum::{U1, U2, U4, U16, U32};
 
 use super::ampere::{Copies, Operand, padded};
 use super::finish::Vectors;
-use super::late::Late;
 use super::output::{Output, Tiles};
 use super::schedule::Tiling;
 use super::tensor_core::{Order, TensorCoreGemm};
@@ -16,6 +15,7 @@ use super::untyped::Untyped;
 use crate::backend::{Global, GlobalMut, Hopper, Pointer};
 use crate::iterator::{Aligned, PredicatedTileIterator, TileIterator};
 use crate::kernel::Epilogue;
+use crate::kernel::late::Late;
 use crate::layout::{Layout, TensorOpA, TensorOpB, TensorOpC};
 use crate::shape::{Columns, GemmCoord, GemmShape, MatrixCoord};
 use crate::tensor::{Element, Fragment};

@@ -6,9 +6,9 @@ use super::config::{Config, PART};
 use super::factors::Factors;
 use crate::backend::{Global, Hopper, Pointer, Wire};
 use crate::kernel::gemm::gpu::batched::Batched;
-use crate::kernel::gemm::gpu::late::Late;
 use crate::kernel::gemm::gpu::schedule::{Tiling, Work, band_height};
 use crate::kernel::gemm::gpu::untyped::Untyped;
+use crate::kernel::late::Late;
 use crate::shape::{Extent, GemmCoord, MatrixCoord};
 
 /// The shape of a cluster. Its ranks count across, then down, then through the slices of K.

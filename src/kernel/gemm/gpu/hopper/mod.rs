@@ -33,13 +33,13 @@ use staged::StagedEpilogue;
 #[cfg(feature = "std")]
 pub use {config::PART, factors::multiplied_rows, fp8::Fp8, int4::Half};
 
-use super::late::Late;
 use super::output::Output;
 use super::schedule::Tiling;
 use super::untyped::{Destination, Untyped};
 use crate::backend::{Global, Hopper, Pointer, TensorMapMut, WARPGROUP_SIZE};
 use crate::iterator::Pipeline;
 use crate::kernel::Epilogue;
+use crate::kernel::late::Late;
 use crate::layout::WARP_SIZE;
 use crate::shape::Extent;
 use crate::tile::{Roles, SharedStorage};

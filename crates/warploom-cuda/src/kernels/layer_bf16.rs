@@ -1,0 +1,3 @@
+//! The entry points of RoPE, SwiGLU and the gather of embeddings, for bf16.
+
+warploom::__variants!(layer bf16);

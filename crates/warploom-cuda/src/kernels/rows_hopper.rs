@@ -1,0 +1,3 @@
+//! The entry points of the row kernels for Hopper.
+
+warploom::__variants!(rows in clusters);

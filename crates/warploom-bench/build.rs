@@ -17,7 +17,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for module in ["src/arguments.rs", "src/patterns.rs", "src/primitives.rs", "../../tests/vocabulary/kernels.rs"] {
         Kernels::new(module).architecture("sm_80").compile()?;
     }
-    for module in ["src/ordering.rs", "src/swizzles.rs", "../../tests/gemm/stamp.rs"] {
+    for module in ["src/ordering.rs", "src/swizzles.rs", "../../tests/gemm/stamp.rs", "../../tests/kernels/ripple.rs"] {
         Kernels::new(module).architecture("sm_90a").compile()?;
     }
     Kernels::new("../../tests/kernels/building_blocks.rs").compile()?;

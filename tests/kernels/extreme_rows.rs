@@ -1,10 +1,10 @@
-//! Softmax and layer norm on rows that overflow, underflow, cancel or drift if they are summed plainly.
+//! The row kernels on rows that overflow, underflow, cancel or drift if they are summed plainly.
 
 use num_traits::{Bounded, NumCast};
 use warploom::kernel::{LayerNorm, ReadyDevice, Softmax};
 use warploom::tensor::{Float, Matrix};
 
-use super::rows::{Operation, compare};
+use super::rows::{Operation, check_argmax, compare};
 use super::storage::Storage;
 
 /// On a GPU: teams of part of a warp, a warp, some warps and a block, and rows that are read twice, aligned and not.
@@ -26,6 +26,7 @@ fn check<T: Float + NumCast, D: ReadyDevice>(device: &D, operations: &[Operation
     for &operation in operations {
         compare(device, operation, storage, &x);
     }
+    check_argmax(device, storage, &x);
 }
 
 /// From -1 to 1.
@@ -34,11 +35,11 @@ fn noise(place: usize) -> f64 {
 }
 
 pub fn check_all<T: Float + NumCast + Bounded, D: ReadyDevice>(device: &D, length: usize) {
-    check_layer_norm::<T, D>(device, length);
+    check_norms::<T, D>(device, length);
     check_softmax::<T, D>(device, length);
 }
 
-fn check_layer_norm<T: Float + NumCast + Bounded, D: ReadyDevice>(device: &D, length: usize) {
+fn check_norms<T: Float + NumCast + Bounded, D: ReadyDevice>(device: &D, length: usize) {
     let greatest = T::max_value().to_f64().unwrap();
     // The least positive value, and the distance from 1 to the next.
     let (least, ulp) = match T::NAME {
@@ -49,6 +50,7 @@ fn check_layer_norm<T: Float + NumCast + Bounded, D: ReadyDevice>(device: &D, le
     let outlier = |at: usize, value: f64, rest: f64| move |place: usize| if place == at { value } else { rest };
     let spike = |at: usize| move |place: usize| if place == at { 3e4 } else { noise(place) };
     let rows: [Row; _] = [
+        &outlier(0, f64::INFINITY, 1.0),
         &noise,
         &|place| greatest * noise(place),
         &|place| greatest.sqrt() * noise(place),
@@ -67,16 +69,19 @@ fn check_layer_norm<T: Float + NumCast + Bounded, D: ReadyDevice>(device: &D, le
         &|_| 0.0,
         &|_| 12345.678,
         &|_| greatest,
-        &outlier(0, f64::INFINITY, 1.0),
         &outlier(length - 1, f64::NAN, 1.0),
     ];
     check::<T, D>(device, &[0.0, 1e-44, 1e-5, f32::MAX].map(norm), length, &rows);
+    let rms_norm = |epsilon| Operation::RmsNorm { weight: false, residual: None, epsilon };
+    // Beside an infinity, an element may give a zero or a NaN.
+    check::<T, D>(device, &[0.0, 1e-5].map(rms_norm), length, &rows[1..]);
 }
 
 fn check_softmax<T: Float + NumCast + Bounded, D: ReadyDevice>(device: &D, length: usize) {
     let (greatest, infinity) = (T::max_value().to_f64().unwrap(), f64::INFINITY);
     let ending = |start: f64, end: f64| move |place: usize| if place + 5 < length { start } else { end };
     let rows: [Row; _] = [
+        &ending(-greatest, greatest),
         // Masks, as they are usually written.
         &ending(-infinity, 2.0),
         &ending(-greatest, 2.0),
@@ -84,11 +89,12 @@ fn check_softmax<T: Float + NumCast + Bounded, D: ReadyDevice>(device: &D, lengt
         &ending(-infinity, -infinity),
         &ending(0.0, infinity),
         &ending(0.0, f64::NAN),
-        &ending(-greatest, greatest),
         &|place| if place == 0 { 1e4 } else { (place % 3) as f64 },
         &|place| greatest.sqrt().min(1e6) + (place % 7) as f64,
     ];
     check::<T, D>(device, &[1e-30, 1.0, 1e30].map(|scale| Operation::Softmax { scale }), length, &rows);
+    // The first row's logarithms overflow.
+    check::<T, D>(device, &[0.5, 1.0].map(|scale| Operation::LogSoftmax { scale }), length, &rows[1..]);
 }
 
 /// The error allowed is that of a short row.

@@ -14,8 +14,12 @@ const KEYS: usize = 300;
 /// A score has only two terms, and is exact in `f32`. So however huge it is, the result must be as close as any other.
 pub fn check<T: Float + TensorCoreElement<Sum = f32> + NumCast, D: Gpu>(device: &D, kernel: &str) {
     let check = |name: &str, scale: f32, queries: &[[f64; 2]], key: &dyn Fn(usize) -> [f64; 2]| {
-        check_tokens::<T, D>(device, kernel, scale, queries, &Vec::from_iter((0..KEYS).map(key)))
-            .unwrap_or_else(|error| panic!("{name}, scale {scale}: {error}"));
+        // Up to 16 queries take the path for decoding.
+        for count in [16, 24] {
+            let queries = Vec::from_iter(queries.iter().copied().cycle().take(count));
+            check_tokens::<T, D>(device, kernel, scale, &queries, &Vec::from_iter((0..KEYS).map(key)))
+                .unwrap_or_else(|error| panic!("{name}, scale {scale}, {count} queries: {error}"));
+        }
     };
 
     // Scores of every size up to 2^23, and of both signs, that differ by only a little.

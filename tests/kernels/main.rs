@@ -8,9 +8,12 @@ mod definitions;
 mod edges;
 mod extreme_rows;
 mod extreme_scores;
+mod layer;
 mod methods;
 mod refusals;
+mod ripple;
 mod rows;
+mod serving;
 mod storage;
 mod transpose;
 
@@ -86,7 +89,7 @@ fn a_transpose_is_right_and_free_of_bank_conflicts_in_the_simulator() {
 }
 
 #[test]
-fn softmax_and_layer_norm_are_right_on_a_cpu() {
+fn the_row_kernels_are_right_on_a_cpu() {
     for cpu in cpus() {
         rows::check::<f32, _>(&cpu);
         rows::check::<f16, _>(&cpu);
@@ -94,9 +97,14 @@ fn softmax_and_layer_norm_are_right_on_a_cpu() {
 }
 
 #[test]
-fn softmax_and_layer_norm_are_right_in_the_simulator() {
+fn the_row_kernels_are_right_in_the_simulator() {
     assert_no_conflicts(rows::check::<f32, _>(&Simulator::new()));
-    assert_no_conflicts(rows::check::<bf16, _>(&Simulator::new().with_seed(1)));
+    assert_no_conflicts(rows::check::<bf16, _>(&Simulator::new().with_seed(1).with_multiprocessors(1)));
+}
+
+#[test]
+fn the_row_kernels_are_right_with_no_clusters() {
+    assert_no_conflicts(rows::check::<bf16, _>(&Simulator::new().with_architecture(Architecture::Sm80)));
 }
 
 #[test]
@@ -146,4 +154,84 @@ fn attention_is_right_on_ampere() {
     let ampere = Simulator::new().with_architecture(Architecture::Sm80);
     assert_no_conflicts(attention::check::<f16, _>(&ampere, "ampere", &attention::cases()));
     attention::check::<bf16, _>(&ampere.with_seed(1), "ampere", &attention::cases()[..3]);
+}
+
+#[test]
+fn every_option_of_attention_is_right_on_a_cpu() {
+    for cpu in cpus() {
+        (0..60).for_each(|seed| serving::random(seed, [70, 300]).check::<f32, _>(&cpu, ""));
+        (60..80).for_each(|seed| serving::random(seed, [70, 300]).check::<bf16, _>(&cpu, ""));
+    }
+}
+
+#[test]
+fn every_option_of_attention_is_right_on_hopper() {
+    let hopper = Simulator::new().with_multiprocessors(3);
+    assert_no_conflicts(
+        (0..40).map(|seed| serving::random(seed, [150, 300]).check::<bf16, _>(&hopper, "hopper")).collect(),
+    );
+}
+
+#[test]
+fn every_option_of_attention_is_right_on_ampere() {
+    let ampere = Simulator::new().with_architecture(Architecture::Sm86);
+    assert_no_conflicts(
+        (40..64).map(|seed| serving::random(seed, [70, 200]).check::<f16, _>(&ampere, "ampere")).collect(),
+    );
+}
+
+#[test]
+fn every_head_size_is_right() {
+    for size in [8, 40, 72, 96, 136, 160, 192, 256] {
+        let case =
+            |tokens| serving::Case { heads: [1, 1], size, tokens: vec![tokens], causal: true, ..Default::default() };
+        for (kernel, tokens) in [("hopper", [20, 270]), ("hopper", [2, 70]), ("ampere", [20, 70])] {
+            assert_no_conflicts(vec![case(tokens).check::<bf16, _>(&Simulator::new(), kernel)]);
+        }
+    }
+}
+
+#[test]
+fn a_users_change_to_the_scores_is_applied() {
+    let ripple = ripple::Ripple(0.25);
+    for case in (100..108).map(|seed| serving::random(seed, [40, 150])) {
+        case.check_with::<bf16, _, _>(&Cpu::new(), "", ripple, |call| call.score_mod(ripple));
+        case.check_with::<bf16, _, _>(&Simulator::new(), "hopper", ripple, |call| call.score_mod(ripple));
+    }
+}
+
+#[test]
+fn wild_starts_lengths_and_pages_are_harmless() {
+    for seed in 0..6 {
+        serving::check_garbage::<f32, _>(&Cpu::new(), "", seed);
+        serving::check_garbage::<bf16, _>(&Simulator::new(), ["hopper", "ampere"][seed as usize / 4], seed);
+    }
+}
+
+#[test]
+fn the_append_fills_the_slots_that_attention_reads() {
+    for case in (0..20).map(|seed| serving::random(seed, [20, 100])) {
+        case.check_append::<f32, _>(&Cpu::new());
+        case.check_append::<bf16, _>(&Simulator::new());
+    }
+}
+
+#[test]
+fn partial_results_merge() {
+    serving::check_merge::<f32, _>(&Cpu::new());
+    serving::check_merge::<bf16, _>(&Simulator::new());
+}
+
+#[test]
+fn the_rest_of_a_layer_is_right() {
+    layer::check::<f32, _>(&Cpu::new());
+    layer::check::<bf16, _>(&Simulator::new());
+}
+
+#[test]
+fn a_split_leaves_the_results_of_an_earlier_launch() {
+    let (heads, tokens) = ([14, 2], vec![[1, 48], [3, 70], [0, 9]]);
+    let cache = serving::Cache::WithLengths;
+    let case = serving::Case { heads, size: 8, tokens, packed: true, cache, splits: 3, ..Default::default() };
+    case.check::<bf16, _>(&Simulator::new(), "ampere");
 }

@@ -6,10 +6,10 @@ use std::borrow::{Borrow, BorrowMut};
 
 use cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use cudarc::driver::{CudaContext, CudaGraph, CudaSlice, CudaView, CudaViewMut, result};
-use warploom::backend::{Device, Gpu, Simulator};
+use warploom::backend::{Cpu, Device, Gpu, Simulator};
 use warploom::half::f16;
-use warploom::kernel::{Attention, Gemm, LayerNorm, Multiply, Softmax, Transpose, Workspace};
-use warploom::tensor::Matrix;
+use warploom::kernel::{AppendToCache, Attend, Attention, Gemm, LayerNorm, Multiply, Softmax, Transpose, Workspace};
+use warploom::tensor::{Matrix, Tensor};
 use warploom_bench::ordering::SlowCopy;
 use warploom_cuda::{Cuda, CudaMemory, RawSlice, Views};
 
@@ -136,6 +136,43 @@ fn every_launch_replays_in_a_graph() {
     assert_eq!(cuda.download::<f32>(&copy).unwrap(), [0.0]);
     graph.launch().unwrap();
     assert_eq!(cuda.download::<f32>(&copy).unwrap(), [7.0]);
+}
+
+/// Appends `x` to a paged cache of two sequences, and attends to the cache from `x`.
+fn decode<D: Attend<f16>, F, I>(device: &D, x: &F, [lengths, table]: [&I; 2], [k, v, o]: [&mut F; 3], splits: usize)
+where
+    F: BorrowMut<D::Buffer<f16>>,
+    I: Borrow<D::Buffer<i32>>,
+{
+    let (x, table, pages) = (Tensor::row_major(x, (2, 1, 1, 64)), Tensor::row_major(table, (2, 128)), (256, 1, 16, 64));
+    let append = AppendToCache::<D, f16>::new(device, x, x, lengths).paged(table);
+    append.store(Tensor::row_major(&mut *k, pages), Tensor::row_major(&mut *v, pages)).unwrap();
+    let call =
+        Attention::<D, f16>::from_tensors(device, x, Tensor::row_major(&*k, pages), Tensor::row_major(&*v, pages));
+    call.key_lengths(lengths).paged(table).with_splits(splits).store_tensor(Tensor::row_major(o, x.extents())).unwrap();
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU"]
+fn one_graph_serves_as_the_lengths_grow() {
+    let (cuda, table) = (card(false), Vec::from_iter((0..256).rev()));
+    // More parts than a cluster has blocks need memory of their own.
+    for splits in [0, 4, 20] {
+        let mut host = [random(1, 256 * 1024), random(2, 256 * 1024), random(3, 128)];
+        let (mut x, mut buffers) = (*slice(&cuda, &host[2]), host.each_ref().map(|all| *slice(&cuda, all)));
+        let [mut lengths, on_card] = [&[1, 1], &table[..]].map(|all| cuda.stream().clone_htod(all).unwrap());
+        let graph = capture(&cuda, || decode(&cuda, &x, [&lengths, &on_card], buffers.each_mut(), splits));
+        for length in [1, 2, 17, 700, 2048] {
+            let (token, grown) = (random(length as u64, 128), vec![length, length / 2]);
+            overwrite(&cuda, &mut x, &token);
+            cuda.stream().memcpy_htod(&grown, &mut lengths).unwrap();
+            graph.launch().unwrap();
+            decode(&Cpu::new(), &token, [&grown, &table], host.each_mut(), 0);
+            let [k, v, o] = buffers.each_ref().map(|all| cuda.download::<f16>(all.borrow()).unwrap());
+            assert!(k == host[0] && v == host[1]);
+            assert!(o.iter().zip(&host[2]).all(|(a, b)| (a.to_f32() - b.to_f32()).abs() < 5e-4), "{length} keys");
+        }
+    }
 }
 
 fn overwrite(cuda: &Cuda<Views>, slice: &mut CudaSlice<f16>, values: &[f16]) {

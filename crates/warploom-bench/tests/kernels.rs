@@ -10,12 +10,15 @@ mod checks {
     pub mod definitions;
     pub mod extreme_rows;
     pub mod extreme_scores;
+    pub mod layer;
+    pub mod ripple;
     pub mod rows;
+    pub mod serving;
     pub mod storage;
     pub mod transpose;
 }
 
-use checks::{arithmetic, attention, extreme_rows, extreme_scores, rows, transpose};
+use checks::{arithmetic, attention, extreme_rows, extreme_scores, layer, ripple, rows, serving, transpose};
 use warploom::half::{bf16, f16};
 use warploom_cuda::Cuda;
 
@@ -42,7 +45,7 @@ fn a_transpose_is_right() {
 
 #[test]
 #[ignore = "needs a GPU of sm_80 or later"]
-fn softmax_and_layer_norm_are_right() {
+fn the_row_kernels_are_right() {
     rows::check::<f32, _>(&card());
     rows::check::<f16, _>(&card());
     rows::check::<bf16, _>(&card());
@@ -90,4 +93,37 @@ fn attention_is_right() {
         attention::check::<f16, _>(&card(), kernel, &cases);
         attention::check::<bf16, _>(&card(), kernel, &cases);
     }
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU"]
+fn every_option_of_attention_is_right() {
+    let card = card();
+    for kernel in ["hopper", "ampere"] {
+        (0..120).for_each(|seed| serving::random(seed, [150, 400]).check::<bf16, _>(&card, kernel));
+        (120..180).for_each(|seed| serving::random(seed, [20, 2000]).check::<f16, _>(&card, kernel));
+        (0..20).for_each(|seed| serving::check_garbage::<bf16, _>(&card, kernel, seed));
+    }
+    (0..40).for_each(|seed| serving::random(seed, [20, 100]).check_append::<f16, _>(&card));
+    serving::check_merge::<bf16, _>(&card);
+}
+
+#[test]
+#[ignore = "needs a Hopper GPU"]
+fn a_users_change_to_the_scores_is_applied() {
+    // SAFETY: the PTX was compiled from the module that defines the change.
+    let card = unsafe { card().with_epilogues(include_str!(concat!(env!("OUT_DIR"), "/ripple.ptx"))) }.unwrap();
+    let ripple = ripple::Ripple(0.25);
+    for (seed, kernel) in (200..240).zip(["hopper", "ampere"].iter().cycle()) {
+        serving::random(seed, [150, 300])
+            .check_with::<bf16, _, _>(&card, kernel, ripple, |call| call.score_mod(ripple));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU of sm_80 or later"]
+fn the_rest_of_a_layer_is_right() {
+    layer::check::<f32, _>(&card());
+    layer::check::<f16, _>(&card());
+    layer::check::<bf16, _>(&card());
 }

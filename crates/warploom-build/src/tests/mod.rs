@@ -6,6 +6,7 @@ mod barriers;
 mod primitives;
 mod programs;
 mod remainder;
+mod scores;
 mod setup;
 mod signs;
 #[cfg(unix)]

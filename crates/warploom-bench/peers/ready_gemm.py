@@ -20,27 +20,18 @@ from collections.abc import Callable, Sequence
 
 import torch
 from gemm_shapes import Shape, sample
+from replays import WORKING_SET, call, microseconds, stream
 from torch import Tensor
 from torch.nn import functional
 
 TYPES = ["bf16", "f16", "e4m3", "int4"]
 CHOICE, LIST, TUNE = -1, -2, -3
-WORKING_SET = 150_000_000
-
-library = ctypes.CDLL(sys.argv[1])
-library.gemm.restype = library.pack.restype = ctypes.c_char_p
-
-
-def checked(reply: bytes) -> str:
-    if reply.startswith(b"error"):
-        raise RuntimeError(reply.decode())
-    return reply.decode()
 
 
 @functools.lru_cache(1)
 def int4_weights(n: int, k: int, copies: int) -> Tensor:
     weights = torch.randn(n, k, device="cuda").bfloat16().cpu()
-    checked(library.pack(*map(ctypes.c_size_t, (weights.data_ptr(), k, n, copies))))
+    call("pack", *map(ctypes.c_size_t, (weights.data_ptr(), k, n, copies)))
     return weights.cuda().view(k, n).T.contiguous()
 
 
@@ -75,7 +66,7 @@ class Product:
         self.ends = self.sizes.cumsum(0).int()
         extents = {"tensor": [(1, 1)] * 2, "row": [(m, 1), (n, 1)], "block": [(m, k // 128), (n // 128, k // 128)]}
         self.scales = [0.5 + torch.rand(pair, device="cuda") for pair in extents.get(shape.option, [])]
-        # cuBLAS takes the blocks of A's scales column-major, and those of B's padded to a multiple of four.
+        # cuBLAS takes the blocks of A's scales column-major.
         self.peer_scales = [self.scales[0].T.contiguous().T, self.scales[1].T] if self.scales else []
 
     def ours(self, plan: int, copy: int) -> str:
@@ -85,8 +76,7 @@ class Product:
         words += [self.a[copy].data_ptr(), copy if shape.types == "int4" else self.b[copy].data_ptr()]
         words += [self.d[copy].data_ptr(), self.is_grouped * self.sizes.data_ptr()]
         words += [self.c[copy].data_ptr() if self.c else 0, {"gelu": 1, "swiglu": 2}.get(shape.option, 0)]
-        call = (ctypes.c_ssize_t * 19)(*words, *scales[0], *scales[1], plan)
-        return checked(library.gemm(call, ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)))
+        return call("gemm", (ctypes.c_ssize_t * 19)(*words, *scales[0], *scales[1], plan), stream())
 
     def peer(self, copy: int) -> Tensor:
         a, b, d = self.a[copy], self.b[copy], self.d[copy]
@@ -132,28 +122,8 @@ class Product:
         return error
 
     def microseconds(self, works: Sequence[Callable[[int], object]], rounds: int) -> list[float]:
-        """The works take turns, so that they share the card's changes of clock."""
-        shape = self.shape
-        is_long = shape.m * shape.n * shape.k > 1e11
-        calls, graphs = max(self.copies, 2 if is_long else 8), []
-        for work in works:
-            work(0)
-            graphs.append(torch.cuda.CUDAGraph())
-            graphs[-1].capture_begin()
-            for index in range(calls):
-                work(index % self.copies)
-            graphs[-1].capture_end()
-        filler, marks = torch.empty(WORKING_SET, dtype=torch.uint8, device="cuda"), []
-        for graph in graphs * (rounds + 1):
-            marks.append([torch.cuda.Event(enable_timing=True) for _ in range(2)])
-            # This empties the cache, and keeps the card busy until the graph is queued.
-            filler.max()
-            marks[-1][0].record()
-            graph.replay()
-            marks[-1][1].record()
-        torch.cuda.synchronize()
-        times = [start.elapsed_time(end) * 1e3 / calls for start, end in marks[len(works) :]]
-        return [statistics.median(times[index :: len(works)]) for index in range(len(works))]
+        is_long = self.shape.m * self.shape.n * self.shape.k > 1e11
+        return microseconds(works, self.copies, 2 if is_long else 8, rounds)
 
     def has_peer(self) -> bool:
         try:

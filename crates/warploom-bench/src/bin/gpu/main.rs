@@ -1,8 +1,9 @@
 //! Runs each GPU kernel beside the peers of its kind, checks every result, and prints a table.
 //!
-//! With arguments, such as `hopper`, `ampere:f16` or `softmax`, it runs only those kernels.
+//! With arguments, such as `hopper`, `ampere:f16` or `transpose`, it runs only those kernels.
 
 #[path = "../../../../../tests/kernels/definitions.rs"]
+#[expect(dead_code, reason = "only the tests check the row kernels")]
 mod definitions;
 mod examples;
 #[path = "../../../../../examples/guide/kernel.rs"]

@@ -1,4 +1,4 @@
-//! The kernels other than GEMM, beside a plain copy and PyTorch.
+//! The transposes and Ampere's attention, beside a plain copy and PyTorch.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use cudarc::driver::{CudaSlice, result};
 use num_traits::NumCast;
 use warploom::backend::{Device, TensorCoreElement};
 use warploom::half::{bf16, f16};
-use warploom::kernel::{Attention, LayerNorm, Softmax, Transpose};
+use warploom::kernel::{Attention, Transpose};
 use warploom::layout::RowMajor;
 use warploom::shape::MatrixCoord;
 use warploom::tensor::{Element, Float, Matrix};
@@ -15,13 +15,12 @@ use warploom_bench::peer::Peer;
 use warploom_bench::race::median_seconds;
 use warploom_cuda::Cuda;
 
-use crate::definitions::{attend, compare, layer_norm, softmax};
+use crate::definitions::{attend, compare};
 use crate::{Bench, ROUNDS, address, guide, is_wanted, time};
 
 const SQUARES: [[usize; 2]; 2] = [[16384, 16384], [8191, 8193]];
-const ROWS: [[usize; 2]; 5] = [[16384, 16384], [16384, 4096], [65536, 768], [524288, 128], [2048, 50257]];
 /// The heads of all the sequences, the tokens in each, and a head's size.
-const HEADS: [[usize; 3]; 4] = [[64, 4096, 128], [64, 4096, 64], [256, 1000, 128], [16, 16384, 128]];
+const HEADS: [[usize; 3]; 2] = [[64, 4096, 128], [64, 4096, 64]];
 
 pub struct Others<'a> {
     pub cuda: &'a Cuda,
@@ -40,15 +39,8 @@ pub fn run(Bench { cuda, flush, .. }: &mut Bench) -> Result<()> {
     others.transpose::<f16>()?;
     others.transpose::<i8>()?;
     others.guide()?;
-    for operation in ["softmax", "layer_norm"] {
-        others.rows::<f32>(operation)?;
-        others.rows::<f16>(operation)?;
-        others.rows::<bf16>(operation)?;
-    }
     println!("\n{:50}{:>9}{:>17}{:>17}", "TFLOP/s", "warploom", "FlashAttention", "cuDNN");
-    others.attention::<bf16>("hopper", &HEADS)?;
-    others.attention::<f16>("hopper", &HEADS[..1])?;
-    others.attention::<bf16>("ampere", &HEADS[..2])?;
+    others.ampere_attention::<bf16>()?;
     others.examples()?;
     others.tutorials()
 }
@@ -91,30 +83,6 @@ impl Others<'_> {
         Ok(())
     }
 
-    fn rows<T: Float + NumCast>(&mut self, operation: &str) -> Result<()> {
-        let cuda = self.cuda;
-        for [rows, columns] in ROWS.into_iter().filter(|_| is_wanted(&format!("{operation}:{}", T::NAME))) {
-            let vectors = [1, 2].map(|seed| random::<T>(seed, columns));
-            let (weight, bias) = (cuda.upload(&vectors[0])?, cuda.upload(&vectors[1])?);
-            let launch = |x: &CudaSlice<T>, y: &mut CudaSlice<T>| {
-                let (x, y) = (Matrix::row_major(x, rows, columns), Matrix::row_major(y, rows, columns));
-                Ok(match operation {
-                    "softmax" => Softmax::new(cuda, x).store(y),
-                    _ => LayerNorm::new(cuda, x).weight(&*weight).bias(&*bias).store(y),
-                }?)
-            };
-            self.pass(operation, Some(operation), [rows, columns], launch, |x, y, row| {
-                let [x, y] = [x, y].map(|all| widen(&all[row * columns..][..columns]));
-                let expected = match operation {
-                    "softmax" => softmax(&x, 1.0),
-                    _ => layer_norm(&x, Some(&widen(&vectors[0])), Some(&widen(&vectors[1])), 1e-5),
-                };
-                compare::<T>(&y, &expected).map_err(Error::msg)
-            })?;
-        }
-        Ok(())
-    }
-
     /// `peer` is PyTorch's operation, if it is to be timed too. `check` takes the input, the result, and a row of the input.
     pub fn pass<T: Element + NumCast>(
         &mut self,
@@ -144,13 +112,10 @@ impl Others<'_> {
         Ok(())
     }
 
-    fn attention<T: Float + TensorCoreElement<Sum = f32> + NumCast>(
-        &mut self,
-        kernel: &str,
-        shapes: &[[usize; 3]],
-    ) -> Result<()> {
-        let (cuda, label) = (self.cuda, format!("attention:{kernel}:{}", T::NAME));
-        let cases = shapes.iter().flat_map(|&shape| [(shape, false), (shape, true)]);
+    /// `ready_serving.py` times the kernels that a Hopper card chooses.
+    fn ampere_attention<T: Float + TensorCoreElement<Sum = f32> + NumCast>(&mut self) -> Result<()> {
+        let (cuda, label) = (self.cuda, format!("attention:ampere:{}", T::NAME));
+        let cases = HEADS.iter().flat_map(|&shape| [(shape, false), (shape, true)]);
         for ([heads, tokens, size], causal) in cases.filter(|_| is_wanted(&label)) {
             let inputs = [0, 1, 2].map(|seed| random::<T>(seed, heads * tokens * size));
             let buffers = [cuda.upload(&inputs[0])?, cuda.upload(&inputs[1])?, cuda.upload(&inputs[2])?];
@@ -158,7 +123,7 @@ impl Others<'_> {
                 buffers.each_ref().map(|all| Matrix::row_major(&**all, tokens, size).batched(heads, tokens * size));
             let launch = |o: &mut CudaSlice<T>| {
                 let (attention, o) =
-                    (Attention::new(cuda, q, k, v).with_kernel(kernel), Matrix::row_major(o, tokens, size));
+                    (Attention::new(cuda, q, k, v).with_kernel("ampere"), Matrix::row_major(o, tokens, size));
                 Ok(if causal { attention.causal() } else { attention }.store(o.batched(heads, tokens * size))?)
             };
             let mut o = cuda.upload(&inputs[0])?;

@@ -184,8 +184,9 @@ def cpu(shape: Heads, threads: int) -> None:
     operands = Attention(shape, "cpu")
     operands.check(operands.ours)
     best, start = [float("inf")] * 2, time.perf_counter()
+    works: list[Callable[[int], Tensor]] = [operands.ours, functools.partial(operands.peer, SDPBackend.FLASH_ATTENTION)]
     while time.perf_counter() < start + 0.4:
-        for index, work in enumerate([operands.ours, functools.partial(operands.peer, SDPBackend.FLASH_ATTENTION)]):
+        for index, work in enumerate(works):
             # The other library's threads spin for a while after their work.
             time.sleep(0.02 * (threads > 1))
             for _ in range(3):

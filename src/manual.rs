@@ -24,6 +24,8 @@ pages! {
     simulator: "simulator.md",
     building_kernels: "building-kernels.md",
     cuda: "cuda.md",
+    python: "python.md",
+    llm: "llm.md",
     gemm: "gemm.md",
     attention: "attention.md",
     kernels: "kernels.md",

@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         for example in examples {
             Programs::new(format!("../../examples/{example}/kernel.rs")).architectures(["sm_90a"]).compile()?;
         }
-        for tutorial in ["add", "attention", "matmul", "pytorch", "softmax"] {
+        for tutorial in ["add", "attention", "matmul", "softmax"] {
             Programs::new(format!("tutorials/{tutorial}.rs")).architectures(["sm_90a"]).compile()?;
         }
         Programs::new("../../tests/programs/interpreters.rs").compile()?;

@@ -17,11 +17,7 @@ pub type Placed<Buffer> = Tensor<Buffer, (i32, i32, i32)>;
 
 /// `cpu`, limited to as many threads as are worth waking for this many elements.
 pub fn share_of(cpu: &Cpu, elements: i64) -> Cpu {
-    const LEAST_ELEMENTS: usize = 1 << 15;
-    match elements as usize / LEAST_ELEMENTS {
-        0 | 1 => cpu.with_threads(1),
-        threads => cpu.with_threads(threads.min(cpu.threads())),
-    }
+    cpu.for_work(0.6 * elements as f64)
 }
 
 /// Refuses `bf16` on a GPU that cannot round to it, and else returns the GPU's capability.

@@ -22,7 +22,8 @@ pub use attention::{FusedScores, ScoreMod, ScorePosition};
 pub use gemm::{Activation, Epilogue, Fused, GemmElement, Position};
 #[cfg(feature = "std")]
 pub use gemm::{
-    Gemm, GemmError, GemmInput, GemmOutput, Int4, Int4Weights, Multiply, Operand, Outcome, Plan, Prepacked, Workspace,
+    Factor, Gemm, GemmError, GemmInput, GemmOutput, Int4, Int4Weights, Multiply, Operand, Outcome, Plan, Prepacked,
+    Workspace,
 };
 #[cfg(feature = "std")]
 pub use {

@@ -114,6 +114,8 @@ fn a_bad_layer_is_refused_with_the_cause() {
         fp8(&gpu, Matrix::row_major(&bytes, 300, 4)), row_major 4 => "a row-major A and a column-major B";
         fp8(&ampere, narrow.transposed()), row_major 4 => "it needs sm_90, and the GPU is sm_80";
         Gemm::int4(&gpu, Matrix::column_major(&halves, 4, 300), &weights), row_major 4 => "it needs a row-major A";
+        Gemm::int4_records(&gpu, x, &[0; 9], 4, 128), row_major 4 => "9 bytes, but 300 x 4 in groups of 128 takes 13056";
+        Gemm::int4_records(&gpu, x, &[0; 9], 4, 0), row_major 4 => "a group is 32, 64 or 128 weights, not 0";
         Gemm::int4(&gpu, x, &weights).grouped(&[4]), row_major 4 => "int4 weights are one matrix, and so cannot be grouped";
     }
 }

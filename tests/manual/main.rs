@@ -19,16 +19,17 @@ fn the_pictures_are_current() {
 #[test]
 fn each_tutorial_shows_the_kernel_that_is_timed() {
     let read = |path: &str| fs::read_to_string(path).unwrap_or_else(|error| panic!("{path}: {error}"));
-    let bench = |path: &str| read(&format!("crates/warploom-bench/{path}"));
     for page in fs::read_dir("docs/tutorials").unwrap().map(|entry| entry.unwrap().path()) {
-        let source = bench(&format!("tutorials/{}.rs", page.file_stem().unwrap().display()));
+        let source = read(&match page.file_stem().unwrap().to_str().unwrap() {
+            "pytorch" => "template-pytorch/src/programs.rs".into(),
+            name => format!("crates/warploom-bench/tutorials/{name}.rs"),
+        });
         let (_comment, kernel) = source.split_once("\n\n").unwrap();
         assert!(read(page.to_str().unwrap()).contains(kernel), "{} lacks\n{kernel}", page.display());
     }
 
     let page = read("docs/tutorials/pytorch.md");
-    for (language, source) in [("rust,ignore", "tutorials/swiglu.rs"), ("python", "peers/swiglu.py")] {
-        let (_, rest) = page.split_once(&format!("```{language}\n")).unwrap();
-        assert!(bench(source).contains(rest.split_once("```").unwrap().0), "{source} differs from its tutorial");
+    for file in ["build.rs", "src/lib.rs", "python/my_op/__init__.py"] {
+        assert!(page.contains(&read(&format!("template-pytorch/{file}"))), "{file} differs from its tutorial");
     }
 }

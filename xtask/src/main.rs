@@ -5,6 +5,7 @@ mod command;
 mod compatibility;
 mod package;
 mod ptx;
+mod python;
 mod reference;
 mod simd;
 mod test;
@@ -16,7 +17,9 @@ use std::process::ExitCode;
 const USAGE: &str = "\
 usage: cargo xtask test                        run every test that needs no GPU, and assemble the kernels
        cargo xtask ptx                         print each kernel's registers, stack and spills
-       cargo xtask package                     check the packages, and the template from them and from git
+       cargo xtask python                      lint and test the Python package and the language model
+       cargo xtask fetch                       get the two tools that take minutes: PyTorch and cargo-semver-checks
+       cargo xtask package                     check the packages, and the wheel and the templates from them and from git
        cargo xtask compatibility               check that programs written for the release still work
        cargo xtask reference                   build the reference as docs.rs does, and check its examples and links
        cargo xtask bench [NAME]                run the benchmarks, or one (cpu, gpu, layouts, programs, simulator) with arguments";
@@ -26,6 +29,8 @@ fn main() -> ExitCode {
     let result = match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["test"] => test::run(),
         ["ptx"] => ptx::run(),
+        ["python"] => python::run(),
+        ["fetch"] => tools::python().and_then(|_| tools::semver_checks()).map(drop),
         ["package"] => package::run(),
         ["compatibility"] => compatibility::run(),
         ["reference"] => reference::run(),

@@ -6,7 +6,13 @@ use crate::command::{Run, cargo};
 use crate::tools::{self, Tool};
 
 pub fn run() -> Result<()> {
-    let rust_src = tools::rust_src()?;
-    let steps = ["package --workspace --allow-dirty", "test --package warploom-build --test dependant -- --ignored"];
-    steps.into_iter().try_for_each(|words| cargo(words).envs(rust_src.iter().map(Tool::variable)).run())
+    let tools = Vec::from_iter(tools::rust_src()?.into_iter().chain([tools::python()?]));
+    // Those that are not published have no packages of cargo's.
+    let unpublished =
+        ["bench", "candle-example", "ctypes", "llm", "python"].map(|name| format!("--exclude=warploom-{name}"));
+    cargo("package --workspace --allow-dirty --exclude=xtask")
+        .args(unpublished)
+        .envs(tools.iter().map(Tool::variable))
+        .run()?;
+    cargo("test --package warploom-build --test dependant -- --ignored").envs(tools.iter().map(Tool::variable)).run()
 }

@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 
 use crate::command::{Run, cargo, root, target};
 
-const LIBRARIES: [&str; 4] = ["warploom", "warploom_build", "warploom_cuda", "warploom_macros"];
+const LIBRARIES: [&str; 6] =
+    ["warploom", "warploom_build", "warploom_cuda", "warploom_macros", "warploom_interop", "warploom_candle"];
 
 const FLAGS: &str =
     "-D warnings --cfg docsrs -Z unstable-options --extern-html-root-url bytemuck=https://docs.rs/bytemuck/1";
@@ -29,7 +30,9 @@ pub fn run() -> Result<()> {
     cargo("clean --quiet --doc").env("CARGO_TARGET_DIR", &build).run()?;
     // A crate can link to `warploom` only if its pages are already there.
     for library in LIBRARIES {
-        cargo(&format!("doc --all-features --no-deps --lib --package={}", library.replace('_', "-")))
+        // candle's CUDA device needs a toolkit.
+        let features = if library == "warploom_candle" { "" } else { "--all-features" };
+        cargo(&format!("doc {features} --no-deps --lib --package={}", library.replace('_', "-")))
             .envs([("DOCS_RS", "1"), ("WARPLOOM_RUST_SRC", "/nonexistent"), ("RUSTDOCFLAGS", FLAGS)])
             // docs.rs runs a nightly compiler, which labels the items that need a feature.
             .env("RUSTC_BOOTSTRAP", LIBRARIES.join(","))

@@ -8,9 +8,9 @@ use crate::command::{Run, cargo};
 use crate::tools::{self, Tool};
 use crate::{ptx, simd};
 
-/// The benchmark crate's own tests all need a GPU, and its peers are slow to build.
-const EVERYTHING: &str = "test --workspace --all-features --exclude warploom-bench";
-const WITHOUT_PTX: &str = "test --workspace --exclude warploom-build --exclude warploom-cuda --exclude warploom-bench";
+/// The benchmark crate's own tests all need a GPU, and its peers are slow to build. candle's CUDA device needs a toolkit.
+pub const PACKAGES: &str = "--workspace --exclude warploom-bench --features warploom/ndarray,warploom-cli/cuda";
+const WITHOUT_PTX: &str = "test --package warploom --package warploom-cli --package warploom-macros --package warploom-candle --package xtask";
 
 pub fn run() -> Result<()> {
     // Its long step takes one core, and so does building the PTX.
@@ -42,13 +42,13 @@ fn run_tests() -> Result<String> {
         command
     };
 
-    cargo(EVERYTHING).run()?;
-    // This package ignores the tests that are slow or need ptxas. Other packages ignore those that need a GPU.
+    cargo(&format!("test {PACKAGES}")).run()?;
+    // This package ignores the tests that need ptxas. Other packages ignore those that need a GPU.
     let skip = if ptxas.is_ok() { "" } else { "--skip assembles" };
-    cargo(&format!("test --package warploom-build --tests -- --ignored --skip the_command {skip}")).run()?;
+    cargo(&format!("test --package warploom-build --lib -- --ignored {skip}")).run()?;
     match &ptxas {
         Ok(ptxas) => {
-            ptx::check(ptxas, cargo(&format!("{EVERYTHING} --no-run")))?;
+            ptx::check(ptxas, cargo(&format!("test {PACKAGES} --no-run")))?;
             Ok("all tests passed, and every kernel assembles".into())
         }
         Err(error) => Ok(format!("warning: the tests that ran passed, but THE PTX WAS NOT ASSEMBLED\n{error:#}")),

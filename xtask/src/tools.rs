@@ -61,6 +61,22 @@ pub fn openblas() -> Result<Tool> {
     find("OpenBLAS", "WARPLOOM_OPENBLAS", [conda("openblas", "libopenblas", library)], Path::is_file)
 }
 
+/// A Python with PyTorch, transformers, pytest and the linters.
+pub fn python() -> Result<Tool> {
+    let (environment, name) = (folder("python"), if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
+    let mut pip = command("python3", "-m pip --python");
+    pip.arg(&environment).args(["install", "--no-compile", "--requirement", "xtask/requirements.txt"]);
+    if !environment.exists() {
+        command("python3", "-m venv").arg(&environment).capture()?;
+    }
+    find(
+        "Python with xtask/requirements.txt",
+        "WARPLOOM_PYTHON",
+        [Source { path: environment.join(name), fetch: Some(pip) }],
+        |path| command(path, "-m pip show --quiet transformers").capture().is_ok(),
+    )
+}
+
 /// Each version reads the rustdoc JSON of only a few compilers. It is built unoptimised, since that takes minutes less.
 pub fn semver_checks() -> Result<Tool> {
     const NAME: &str = "cargo-semver-checks";

@@ -11,6 +11,7 @@ use cudarc::driver::sys::{CUevent_flags, CUresult};
 use cudarc::driver::{CudaContext, CudaEvent, CudaStream, DriverError};
 
 use crate::modules::Modules;
+use crate::pool::Pool;
 use crate::{Buffers, CudaError, Slices, Views};
 
 const DRIVER: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
@@ -42,6 +43,7 @@ pub struct Cuda<B: Buffers = Slices> {
 struct Loaded {
     modules: Mutex<Modules>,
     card: OnceLock<Result<Card, DriverError>>,
+    pool: OnceLock<Result<Pool, DriverError>>,
 }
 
 /// The properties of a GPU that the choice of a kernel depends on.
@@ -182,6 +184,10 @@ impl<B: Buffers> Cuda<B> {
                 most_shared_bytes,
             })
         })
+    }
+
+    pub(crate) fn pool(&self) -> Result<&Pool, DriverError> {
+        self.loaded.pool.get_or_init(|| Pool::new(self.stream.context())).as_ref().map_err(|&error| error)
     }
 
     pub(crate) fn modules(&self) -> MutexGuard<'_, Modules> {

@@ -115,8 +115,16 @@ impl<B: Buffers> Gpu for Cuda<B> {
     }
 
     fn allocate<T: Element>(&self, length: usize) -> Result<Box<B::Buffer<T>>, CudaError> {
-        // SAFETY: whatever the card's memory holds, it is bits, and any bits are elements.
-        Ok(self.as_elements::<T>(unsafe { self.stream().alloc(length.saturating_mul(size_of::<T>())) }?))
+        let (stream, bytes) = (self.stream(), length.saturating_mul(size_of::<T>()));
+        stream.context().bind_to_thread()?;
+        // A graph allocates from memory of its own.
+        if !stream.context().has_async_alloc() || self.is_capturing()? {
+            // SAFETY: whatever the card's memory holds, it is bits, and any bits are elements.
+            return Ok(self.as_elements::<T>(unsafe { stream.alloc(bytes) }?));
+        }
+        let address = self.pool()?.allocate(stream, bytes)?;
+        // SAFETY: as above. The allocation is new, and cudarc frees it in the stream's order, as a pool needs.
+        Ok(B::own::<T>(unsafe { stream.upgrade_device_ptr(address, length) }))
     }
 
     fn most_shared_bytes(&self) -> Result<usize, CudaError> {

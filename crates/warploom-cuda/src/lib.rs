@@ -33,6 +33,7 @@ mod kernels;
 mod loans;
 mod memory;
 mod modules;
+mod pool;
 mod programs;
 mod raw;
 mod tensor_map;

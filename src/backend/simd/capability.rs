@@ -62,6 +62,9 @@ pub trait Simd: Backend {
     /// `sums[i]` plus the dot product of the pairs `i` of `a` and `b`, wrapping.
     fn dot2<N: Extent>(self, factors: [Fragment<i16, Times<N, U2>>; 2], sums: Fragment<i32, N>) -> Fragment<i32, N>;
 
+    /// The lane of `table` that the low bits of each of `indices` name.
+    fn permute<N: Extent>(self, table: Fragment<f32, N>, indices: Fragment<u32, N>) -> Fragment<f32, N>;
+
     /// Sign-extends `values`, which are half a register.
     fn to_i16<N: Extent>(self, values: Fragment<i8, N>) -> Fragment<i16, N>;
 
@@ -115,6 +118,11 @@ impl<V: Vectors> Simd for SimdThread<V> {
     #[inline(always)]
     fn dot2<N: Extent>(self, [a, b]: [Fragment<i16, Times<N, U2>>; 2], sums: Fragment<i32, N>) -> Fragment<i32, N> {
         fragment_of(self.vectors.dot2(get(&a, 0), get(&b, 0), get(&sums, 0)))
+    }
+
+    #[inline(always)]
+    fn permute<N: Extent>(self, table: Fragment<f32, N>, indices: Fragment<u32, N>) -> Fragment<f32, N> {
+        fragment_of(self.vectors.permute(get(&table, 0), get(&indices, 0)))
     }
 
     #[inline(always)]

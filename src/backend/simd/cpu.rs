@@ -2,11 +2,13 @@
 
 use std::num::NonZero;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 use std::{fmt, iter};
 
 use rayon::prelude::*;
 
 use super::capability::Routine;
+use super::helpers::with_helpers;
 use super::level::{Instructions, RunsOnCpu, SimdLevel};
 use super::portable::Portable;
 use super::scratch::with_scratch;
@@ -48,6 +50,7 @@ use crate::tensor::Element;
 pub struct Cpu {
     instructions: Instructions,
     thread_limit: Option<NonZero<usize>>,
+    spin: Duration,
 }
 
 /// The error of a [`Cpu`] that refused a launch or an instruction set.
@@ -77,6 +80,7 @@ impl Cpu {
         Self {
             instructions: Instructions::available().next().unwrap_or(Instructions::Portable(Portable)),
             thread_limit: None,
+            spin: Duration::ZERO,
         }
     }
 
@@ -85,6 +89,44 @@ impl Cpu {
     #[must_use]
     pub fn with_threads(self, threads: usize) -> Self {
         Self { thread_limit: NonZero::new(threads.max(1)), ..self }
+    }
+
+    /// Keeps the threads of a launch spinning for this long afterwards, ready for the caller's next one.
+    ///
+    /// That suits a run of short kernels, as in inference, where waking a thread takes longer than the work. 200 µs is
+    /// usually enough. The pool's other tasks may wait that long, and a launch that has to wake a thread makes one small
+    /// allocation for it. The default is not to spin.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    ///
+    /// use warploom::backend::Cpu;
+    /// use warploom::kernel::Gemm;
+    /// use warploom::tensor::Matrix;
+    ///
+    /// let (cpu, ones, mut d) = (Cpu::new().with_spin(Duration::from_micros(200)), vec![1.0f32; 90_000], vec![0.0; 300]);
+    /// for _ in 0..100 {
+    ///     let gemm = Gemm::new(&cpu, Matrix::row_major(&ones, 1, 300), Matrix::column_major(&ones, 300, 300));
+    ///     gemm.plus_destination(1.0).store(Matrix::row_major(&mut d, 1, 300))?;
+    /// }
+    /// assert_eq!(d, [30_000.0; 300]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[doc(alias = "OMP_WAIT_POLICY", alias = "KMP_BLOCKTIME")]
+    #[must_use]
+    pub fn with_spin(self, spin: Duration) -> Self {
+        Self { spin, ..self }
+    }
+
+    /// This CPU, with only as many threads as pay for work that takes one thread about this long.
+    pub(crate) fn for_work(self, nanoseconds: f64) -> Self {
+        let share = if self.spin.is_zero() { 20_000.0 } else { 2_000.0 };
+        // Asking for the number of threads would start rayon's pool.
+        self.with_threads(if nanoseconds < 2.0 * share {
+            1
+        } else {
+            self.threads().min((nanoseconds / share) as usize)
+        })
     }
 
     /// Uses this SIMD instruction set in place of the best one.
@@ -142,9 +184,40 @@ impl Cpu {
         if workers == 1 {
             return serve(&mut (0..count));
         }
-        let next = AtomicU64::new(0);
-        let take = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|&number| number < count);
-        (0..workers).into_par_iter().with_max_len(1).for_each(|_| serve(&mut iter::from_fn(take)));
+        let runs = Runs { count, runs: workers.min(RUNS), taken: Default::default() };
+        let serve = |worker: usize| serve(&mut runs.numbers(worker));
+        if self.spin.is_zero() {
+            (0..workers).into_par_iter().with_max_len(1).for_each(serve);
+        } else {
+            with_helpers(workers, self.spin, &serve);
+        }
+    }
+}
+
+/// The most runs of a launch. Any further workers share them.
+const RUNS: usize = 32;
+
+/// The numbers of a launch, in one run for each worker. So a worker's cache still has its data at the next launch, and
+/// workers contend only at the end, when they take from each other's runs.
+struct Runs {
+    count: u64,
+    runs: usize,
+    taken: [Taken; RUNS],
+}
+
+#[derive(Default)]
+#[repr(align(128))]
+struct Taken(AtomicU64);
+
+impl Runs {
+    fn numbers(&self, worker: usize) -> impl Iterator<Item = u64> {
+        let start = |run: usize| (u128::from(self.count) * run as u128 / self.runs as u128) as u64;
+        (worker..worker + self.runs).map(|run| run % self.runs).flat_map(move |run| {
+            let (first, length, taken) = (start(run), start(run + 1) - start(run), &self.taken[run].0);
+            // A load leaves the cache line shared, where an addition would take it away.
+            let take = move || (taken.load(Ordering::Relaxed) < length).then(|| taken.fetch_add(1, Ordering::Relaxed));
+            iter::from_fn(take).take_while(move |&index| index < length).map(move |index| first + index)
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod capability;
 mod cpu;
+mod helpers;
 mod level;
 #[cfg(target_arch = "aarch64")]
 mod neon;

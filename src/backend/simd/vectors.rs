@@ -51,6 +51,16 @@ pub trait Vectors: Copy {
     /// Adds to each `i32` of `sums` the dot product of the pairs of `i16` in that lane of `a` and `b`, wrapping.
     fn dot2(self, a: Self::Register, b: Self::Register, sums: Self::Register) -> Self::Register;
 
+    /// The lane of 4 bytes of `table` that the low bits of each lane of `indices` name.
+    #[inline(always)]
+    fn permute(self, table: Self::Register, mut indices: Self::Register) -> Self::Register {
+        let (table, _) = bytemuck::bytes_of(&table).as_chunks::<4>();
+        for lane in bytemuck::bytes_of_mut(&mut indices).as_chunks_mut::<4>().0 {
+            *lane = table[u32::from_ne_bytes(*lane) as usize % table.len()];
+        }
+        indices
+    }
+
     /// Widens `f16` or `bf16` to `f32`.
     fn to_f32<T: Float>(self, values: Self::Half) -> Self::Register;
 

@@ -165,9 +165,6 @@ impl<D: Gpu, S> Candidate<D, S> {
     }
 }
 
-/// A launch with fewer elements than this is over before another thread has woken.
-const ELEMENTS_FOR_THREADS: i64 = 1 << 16;
-
 unsafe fn launch_on_cpu<P: Body>(
     cpu: &Cpu,
     loans: &mut [Loan<Cpu>],
@@ -180,7 +177,8 @@ unsafe fn launch_on_cpu<P: Body>(
             .saturating_add(loan.given.layout.leaves().fold(1, |size, (extent, _)| extent.saturating_mul(size)));
         locate(tensor, loan.buffer.lend(cpu, &mut None, declared.name), declared.role);
     }
-    let cpu = if elements < ELEMENTS_FOR_THREADS { cpu.with_threads(1) } else { *cpu };
+    // A program may do much more with an element than stream it, so once threads pay at all it gets every one.
+    let cpu = if cpu.for_work(0.6 * elements as f64).threads() == 1 { cpu.with_threads(1) } else { *cpu };
     let (grid, blocks) = Grid::new(shapes.batch, shapes.tiles, 1, 1);
     // SAFETY: the caller has checked the shapes, and the loans outlast this call.
     unsafe {

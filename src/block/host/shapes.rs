@@ -50,7 +50,10 @@ impl<'a> Split<'a> {
     }
 
     fn error(&self, reason: String) -> ShapeError {
-        let extents = Vec::from_iter(self.given.layout.leaves().skip(AXES - self.given.rank).map(|(extent, _)| extent));
+        // A tensor whose rank is known only at run time comes with five axes, and those that pad it would confuse.
+        let padding = self.given.layout.leaves().take(AXES - self.declared.axes.len().max(1));
+        let hidden = padding.take_while(|&leaf| leaf == (1, 0)).count().max(AXES - self.given.rank);
+        let extents = Vec::from_iter(self.given.layout.leaves().skip(hidden).map(|(extent, _)| extent));
         (self.declared.name, format!("its shape {extents:?} {reason}"))
     }
 }

@@ -13,11 +13,11 @@ use super::int4::{Int4, Int4Weights};
 use super::job::{GemmOptions, Multiply};
 use super::operands::{Input, Operands, Request};
 use super::plan::Plan;
-use super::storage::{Factor, GemmInput, GemmOutput};
+use super::storage::{Factor, GemmInput, GemmOutput, Memory};
 use super::workspace::Workspace;
 use crate::Token;
 use crate::backend::{Cpu, Device, TensorCoreElement};
-use crate::tensor::{Element, Float};
+use crate::tensor::{Element, Float, Matrix};
 
 /// Matrix multiplication (GEMM), `D = alpha * A * B + beta * C`, on any device, with an optional bias and epilogue.
 ///
@@ -137,6 +137,43 @@ impl<'a, D: Device, T: GemmElement<Scalar = f32>> Gemm<'a, D, T> {
         D: Multiply<T, T, Int4>,
     {
         Gemm::of(device, a.into_matrix(), b.matrix())
+    }
+
+    /// As [`int4`](Self::int4), for weights in memory that something else owns, such as another framework.
+    ///
+    /// `records` is their [stored form](Int4Weights::to_bytes) without its header of 32 bytes. They have as many rows as
+    /// A has columns. `store` refuses a buffer of another length, and on a GPU one that does not start at a multiple of
+    /// 16 bytes.
+    ///
+    /// ```
+    /// use warploom::backend::Cpu;
+    /// use warploom::half::f16;
+    /// use warploom::kernel::{Gemm, Int4Weights};
+    /// use warploom::tensor::Matrix;
+    ///
+    /// let stored = Int4Weights::<f16>::symmetric(Matrix::row_major(&[-8.0f32, 3.0], 2, 1), 32)?.to_bytes();
+    /// let (x, mut y) = (Matrix::row_major(&[f16::ONE; 2], 1, 2), [f16::ZERO]);
+    /// Gemm::int4_records(&Cpu::new(), x, &stored[32..], 1, 32).store(Matrix::row_major(&mut y, 1, 1))?;
+    /// assert_eq!(y[0].to_f32(), -5.0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn int4_records(
+        device: &'a D,
+        a: impl GemmInput<'a, D, T>,
+        records: &'a (impl Borrow<D::Buffer<u8>> + ?Sized),
+        columns: usize,
+        group: usize,
+    ) -> Gemm<'a, D, T, Activation, T, Int4>
+    where
+        T: Float + TensorCoreElement,
+        D: Multiply<T, T, Int4>,
+    {
+        let a = a.into_matrix();
+        Gemm::of(
+            device,
+            a,
+            Matrix::column_major(Memory::Int4 { buffer: records.borrow(), group }, a.columns(), columns),
+        )
     }
 }
 

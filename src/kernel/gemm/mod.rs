@@ -39,7 +39,7 @@ pub use job::Multiply;
 #[cfg(feature = "std")]
 pub use plan::Plan;
 #[cfg(feature = "std")]
-pub use storage::{GemmInput, GemmOutput};
+pub use storage::{Factor, GemmInput, GemmOutput};
 #[cfg(feature = "std")]
 pub(super) use workspace::GrowingBuffer;
 #[cfg(feature = "std")]

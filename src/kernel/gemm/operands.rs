@@ -7,6 +7,7 @@ use num_traits::Zero;
 use super::element::GemmElement;
 use super::error::{GemmError, MAX_EXTENT, Operand};
 use super::gpu::scales::BLOCK;
+use super::int4::Records;
 use super::storage::{Factor, Memory};
 use crate::backend::Device;
 use crate::tensor::{Element, ElementType, Matrix};
@@ -47,6 +48,10 @@ impl<D: Device, T: GemmElement, A: Element, B: Factor> Operands<'_, D, T, A, B> 
         let of_b = self.groups.map_or(Ok(batches), |sizes| self.check_groups(sizes, batches))?;
         self.fit::<A>(Operand::A, &self.a, (m, k), batches)?;
         self.fit::<B::Stored>(Operand::B, &self.b, (k, n), of_b)?;
+        if let Memory::Int4 { buffer, group } = self.b.buffer {
+            let checked = Records { rows: k, columns: n, group }.check_length(self.device.length::<B::Stored>(buffer));
+            checked.or_else(|reason| invalid(Operand::B, reason))?;
+        }
         if let Some(c) = &self.c {
             self.fit::<T::Destination>(Operand::C, c, (m, n), batches)?;
         }

@@ -55,11 +55,26 @@ pub trait GemmOutput<'a, D: Device, T: Element>: Sealed {
     fn into_matrix(self) -> Matrix<Memory<&'a mut D::Buffer<T>>>;
 }
 
-/// The type of B's elements: an [`Element`], or [`Int4`](super::Int4).
+/// A type of B in a [`Gemm`](super::Gemm): any [`Element`], or [`Int4`](super::Int4). It is the bound for code that is generic
+/// over both.
+///
+/// ```
+/// use warploom::backend::Cpu;
+/// use warploom::half::bf16;
+/// use warploom::kernel::{Factor, Int4, Multiply};
+///
+/// fn kernels<D: Multiply<bf16, bf16, B>, B: Factor>() -> usize {
+///     D::KERNELS.len()
+/// }
+///
+/// assert_eq!(kernels::<Cpu, bf16>(), kernels::<Cpu, Int4>());
+/// ```
 pub trait Factor: Sealed + 'static {
+    #[doc(hidden)]
     const NAME: &'static str;
 
-    /// The element of B's buffer.
+    /// The elements of its buffer.
+    #[doc(hidden)]
     type Stored: Element;
 }
 

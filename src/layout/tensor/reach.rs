@@ -52,17 +52,21 @@ impl<E: Dims, S: Dims> TensorLayout<E, S> {
     /// Whether no two elements have one offset.
     #[cfg(feature = "std")]
     pub(crate) fn is_one_to_one(self) -> bool {
-        let mut axes = Vec::from_iter(self.leaves().filter(|&(extent, _)| extent != 1));
-        axes.sort_unstable_by_key(|&(_, stride)| stride.unsigned_abs());
-        // Nearly every tensor has axes that each step over all the earlier ones.
-        let stepped = axes.iter().try_fold(0_u64, |reach, &(extent, stride)| {
-            let stride = Some(stride.unsigned_abs()).filter(|&stride| stride > reach)?;
-            Some(reach.saturating_add(stride.saturating_mul((extent as u64).saturating_sub(1))))
-        });
+        let axes = || {
+            self.leaves()
+                .filter(|&(extent, _)| extent != 1)
+                .map(|(extent, stride)| (extent as u64, stride.unsigned_abs()))
+        };
+        // Nearly every tensor has axes that each step over all those of shorter strides.
+        let steps_over = |(axis, (_, stride)): (usize, (u64, u64))| {
+            let shorter = axes().enumerate().filter(|&(other, (_, step))| other != axis && step <= stride);
+            let reaches = shorter.map(|(_, (extent, step))| step.saturating_mul(extent.saturating_sub(1)));
+            stride > reaches.fold(0, u64::saturating_add)
+        };
         let holds = |value: crate::layout::LayoutValue| {
             value.check(crate::layout::Property::OneToOne).is_ok_and(|verdict| verdict.holds())
         };
-        stepped.is_some() || axes.iter().any(|&(extent, _)| extent == 0) || self.to_value().is_ok_and(holds)
+        axes().enumerate().all(steps_over) || axes().any(|(extent, _)| extent == 0) || self.to_value().is_ok_and(holds)
     }
 
     /// The least and the greatest offset of a layout that is not empty.

@@ -90,6 +90,12 @@ impl Vectors for Avx512 {
     }
 
     #[inline(always)]
+    fn permute(self, table: __m512i, indices: __m512i) -> __m512i {
+        // SAFETY: `self` proves that the CPU has AVX-512.
+        unsafe { _mm512_permutexvar_epi32(indices, table) }
+    }
+
+    #[inline(always)]
     fn to_f32<T: Float>(self, values: __m256i) -> __m512i {
         // SAFETY: `self` proves that the CPU has AVX-512.
         unsafe {

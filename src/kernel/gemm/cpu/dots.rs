@@ -2,7 +2,6 @@
 
 use std::array;
 
-use num_traits::Zero;
 use typenum::U4;
 
 use super::matrices::{HostMatrix, pointer, starts};
@@ -15,6 +14,9 @@ use crate::tensor::Fragment;
 
 /// The columns of B that are read side by side.
 type Streams = U4;
+
+/// About how many bytes of short columns are on their way from memory.
+const AHEAD: usize = 8 << 10;
 
 /// Computes each sum as a dot product, with a part of K in each lane.
 pub struct Dots<T: Packable> {
@@ -34,8 +36,10 @@ impl<B: Core, T: Packable> Routine<B> for Dots<T> {
             for row in 0..self.a.rows() {
                 let parts = self.multiply(thread, row, columns);
                 for (column, parts) in (first..self.columns.rows()).zip(parts) {
-                    let mut sum = T::Scalar::zero();
-                    repeat!(thread, <T::Scalar as Word>::Lanes<B>, |lane| sum = add(thread, sum, parts[lane]));
+                    let sum = parts.reduce(
+                        #[inline(always)]
+                        |a, b| add(thread, a, b),
+                    );
                     let place = pointer::<B, T::Scalar>(thread, to.address_of(row, column));
                     place.write(if adds { add(thread, sum, place.read()) } else { sum });
                 }
@@ -74,7 +78,17 @@ impl<T: Packable> Dots<T> {
                 });
             };
         }
+        // The hardware is slow to find several short streams, so short columns are fetched a few groups ahead.
+        let (bytes, stride) = (self.columns.columns() as usize * size_of::<T>(), self.columns.strides()[0]);
+        let groups = (AHEAD / (Streams::VALUE * bytes.max(1))).max(1) as i64;
+        let ahead = if bytes <= AHEAD / 2 {
+            stride.wrapping_mul(groups * Streams::VALUE as i64)
+        } else {
+            1024 / size_of::<T>() as i64
+        };
+        let fetched = columns.map(|column| pointer::<B, T>(thread, self.columns.after(ahead).address_of(column, 0)));
         for vector in 0..whole / length {
+            repeat!(thread, Streams, |stream| fetched[stream].offset((vector * length).into()).prefetch());
             step!(Regular, vector * length);
         }
         if whole < self.columns.columns() {

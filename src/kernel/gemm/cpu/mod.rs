@@ -14,6 +14,7 @@ mod dispatch;
 mod dots;
 mod finish;
 mod gather;
+mod int4;
 mod loops;
 mod matrices;
 mod micro_kernel;

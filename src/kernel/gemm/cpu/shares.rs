@@ -6,8 +6,11 @@ use super::plan::Plan;
 use crate::backend::Cpu;
 use crate::kernel::Position;
 
-/// The multiplications that are worth waking a thread for.
-const LEAST_WORK: f64 = (1 << 20) as f64;
+/// About how many multiplications a core does in a nanosecond.
+const SPEED: f64 = 50.0;
+
+/// The multiplications for each thread above which its share is halved.
+const LARGE_SHARE: f64 = (64 << 20) as f64;
 
 /// A grid of shares over each matrix of D.
 #[derive(Clone, Copy)]
@@ -23,8 +26,8 @@ impl Shares {
     pub fn new(cpu: &mut Cpu, plan: &Plan, [m, n, k]: [i32; 3], batches: u32) -> Self {
         // A skinny GEMM is bound by memory, and takes as long as if it had more rows.
         let work = f64::from(m.max(8)) * f64::from(n.max(8)) * f64::from(k.max(8)) * f64::from(batches);
-        let threads = if work < 2.0 * LEAST_WORK { 1 } else { cpu.threads().min((work / LEAST_WORK) as usize) };
-        *cpu = cpu.with_threads(threads);
+        *cpu = cpu.for_work(work / SPEED);
+        let threads = cpu.threads();
 
         let cut = |bands: i32, blocks: i32| {
             let rows = if bands == 1 { m } else { pieces(pieces(m, bands), PANEL) * PANEL };
@@ -39,7 +42,7 @@ impl Shares {
         }
 
         // With two large shares for each thread, a thread that is held up delays the rest less.
-        let threads = threads as u64 * if work > 64.0 * LEAST_WORK * threads as f64 { 2 } else { 1 };
+        let threads = threads as u64 * if work > LARGE_SHARE * threads as f64 { 2 } else { 1 };
         let blocks = pieces(n, plan.threaded_width);
         let candidates = (blocks..blocks + threads as i32).map(|blocks| {
             // Take as many bands as fill the last round of threads.

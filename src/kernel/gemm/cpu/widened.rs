@@ -1,14 +1,22 @@
 //! The GEMMs that a CPU has no loops of its own for: those of several types, with scales, in groups or with a gate.
 //!
-//! The operands are copied to `f32`, and multiplied by the GEMM for that.
+//! The sums come first, in `f32`, and then a pass applies the rest. FP8 and scaled operands are copied to `f32`.
 
 use std::ops::Range;
 
 use bytemuck::cast;
 use half::{bf16, f16};
+use num_traits::Zero;
 
+use super::dispatch::batch_of;
+use super::finish::Corner;
+use super::gather::gather;
+use super::matrices::{HostMatrix, matrix_at};
+use super::product::{Batch, Product};
+use super::word::Packable;
+use super::{int4, loops};
 use crate::Token;
-use crate::backend::{Cpu, CpuError};
+use crate::backend::{Cpu, CpuError, Worker};
 use crate::kernel::gemm::gpu::scales::BLOCK;
 use crate::kernel::gemm::int4::Records;
 use crate::kernel::gemm::operands::{Input, Operands, Request};
@@ -34,27 +42,38 @@ pub fn multiply<T: GemmElement, E: Epilogue<T::Scalar>, A: Element, B: Factor>(
             let line = if scales.rows() == [m, n][which] { line } else { line / BLOCK };
             read(&scales, batch, line.min(scales.rows() - 1), (index / BLOCK).min(scales.columns() - 1))
         };
-        let weight = |index: usize, column: usize| match b.buffer {
-            Memory::Int4 { buffer, group } => {
-                let records = Records { rows: b.rows(), columns: n, group };
-                to_f32(records.weight::<A>(bytemuck::cast_slice(buffer), index, column))
-            }
-            _ => read(b, batch, index, column),
+        let lines = |lines: Range<usize>, length: usize, element: &dyn Fn(usize, usize) -> f32| {
+            Vec::from_iter(lines.flat_map(|line| (0..length).map(move |index| element(line, index))))
         };
-        let lines = |lines: Range<usize>, element: &dyn Fn(usize, usize) -> f32| {
-            Vec::from_iter(lines.flat_map(|line| (0..k).map(move |index| element(line, index))))
-        };
-        let wide_a = lines(rows.clone(), &|row, index| read(a, batch, row, index) * scale(0, row, index));
-        let wide_b = lines(0..n, &|column, index| weight(index, column) * scale(1, column, index));
+        let of_a = |row, index| read(a, batch, row, index) * scale(0, row, index);
         let mut sums = vec![0.0; rows.len() * n];
-        let product =
-            Gemm::<_, f32>::new(*cpu, Matrix::row_major(&wide_a, rows.len(), k), Matrix::column_major(&wide_b, k, n));
-        product.alpha(alpha).store(Matrix::row_major(&mut sums, rows.len(), n))?;
+        let to = matrix_of(sums.as_mut_ptr(), rows.len(), n);
+        let is_int4 = matches!(b.buffer, Memory::Int4 { .. });
+        if let Memory::Int4 { buffer, group } = b.buffer {
+            let (padded, records) = (k.next_multiple_of(128), Records { rows: b.rows(), columns: n, group });
+            let at = |row, place| {
+                Some(int4::index_at(place)).filter(|&index| index < k).map_or(0.0, |index| of_a(row, index))
+            };
+            let (wide_a, is_f16) = (lines(rows.clone(), padded, &at), A::ELEMENT_TYPE == ElementType::F16);
+            let wide_a = matrix_of(wide_a.as_ptr(), rows.len(), padded);
+            // SAFETY: both matrices are the vectors above.
+            unsafe { int4::multiply(cpu, wide_a, (bytemuck::cast_slice(buffer), records), is_f16, to) };
+        } else if size_of::<A>() > 1 && scales.iter().all(Option::is_none) {
+            let a = batch_of(a).matrix(batch as u32).rows_from(rows.start as i32, to.rows()).columns_from(0, k as i32);
+            let b = batch_of(b).matrix(batch as u32).rows_from(0, k as i32);
+            // SAFETY: A and B are of this one type, and the request has checked and borrowed them.
+            unsafe { sum_in_place(cpu, A::ELEMENT_TYPE, [a.cast(), b.cast()], to) };
+        } else {
+            let wide_a = lines(rows.clone(), k, &of_a);
+            let wide_b = lines(0..n, k, &|column, index| read(b, batch, index, column) * scale(1, column, index));
+            Gemm::<_, f32>::new(*cpu, Matrix::row_major(&wide_a, rows.len(), k), Matrix::column_major(&wide_b, k, n))
+                .store(Matrix::row_major(&mut sums, rows.len(), n))?;
+        }
 
         for (row, sums) in rows.zip(sums.chunks_exact(n)) {
             let result = |column: usize| place::<T::Destination>(&d, address, batch, row, column);
             let value = |column: usize| {
-                let mut value = sums[column];
+                let mut value = alpha * sums[column] * if is_int4 && k > 0 { scale(1, column, 0) } else { 1.0 };
                 if beta != 0.0 {
                     // SAFETY: with no C, D has the product's shape, and the request has checked and borrowed it.
                     let old = || to_f32(unsafe { result(column).read() });
@@ -73,6 +92,51 @@ pub fn multiply<T: GemmElement, E: Epilogue<T::Scalar>, A: Element, B: Factor>(
         }
     }
     Ok(())
+}
+
+fn matrix_of<T: Element>(start: *const T, rows: usize, columns: usize) -> HostMatrix<T> {
+    matrix_at(start.expose_provenance() as u64, [columns as i64, 1], [rows as i32, columns as i32])
+}
+
+/// Stores the product of two operands that need no copy. It is not generic, so the loops are compiled only here.
+///
+/// # Safety
+///
+/// The operands are of `element`, a float of 16 or 32 bits. All three matrices lie in borrowed memory.
+unsafe fn sum_in_place(cpu: &Cpu, element: ElementType, operands: [HostMatrix<u8>; 2], to: HostMatrix<f32>) {
+    unsafe fn of<T: Packable<Scalar = f32>>(cpu: &Cpu, operands: [HostMatrix<u8>; 2], to: HostMatrix<f32>) {
+        // An epilogue sees the sums before they are rounded, and the rounded ones are thrown away.
+        let keep = |worker: &Worker, sums: HostMatrix<f32>, Corner { at, transposed }: Corner| {
+            let to = if transposed { to.transposed() } else { to };
+            gather(worker, sums, to.rows_from(at.row, sums.rows()).columns_from(at.column, sums.columns()));
+        };
+        let (rows, columns) = (to.rows() as usize, to.columns() as usize);
+        let mut rounded = vec![T::Destination::zero(); rows * columns];
+        let [a, b] = operands.map(|matrix| Batch { first: matrix.cast(), stride: 0 });
+        let mut product = Product::<T> {
+            a,
+            b,
+            prepacked: false,
+            c: None,
+            bias: None,
+            d: Batch { first: matrix_of(rounded.as_mut_ptr(), rows, columns), stride: 0 },
+            adds: false,
+            batches: 1,
+            alpha: 1.0,
+            beta: 0.0,
+            epilogue: Some(&keep),
+            transposed: false,
+        };
+        // SAFETY: D is the vector above, and the caller vouches for the rest.
+        unsafe { loops::multiply(cpu, &mut product) }
+    }
+    let multiply = match element {
+        ElementType::F16 => of::<f16>,
+        ElementType::Bf16 => of::<bf16>,
+        _ => of::<f32>,
+    };
+    // SAFETY: the caller makes the same promise.
+    unsafe { multiply(cpu, operands, to) }
 }
 
 /// The rows of each matrix of the batch, or of each group.

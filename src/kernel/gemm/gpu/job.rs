@@ -85,6 +85,10 @@ impl<D: Device, S: Element, E: Epilogue<S>> Job<'_, D, S, E> {
         let mut a = read::<D, A>(device, Operand::A, a.map(Memory::on_gpu))?;
         let mut b = b.map(Memory::on_gpu);
         if let Some(lines) = record_lines {
+            if device.misalignment::<B::Stored>(b.buffer) != 0 {
+                let reason = "on a GPU its records must start at a multiple of 16 bytes".into();
+                return Err(GemmError::Invalid { operand: Operand::B, reason });
+            }
             let records = device.length::<B::Stored>(b.buffer) / (128 * lines);
             b = Matrix::column_major(b.buffer, 128, lines).batched(records, 128 * lines);
         }

@@ -4,7 +4,10 @@ use bytemuck::cast;
 
 use super::{WEIGHT_LINES, first_whole, record_lines};
 use crate::kernel::gemm::cpu::{from_f32, to_f32};
+use crate::kernel::gemm::error::MAX_EXTENT;
 use crate::tensor::Element;
+
+pub const GROUPS: [usize; 3] = [32, 64, 128];
 
 /// The shape of some packed weights.
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +20,28 @@ pub struct Records {
 impl Records {
     pub fn bytes(self) -> usize {
         self.rows.div_ceil(128) * self.columns.div_ceil(64) * record_lines(self.group) * 128
+    }
+
+    pub fn check(self) -> Result<(), String> {
+        let Self { rows, columns, group } = self;
+        // A kernel counts records in an `i32`.
+        let records = (rows as u128).div_ceil(128) * (columns as u128).div_ceil(64);
+        if !GROUPS.contains(&group) {
+            Err(format!("a group is 32, 64 or 128 weights, not {group}"))
+        } else if rows.max(columns) > MAX_EXTENT || records > 1 << 27 {
+            Err(format!("it is {rows} x {columns}, and the limit is 2^40 weights"))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Checks the shape, and that it takes this many bytes.
+    pub fn check_length(self, length: usize) -> Result<(), String> {
+        let Self { rows, columns, group } = self;
+        match self.check().map(|()| self.bytes())? {
+            bytes if bytes == length => Ok(()),
+            bytes => Err(format!("it has {length} bytes, but {rows} x {columns} in groups of {group} takes {bytes}")),
+        }
     }
 
     /// The byte at which a weight's record starts, the first of the four threads that hold its column, and which of

@@ -6,12 +6,11 @@ use std::marker::PhantomData;
 
 use rayon::prelude::*;
 
-use super::Records;
+use super::record::{GROUPS, Records};
 use crate::Sealed;
 use crate::backend::{Cpu, Device, TensorCoreElement};
 use crate::kernel::KernelError;
 use crate::kernel::gemm::cpu::{element_at, from_f32, to_f32};
-use crate::kernel::gemm::error::MAX_EXTENT;
 use crate::kernel::gemm::storage::{self, Memory};
 use crate::tensor::{Element, Float, Matrix};
 
@@ -175,7 +174,7 @@ impl<T: Float + TensorCoreElement> Int4Weights<T> {
             refuse(format!("its format is version {version}, and this release reads version {VERSION}"))
         } else if name != T::NAME {
             refuse(format!("it was packed for {name:?}, not for {:?}", T::NAME))
-        } else if let Err(reason) = check_shape(shape) {
+        } else if let Err(reason) = shape.check() {
             refuse(reason)
         } else if records.len() != shape.bytes() {
             refuse(format!("it has {} bytes, but its header calls for {}", bytes.len(), HEADER + shape.bytes()))
@@ -196,7 +195,8 @@ impl<T: Float + TensorCoreElement> Int4Weights<T> {
     fn empty<W>(name: &'static str, b: &Matrix<&[W]>, group: usize) -> Made<T> {
         let records = Records { rows: b.rows(), columns: b.columns(), group };
         check(name, b, (records.rows, records.columns))?;
-        check_shape(records)
+        records
+            .check()
             .map_err(|reason| KernelError::argument(if GROUPS.contains(&group) { name } else { "group" }, reason))?;
         Ok(Self { buffer: vec![0; records.bytes()].into(), records, element: PhantomData })
     }
@@ -245,6 +245,11 @@ impl<T, D: Device> Int4Weights<T, D> {
         self.records.columns
     }
 
+    /// The rows in a group, which share a scale.
+    pub fn group(&self) -> usize {
+        self.records.group
+    }
+
     pub(in crate::kernel::gemm) fn matrix(&self) -> Matrix<Memory<&D::Buffer<u8>>> {
         Matrix::column_major(
             Memory::Int4 { buffer: &*self.buffer, group: self.records.group },
@@ -261,22 +266,10 @@ impl<T: Element, D: Device> fmt::Debug for Int4Weights<T, D> {
     }
 }
 
-const GROUPS: [usize; 3] = [32, 64, 128];
-
 fn code(weight: f32, scale: f32, zero: u8) -> u8 {
-    if scale == 0.0 { zero } else { ((weight / scale).round_ties_even() + f32::from(zero)).clamp(0.0, 15.0) as u8 }
-}
-
-fn check_shape(Records { rows, columns, group }: Records) -> Result<(), String> {
-    // A kernel counts records in an `i32`.
-    let records = (rows as u128).div_ceil(128) * (columns as u128).div_ceil(64);
-    if !GROUPS.contains(&group) {
-        Err(format!("a group is 32, 64 or 128 weights, not {group}"))
-    } else if rows.max(columns) > MAX_EXTENT || records > 1 << 27 {
-        Err(format!("it is {rows} x {columns}, and the limit is 2^40 weights"))
-    } else {
-        Ok(())
-    }
+    // Adding this rounds to a whole number, with no call to `rintf`.
+    const WHOLE: f32 = (3 << 22) as f32;
+    if scale == 0.0 { zero } else { (weight / scale + WHOLE - WHOLE + f32::from(zero)).clamp(0.0, 15.0) as u8 }
 }
 
 fn check<W>(name: &'static str, matrix: &Matrix<&[W]>, needed: (usize, usize)) -> Result<(), Refusal> {

@@ -1,10 +1,20 @@
-//! Builds the template as a user would: outside this checkout, on packaged crates or on a git URL.
+//! Builds the templates and the wheel as a user would: outside this checkout, on packaged crates or on a git URL.
+
+mod python;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const CRATES: [&str; 5] = ["warploom", "warploom-build", "warploom-cli", "warploom-cuda", "warploom-macros"];
+const CRATES: [&str; 7] = [
+    "warploom",
+    "warploom-build",
+    "warploom-candle",
+    "warploom-cli",
+    "warploom-cuda",
+    "warploom-interop",
+    "warploom-macros",
+];
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 fn workspace() -> &'static Path {
@@ -101,12 +111,24 @@ fn package(scratch: &Path) -> (Vec<String>, PathBuf) {
         assert!(["LICENSE-MIT", "LICENSE-APACHE"].iter().all(|file| folder(name).join(file).is_file()), "{name}");
         patches.push(format!("--config=patch.crates-io.{name}.path='{}'", folder(name).display()));
     }
-    patches.retain(|patch| !patch.contains("io.warploom-cli"));
+    patches.retain(|patch| !patch.contains("io.warploom-cli") && !patch.contains("io.warploom-candle"));
     (patches, folder("warploom-cli"))
 }
 
+/// A copy, so that changes which are not yet committed are tested too, and its URL.
+fn repository() -> (tempfile::TempDir, String) {
+    let repository = tempfile::tempdir().unwrap();
+    copy(workspace(), repository.path());
+    for words in ["init", "add --all", "commit --message=Copy"] {
+        let identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
+        run(Command::new("git").args(identity.split(' ')).args(words.split(' ')), repository.path());
+    }
+    let url = format!("file://{}", repository.path().display());
+    (repository, url)
+}
+
 #[test]
-#[ignore = "slow: `cargo xtask test` runs it"]
+#[ignore = "slow: `cargo xtask package` runs it"]
 fn the_template_works_from_packaged_crates() {
     let scratch = scratch();
     check_template(scratch.path(), &format!("version = \"{VERSION}\""), &package(scratch.path()).0);
@@ -123,14 +145,7 @@ fn the_command_works_from_packaged_crates() {
 #[test]
 #[ignore = "slow: `cargo xtask package` runs it"]
 fn the_template_and_the_command_work_from_a_git_url() {
-    // A copy, so that changes which are not yet committed are tested too.
-    let (scratch, repository) = (scratch(), tempfile::tempdir().unwrap());
-    copy(workspace(), repository.path());
-    for words in ["init", "add --all", "commit --message=Copy"] {
-        let identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
-        run(Command::new("git").args(identity.split(' ')).args(words.split(' ')), repository.path());
-    }
-    let url = format!("file://{}", repository.path().display());
+    let (scratch, (_repository, url)) = (scratch(), repository());
     check_template(scratch.path(), &format!("git = \"{url}\""), &[]);
     check_command(scratch.path(), &[format!("--git={url}"), "warploom-cli".into()]);
 }

@@ -1,4 +1,4 @@
-//! The kernel of `docs/tutorials/pytorch.md`.
+//! This module is also compiled for the GPU, where it has only `core` and `warploom`.
 
 use warploom::block::prelude::*;
 

@@ -1,0 +1,3 @@
+import torch
+
+def swiglu(gate: torch.Tensor, up: torch.Tensor) -> torch.Tensor: ...

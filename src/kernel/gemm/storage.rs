@@ -79,7 +79,9 @@ pub trait Factor: Sealed + 'static {
 }
 
 impl<T: Element> Factor for T {
+    #[doc(hidden)]
     const NAME: &'static str = T::NAME;
+    #[doc(hidden)]
     type Stored = T;
 }
 

@@ -1,5 +1,6 @@
 //! Attention, its merge, and the append to its cache.
 
+#[cfg(feature = "cuda")]
 use warploom::half::{bf16, f16};
 use warploom::kernel::{AppendToCache, Attend, Attention, MergeAttention};
 use warploom::tensor::Float;

@@ -30,7 +30,9 @@ pub struct Int4(());
 impl Sealed for Int4 {}
 
 impl storage::Factor for Int4 {
+    #[doc(hidden)]
     const NAME: &'static str = "int4";
+    #[doc(hidden)]
     type Stored = u8;
 }
 

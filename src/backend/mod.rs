@@ -64,7 +64,7 @@ pub use sim::Simulator;
 #[cfg(feature = "std")]
 pub use simd::{Cpu, CpuError, SimdLevel};
 #[cfg(feature = "std")]
-pub(crate) use simd::{Routine, Simd, Worker, repeat};
+pub(crate) use simd::{DotProduct, Routine, Simd, TILE, TileRegisters, Worker, lanewise, repeat};
 pub(crate) use tensor_map::Panels;
 #[cfg(feature = "std")]
 pub(crate) use tensor_map::host::describe_panels;

@@ -12,7 +12,14 @@ use warploom::backend::sim::Architecture;
 use warploom::backend::{Cpu, SimdLevel, Simulator};
 
 fn check_everywhere(seeds: std::ops::Range<u64>) {
-    let levels = [SimdLevel::Avx512, SimdLevel::Avx2, SimdLevel::Neon, SimdLevel::Portable];
+    let levels = [
+        SimdLevel::Amx,
+        SimdLevel::Avx512Bf16,
+        SimdLevel::Avx512,
+        SimdLevel::Avx2,
+        SimdLevel::Neon,
+        SimdLevel::Portable,
+    ];
     let cpus = Vec::from_iter(levels.into_iter().filter_map(|level| Cpu::new().with_level(level).ok()));
     for seed in seeds {
         random::check(&cpus[seed as usize / 16 % cpus.len()], seed);

@@ -2,10 +2,11 @@
 
 use std::marker::PhantomData;
 
-use typenum::U2;
+use bytemuck::cast;
+use typenum::{U2, U4, U16};
 
 use super::register::{Registers, get, set};
-use super::thread::SimdThread;
+use super::thread::{HostAddress, SimdThread};
 use super::vectors::Vectors;
 use crate::backend::Backend;
 use crate::shape::{Count, Extent, Times};
@@ -29,6 +30,17 @@ macro_rules! repeat {
 }
 pub(crate) use repeat;
 
+/// The fragment of `$count` lanes that have this value, in vector registers.
+macro_rules! lanewise {
+    ($thread:expr, $count:ty, |$lane:ident| $value:expr) => {
+        $thread.in_registers($crate::tensor::Fragment::<_, $count>::from_fn(
+            #[inline(always)]
+            |$lane| $value,
+        ))
+    };
+}
+pub(crate) use lanewise;
+
 /// A CPU's thread. Each fragment that its methods take is one register, unless they say otherwise.
 pub trait Simd: Backend {
     /// The lanes of 4 bytes in a register.
@@ -39,6 +51,11 @@ pub trait Simd: Backend {
 
     /// An eighth of the number of registers.
     type Octets: Extent;
+
+    /// Whether [`dot_bytes`](Self::dot_bytes) takes the bytes of its first factor as unsigned, as x86 does.
+    const DOT_BYTES_IS_UNSIGNED: bool;
+
+    fn host_pointer(address: Self::GlobalAddress) -> *mut u8;
 
     /// What [`repeat!`] expands to.
     fn repeat<N: Count>(self, body: impl FnMut(usize));
@@ -62,6 +79,29 @@ pub trait Simd: Backend {
     /// `sums[i]` plus the dot product of the pairs `i` of `a` and `b`, wrapping.
     fn dot2<N: Extent>(self, factors: [Fragment<i16, Times<N, U2>>; 2], sums: Fragment<i32, N>) -> Fragment<i32, N>;
 
+    /// `sums[i]` plus the dot product of the four bytes of the words `i` of each factor, wrapping.
+    fn dot_bytes<W: Element, N: Extent>(self, factors: [Fragment<W, N>; 2], sums: Fragment<W, N>) -> Fragment<W, N>;
+
+    /// `sums[i]` plus the dot product of the two `bf16` of the words `i` of each factor. Subnormals count as zeros.
+    fn dot_bf16<W: Element, N: Extent>(self, factors: [Fragment<W, N>; 2], sums: Fragment<W, N>) -> Fragment<W, N>;
+
+    /// Makes a word of four bytes for each lane, from that lane of as many rows as fill it.
+    #[inline(always)]
+    fn zip<T: Element, N: Extent>(self, row: impl Fn(i32) -> Fragment<T, N>) -> Fragment<u32, N> {
+        let mut words = Fragment::zero();
+        unroll!(Self, InWord<T>, |index| {
+            let place = if cfg!(target_endian = "little") { index } else { InWord::<T>::COUNT - 1 - index };
+            let (row, earlier) = (row(index as i32), words);
+            let bits = lanewise!(self, N, |lane| match size_of::<T>() {
+                1 => u32::from(cast::<T, u8>(row[lane])),
+                2 => u32::from(cast::<T, u16>(row[lane])),
+                _ => cast(row[lane]),
+            });
+            words = lanewise!(self, N, |lane| earlier[lane] | bits[lane] << (8 * size_of::<T>() * place));
+        });
+        words
+    }
+
     /// The lane of `table` that the low bits of each of `indices` name.
     fn permute<N: Extent>(self, table: Fragment<f32, N>, indices: Fragment<u32, N>) -> Fragment<f32, N>;
 
@@ -71,6 +111,21 @@ pub trait Simd: Backend {
     /// Interleaves the elements of two lines. Each line is a quarter of a register.
     fn weave<N: Extent>(self, lines: [Fragment<i8, N>; 2]) -> Fragment<i8, Times<N, U2>>;
 
+    /// Combines the lanes of a fragment of any number of registers, in the order of [`Fragment::reduce`].
+    #[inline(always)]
+    fn across(self, values: Fragment<f32, U16>, combine: impl Fn(f32, f32) -> f32) -> f32 {
+        let mut values = values;
+        unroll!(Self, U4, |step| {
+            let (earlier, distance) = (values, 8 >> step);
+            let partners = lanewise!(self, U16, |lane| earlier[lane ^ distance]);
+            values = lanewise!(self, U16, |lane| combine(earlier[lane], partners[lane]));
+        });
+        values[0]
+    }
+
+    /// A CPU has one address space.
+    fn as_global(address: Self::SharedAddress) -> Self::GlobalAddress;
+
     /// Transposes a square whose rows are registers.
     fn transpose<T: Element, N: Extent>(self, square: &mut Fragment<T, Times<N, N>>);
 }
@@ -79,6 +134,17 @@ impl<V: Vectors> Simd for SimdThread<V> {
     type Singles = V::Singles;
     type Doubles = V::Doubles;
     type Octets = V::Octets;
+    const DOT_BYTES_IS_UNSIGNED: bool = V::DOT_BYTES_IS_UNSIGNED;
+
+    #[inline(always)]
+    fn as_global(address: HostAddress<V>) -> HostAddress<V> {
+        address
+    }
+
+    #[inline(always)]
+    fn host_pointer(address: HostAddress<V>) -> *mut u8 {
+        address.pointer
+    }
 
     #[inline(always)]
     fn repeat<N: Count>(self, mut body: impl FnMut(usize)) {
@@ -121,6 +187,16 @@ impl<V: Vectors> Simd for SimdThread<V> {
     }
 
     #[inline(always)]
+    fn dot_bytes<W: Element, N: Extent>(self, [a, b]: [Fragment<W, N>; 2], sums: Fragment<W, N>) -> Fragment<W, N> {
+        fragment_of(self.vectors.dot_bytes(get(&a, 0), get(&b, 0), get(&sums, 0)))
+    }
+
+    #[inline(always)]
+    fn dot_bf16<W: Element, N: Extent>(self, [a, b]: [Fragment<W, N>; 2], sums: Fragment<W, N>) -> Fragment<W, N> {
+        fragment_of(self.vectors.dot_bf16(get(&a, 0), get(&b, 0), get(&sums, 0)))
+    }
+
+    #[inline(always)]
     fn permute<N: Extent>(self, table: Fragment<f32, N>, indices: Fragment<u32, N>) -> Fragment<f32, N> {
         fragment_of(self.vectors.permute(get(&table, 0), get(&indices, 0)))
     }
@@ -155,6 +231,13 @@ fn fragment_of<R: bytemuck::Pod, T: Element, N: Extent>(register: R) -> Fragment
     let mut fragment = Fragment::zero();
     set(&mut fragment, 0, register);
     fragment
+}
+
+/// The elements in four bytes.
+struct InWord<T>(PhantomData<T>);
+
+impl<T> Count for InWord<T> {
+    const COUNT: usize = 4 / size_of::<T>();
 }
 
 /// How often `N` can be halved.

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::capability::Routine;
 use super::helpers::with_helpers;
-use super::level::{Instructions, RunsOnCpu, SimdLevel};
+use super::level::{AtEveryLevel, Instructions, RunsOnCpu, SimdLevel};
 use super::portable::Portable;
 use super::scratch::with_scratch;
 use super::thread::Block;
@@ -18,7 +18,7 @@ use crate::backend::kernel::RunsOn;
 use crate::backend::{Backend, Device, Dim3, Kernel, Launch};
 use crate::layout::TensorError;
 use crate::rule::rule;
-use crate::tensor::Element;
+use crate::tensor::{Element, ElementType};
 
 /// The CPU as a [`Device`]: it runs kernels natively, with this machine's widest SIMD instructions.
 ///
@@ -49,6 +49,7 @@ use crate::tensor::Element;
 #[derive(Clone, Copy, Debug)]
 pub struct Cpu {
     instructions: Instructions,
+    level: SimdLevel,
     thread_limit: Option<NonZero<usize>>,
     spin: Duration,
 }
@@ -74,14 +75,19 @@ pub enum CpuError {
     Tensor(&'static str, TensorError),
 }
 
+/// The registers of a dot-product instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum DotProduct {
+    Vectors,
+    /// AMX's.
+    Tiles,
+}
+
 impl Cpu {
     /// A device with this machine's best [`SimdLevel`], and every thread of the caller's rayon pool.
     pub fn new() -> Self {
-        Self {
-            instructions: Instructions::available().next().unwrap_or(Instructions::Portable(Portable)),
-            thread_limit: None,
-            spin: Duration::ZERO,
-        }
+        let (instructions, level) = Instructions::with_levels().next().expect("the portable level is everywhere");
+        Self { instructions, level, thread_limit: None, spin: Duration::ZERO }
     }
 
     /// Uses at most this many threads, and at least one. With one, kernels run on the calling thread.
@@ -135,15 +141,15 @@ impl Cpu {
     ///
     /// [`CpuError::LevelMissing`] if the machine does not have it.
     pub fn with_level(self, level: SimdLevel) -> Result<Self, CpuError> {
-        Instructions::available()
-            .find(|had| had.level() == level)
-            .map(|instructions| Self { instructions, ..self })
+        Instructions::with_levels()
+            .find(|&(_, had)| had == level)
+            .map(|(instructions, level)| Self { instructions, level, ..self })
             .ok_or(CpuError::LevelMissing(level))
     }
 
     /// The SIMD instruction set in use.
     pub fn level(&self) -> SimdLevel {
-        self.instructions.level()
+        self.level
     }
 
     /// The number of threads in use, which is how many blocks run at once.
@@ -166,12 +172,33 @@ impl Cpu {
         Self { instructions: instructions.unwrap_or(Instructions::Portable(Portable)), ..self }
     }
 
+    /// How this CPU can multiply several elements of `T` along K in one instruction, without widening them.
+    #[inline]
+    pub(crate) fn dot_product<T: Element>(&self) -> Option<DotProduct> {
+        match (T::ELEMENT_TYPE, self.level) {
+            (ElementType::Bf16 | ElementType::I8, SimdLevel::Amx) => Some(DotProduct::Tiles),
+            (ElementType::Bf16, SimdLevel::Avx512Bf16) => Some(DotProduct::Vectors),
+            (ElementType::I8, _) if self.instructions.has_dot_bytes() => Some(DotProduct::Vectors),
+            _ => None,
+        }
+    }
+
+    /// Runs one routine on this thread, with no scratch memory.
+    ///
+    /// # Safety
+    ///
+    /// As for [`share_out`](Self::share_out).
+    #[inline(always)]
+    pub(crate) unsafe fn run_here(&self, routine: impl AtEveryLevel) {
+        self.instructions.run(&Block { index: Dim3::default(), grid: 1.into(), shared: std::ptr::null_mut() }, routine);
+    }
+
     /// Calls `work` with each number under `count`, on whichever thread is free, with `shared_bytes` of scratch memory.
     ///
     /// # Safety
     ///
     /// The routines that `work` runs must keep to their buffers and have no races. If one calls `dot2`, this must come
-    /// from [`with_dot2`](Self::with_dot2).
+    /// from [`with_dot2`](Self::with_dot2). Any other dot product must be one that [`dot_product`](Self::dot_product) gives.
     pub(crate) unsafe fn share_out(&self, count: u64, shared_bytes: usize, work: &(dyn Fn(&mut Worker, u64) + Sync)) {
         let serve = |numbers: &mut dyn Iterator<Item = u64>| {
             with_scratch(shared_bytes, |shared| {

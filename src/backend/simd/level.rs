@@ -36,12 +36,20 @@ pub enum SimdLevel {
     Avx512,
     /// 64-bit Arm's NEON.
     Neon,
+    /// AVX-512 with its dot products of `bf16`, which a GEMM then uses. They take subnormals for zeros, and flush their sums.
+    #[doc(alias = "vdpbf16ps")]
+    Avx512Bf16,
+    /// AVX-512 with Intel's AMX, which a GEMM of `bf16` or `i8` then uses. It treats subnormals as `Avx512Bf16` does.
+    ///
+    /// It needs Linux, which is asked for the tile state the first time that the levels are listed, and may refuse.
+    #[doc(alias = "tdpbf16ps", alias = "tdpbssd")]
+    Amx,
 }
 
 impl SimdLevel {
     /// The levels that this CPU has, fastest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        Instructions::available().map(Instructions::level)
+        Instructions::with_levels().map(|(_, level)| level)
     }
 }
 
@@ -52,6 +60,8 @@ impl fmt::Display for SimdLevel {
             Self::Avx2 => "avx2",
             Self::Avx512 => "avx512",
             Self::Neon => "neon",
+            Self::Avx512Bf16 => "avx512bf16",
+            Self::Amx => "amx",
         })
     }
 }
@@ -116,6 +126,39 @@ levels!(Neon, Portable);
 levels!(Portable);
 
 impl Instructions {
+    /// Each level that this CPU has, fastest first, with the instructions that its routines are compiled for.
+    #[inline]
+    pub fn with_levels() -> impl Iterator<Item = (Self, SimdLevel)> {
+        Self::available().flat_map(|instructions| {
+            let (has_amx, has_bf16) = match instructions {
+                #[cfg(target_arch = "x86_64")]
+                Self::Avx512(_) if Avx512::has_dot2() => {
+                    (super::amx::is_usable(), is_x86_feature_detected!("avx512bf16"))
+                }
+                _ => (false, false),
+            };
+            let levels = [
+                has_amx.then_some(SimdLevel::Amx),
+                has_bf16.then_some(SimdLevel::Avx512Bf16),
+                Some(instructions.level()),
+            ];
+            levels.into_iter().flatten().map(move |level| (instructions, level))
+        })
+    }
+
+    /// Whether this CPU has [`Vectors::dot_bytes`] at this level.
+    pub fn has_dot_bytes(self) -> bool {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => Avx512::has_dot2(),
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => is_x86_feature_detected!("avxvnni"),
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(_) => std::arch::is_aarch64_feature_detected!("dotprod"),
+            Self::Portable(_) => false,
+        }
+    }
+
     /// Whether [`Vectors::dot2`] may be called.
     pub fn has_dot2(self) -> bool {
         match self {

@@ -1,5 +1,6 @@
 //! The CPU back end: a block is one thread with wide accesses, and its shared memory is a scratch buffer.
 
+mod amx;
 mod capability;
 mod cpu;
 mod helpers;
@@ -15,7 +16,9 @@ mod worker;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
-pub(crate) use capability::{Routine, Simd, repeat};
+pub(crate) use amx::{TILE, TileRegisters};
+pub(crate) use capability::{Routine, Simd, lanewise, repeat};
+pub(crate) use cpu::DotProduct;
 pub use cpu::{Cpu, CpuError};
 pub use level::SimdLevel;
 pub(crate) use worker::Worker;

@@ -49,6 +49,21 @@ impl Vectors for Neon {
     }
 
     #[inline(always)]
+    fn dot_bytes(self, a: uint32x4_t, b: uint32x4_t, mut sums: uint32x4_t) -> uint32x4_t {
+        // SAFETY: only a worker's routines get here, and whoever starts those vouches for the instruction. It touches
+        // only registers.
+        unsafe {
+            asm!(
+                ".arch_extension dotprod",
+                "sdot {:v}.4s, {:v}.16b, {:v}.16b",
+                inlateout(vreg) sums, in(vreg) a, in(vreg) b,
+                options(pure, nomem, nostack, preserves_flags),
+            );
+        }
+        sums
+    }
+
+    #[inline(always)]
     fn dot2(self, a: uint32x4_t, b: uint32x4_t, sums: uint32x4_t) -> uint32x4_t {
         // SAFETY: `self` proves that the CPU has NEON.
         unsafe {

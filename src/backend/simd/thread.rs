@@ -30,7 +30,7 @@ pub struct SimdThread<V> {
 #[derive(Clone, Copy)]
 pub struct HostAddress<V> {
     vectors: V,
-    pointer: *mut u8,
+    pub(super) pointer: *mut u8,
 }
 
 impl<V> Sealed for SimdThread<V> {}

@@ -51,6 +51,19 @@ pub trait Vectors: Copy {
     /// Adds to each `i32` of `sums` the dot product of the pairs of `i16` in that lane of `a` and `b`, wrapping.
     fn dot2(self, a: Self::Register, b: Self::Register, sums: Self::Register) -> Self::Register;
 
+    /// Whether [`dot_bytes`](Self::dot_bytes) takes the bytes of `a` as unsigned.
+    const DOT_BYTES_IS_UNSIGNED: bool = false;
+
+    /// As [`dot2`](Self::dot2), for four bytes in each lane. Only some CPUs of a level have it.
+    fn dot_bytes(self, _a: Self::Register, _b: Self::Register, _sums: Self::Register) -> Self::Register {
+        unreachable!("this level has no dot product of bytes")
+    }
+
+    /// The same, for sums of `f32` and pairs of `bf16`.
+    fn dot_bf16(self, _a: Self::Register, _b: Self::Register, _sums: Self::Register) -> Self::Register {
+        unreachable!("this level has no dot product of bf16")
+    }
+
     /// The lane of 4 bytes of `table` that the low bits of each lane of `indices` name.
     #[inline(always)]
     fn permute(self, table: Self::Register, mut indices: Self::Register) -> Self::Register {

@@ -286,6 +286,9 @@ impl<B: Simd> Block for CpuBlock<'_, B> {
         left: impl InSharedMemory<Self, T>,
         right: impl InSharedMemory<Self, T>,
     ) {
+        if let (Some(left), Some(right)) = (self.as_bf16(call, &left), self.as_bf16(call, &right)) {
+            return self.multiply(accumulator, [left, right], ADDS);
+        }
         self.with_matrix(
             call,
             left,
@@ -302,6 +305,11 @@ impl<B: Simd> Block for CpuBlock<'_, B> {
         left: &Values<T, M, K>,
         right: impl InSharedMemory<Self, T>,
     ) {
+        if let Some(right) = self.as_bf16(call, &right) {
+            let mut left = left.clone();
+            let GlobalMatrix { address, start, strides, extents, .. } = left.matrix(false);
+            return self.multiply(accumulator, [GlobalMatrix::new(address, start, strides, extents), right], ADDS);
+        }
         let mut left = self.cast::<T, f32, M, K>(call, left);
         self.with_matrix(call, right, |right| self.multiply(accumulator, [left.matrix(false), right], ADDS));
     }

@@ -362,11 +362,20 @@ impl<'a, D: Multiply<T, A, B>, T: GemmElement, E: Fused<T>, A: Element, B: Facto
     ///   architecture, the operands' orders and the epilogue; or on a CPU if K is split, or B was prepacked for another
     ///   SIMD level.
     /// - [`GemmError::Device`] if an allocation or a launch fails, or the simulator finds a fault.
+    #[inline]
     pub fn store<'d>(self, d: impl GemmOutput<'d, D, T::Destination>) -> Result<Outcome<D::Report>, GemmError<D::Error>>
     where
         D: 'd,
         T: 'd,
     {
+        let (mut d, has_choices) =
+            (d.into_matrix(), self.kernel.is_some() || self.plan.is_some() || self.slices.is_some());
+        if !has_choices
+            && self.epilogue.changes_nothing(Token)
+            && let Some(outcome) = D::run_small(&self.operands, &mut d)
+        {
+            return Ok(outcome);
+        }
         self.request(d, D::run)
     }
 
@@ -391,7 +400,7 @@ impl<'a, D: Multiply<T, A, B>, T: GemmElement, E: Fused<T>, A: Element, B: Facto
         D: 'd,
         T: 'd,
     {
-        self.request(d, |device, request, options| device.plans(request, options, false))
+        self.request(d.into_matrix(), |device, request, options| device.plans(request, options, false))
     }
 
     /// Times the most promising [`plans`](Self::plans) on a copy of `d`, and returns the fastest. It synchronises.
@@ -408,19 +417,15 @@ impl<'a, D: Multiply<T, A, B>, T: GemmElement, E: Fused<T>, A: Element, B: Facto
         D: 'd,
         T: 'd,
     {
-        self.request(d, |device, request, options| Ok(device.plans(request, options, true)?[0]))
+        self.request(d.into_matrix(), |device, request, options| Ok(device.plans(request, options, true)?[0]))
     }
 
     /// Checks the arguments, and hands them to `serve`.
-    fn request<'d, R>(
+    fn request<R>(
         self,
-        d: impl GemmOutput<'d, D, T::Destination>,
+        d: Matrix<Memory<&mut D::Buffer<T::Destination>>>,
         serve: impl FnOnce(&D, Request<'_, D, T, E, A, B>, GemmOptions<'_, D, T>) -> Result<R, GemmError<D::Error>>,
-    ) -> Result<R, GemmError<D::Error>>
-    where
-        D: 'd,
-        T: 'd,
-    {
+    ) -> Result<R, GemmError<D::Error>> {
         let known = |name: &str| {
             let unknown = || GemmError::UnknownKernel { name: name.into(), element: B::NAME, available: D::KERNELS };
             D::KERNELS.iter().copied().find(|&known| known == name).ok_or_else(unknown)
@@ -428,7 +433,6 @@ impl<'a, D: Multiply<T, A, B>, T: GemmElement, E: Fused<T>, A: Element, B: Facto
         let kernel = self.plan.map(|plan| plan.kernel).or(self.kernel).map(known).transpose()?;
         let slices = self.slices.filter(|_| self.plan.is_none());
         let slices = slices.map(|slices| NonZero::new(slices).ok_or(GemmError::NoSlices)).transpose()?;
-        let d = d.into_matrix();
         self.operands.check(&d, self.epilogue.is_gated(Token))?;
         let request = Request { operands: &self.operands, d, epilogue: self.epilogue };
         let temporary = &mut Workspace::new();

@@ -6,12 +6,12 @@ use super::call::Outcome;
 use super::element::GemmElement;
 use super::epilogue::Fused;
 use super::error::GemmError;
-use super::operands::Request;
+use super::operands::{Operands, Request};
 use super::plan::Plan;
-use super::storage::Factor;
+use super::storage::{Factor, Memory};
 use super::workspace::Workspace;
 use crate::backend::Device;
-use crate::tensor::Element;
+use crate::tensor::{Element, Matrix};
 
 /// A [`Device`] that has a [`Gemm`](super::Gemm) kernel for elements of type `T`.
 ///
@@ -50,6 +50,16 @@ pub trait Multiply<T: GemmElement, A: Element = T, B: Factor = T>: Device {
         request: Request<'_, Self, T, E, A, B>,
         options: GemmOptions<'_, Self, T>,
     ) -> Result<Outcome<Self::Report>, GemmError<Self::Error>>;
+
+    /// Runs a GEMM with no options, if the device has a shorter way for it that needs no other check.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn run_small(
+        _: &Operands<'_, Self, T, A, B>,
+        _: &mut Matrix<Memory<&mut Self::Buffer<T::Destination>>>,
+    ) -> Option<Outcome<Self::Report>> {
+        None
+    }
 
     /// The plans, with the best first.
     #[doc(hidden)]

@@ -66,7 +66,7 @@ pub struct NarrowOddRows;
 /// As [`WideRows`], for rows of any alignment.
 pub struct WideOddRows;
 
-/// The configuration for a CPU.
+/// The configuration of argmax on a CPU.
 #[cfg(feature = "std")]
 pub struct OneThread;
 

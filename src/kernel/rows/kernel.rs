@@ -1,4 +1,4 @@
-//! The kernel of softmax and the norms: one source for GPUs, CPUs and the simulator.
+//! The kernel of softmax and the norms: one source for GPUs and the simulator.
 
 use typenum::{U1, U2};
 

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::argmax::{FindGreatest, FindGreatestInClusters};
 use super::config::{Config, FewRows, MediumRows, NarrowOddRows, NarrowRows, OneThread, WideOddRows, WideRows};
+use super::cpu::{self, OnCpu};
 use super::kernel::{Normalise, NormaliseInClusters, OperandsOnHost, takes_long_rows};
 use super::row::Teams;
 use super::statistics::Statistic;
@@ -90,15 +91,11 @@ impl Room {
 /// Softmax or a norm. The operands lie within their buffers and have one shape, and no two results overlap.
 pub struct Normalising<T, S>(PhantomData<(T, S)>);
 
-impl<T: Float, S: Statistic> Ready for Normalising<T, S> {
+impl<T: Float, S: OnCpu> Ready for Normalising<T, S> {
     type Job<'a, D: Device> = OperandsOnHost<'a, D, T>;
 
     fn on_cpu(cpu: &Cpu, job: Self::Job<'_, Cpu>) -> Launched<Cpu> {
-        let (cpu, plan) =
-            (share_of(cpu, job.y.extents().size()), Room::on_cpu(job.y.extents())?.plan::<T, OneThread>());
-        // SAFETY: predicated iterators keep to the operands, and each row belongs to one block.
-        unsafe { Normalise::<T, S, OneThread>::launch(&cpu, plan.clusters, plan.teams, job) }
-            .map_err(KernelError::Device)
+        Room::on_cpu(job.y.extents()).map(|_| cpu::run::<T, S>(cpu, job))
     }
 
     fn on_gpu<D: Gpu>(gpu: &D, job: Self::Job<'_, D>) -> Launched<D> {

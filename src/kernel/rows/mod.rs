@@ -5,6 +5,8 @@ mod argmax;
 #[cfg(feature = "std")]
 mod call;
 mod config;
+#[cfg(feature = "std")]
+mod cpu;
 mod exponentials;
 mod kernel;
 #[cfg(feature = "std")]

@@ -51,6 +51,21 @@ impl<const IS_CENTRED: bool> Moments<IS_CENTRED> {
     }
 }
 
+#[cfg(feature = "std")]
+impl<const IS_CENTRED: bool> Moments<IS_CENTRED> {
+    #[inline(always)]
+    pub fn scale_and_centre(self) -> [f32; 2] {
+        [self.scale, self.centre]
+    }
+
+    /// Adds the sums of some measures, and of their squares.
+    #[inline(always)]
+    pub fn add(&mut self, [distances, squares]: [f32; 2]) {
+        self.distances.add(distances);
+        self.squares.add(squares);
+    }
+}
+
 impl<const IS_CENTRED: bool> Statistic for Moments<IS_CENTRED> {
     const NAME: &'static str = if IS_CENTRED { "layer_norm" } else { "rms_norm" };
     const HAS_WEIGHT: bool = true;

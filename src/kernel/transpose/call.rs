@@ -5,13 +5,14 @@ use std::marker::PhantomData;
 
 use typenum::{U1, U2, U4, U8, U16};
 
+use super::cpu;
 use super::kernel::{ByElement, ByVector, TransposeTile, tile_counts};
 use crate::backend::{Cpu, Device, Gpu, Launch};
-use crate::iterator::{Alignment, AnyAlignment};
-use crate::kernel::arguments::{Placed, grid, is_aligned, place, place_result, share_of};
+use crate::iterator::Alignment;
+use crate::kernel::arguments::{Placed, grid, is_aligned, place, place_result};
 use crate::kernel::device::{Launched, Ready};
 use crate::kernel::{KernelError, ReadyDevice};
-use crate::shape::{Dims, Extent};
+use crate::shape::Extent;
 use crate::tensor::{Element, Matrix};
 
 /// An out-of-place transpose of a matrix, or of a batch of them, on any device and for any element type.
@@ -78,11 +79,8 @@ impl<T: Element> Ready for Transposing<T> {
     type Job<'a, D: Device> = Pass<'a, D, T>;
 
     fn on_cpu(cpu: &Cpu, pass: Pass<'_, Cpu, T>) -> Launched<Cpu> {
-        launch(
-            &share_of(cpu, pass.x.extents().size()),
-            pass,
-            PhantomData::<TransposeTile<T, U4, U16, U1, U1, AnyAlignment>>,
-        )
+        cpu::run(cpu, pass.x, pass.y);
+        Ok(())
     }
 
     fn on_gpu<D: Gpu>(gpu: &D, pass: Pass<'_, D, T>) -> Launched<D> {

@@ -1,4 +1,4 @@
-//! The transpose kernel: one source for GPUs, CPUs and the simulator.
+//! The transpose kernel: one source for GPUs and the simulator.
 
 use typenum::{U0, U1, U16, U64, U256};
 

@@ -2,6 +2,8 @@
 
 #[cfg(feature = "std")]
 mod call;
+#[cfg(feature = "std")]
+mod cpu;
 mod kernel;
 mod patch;
 

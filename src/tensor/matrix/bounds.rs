@@ -40,6 +40,15 @@ impl<Buffer> Matrix<Buffer> {
         if needed > length as u128 { Err(MatrixError::BufferTooShort { length, needed }) } else { Ok(()) }
     }
 
+    /// A quick test that implies [`check`](Self::check), for one matrix whose sides are from 1 to 2³¹.
+    #[cfg(feature = "std")]
+    #[inline(always)]
+    pub(crate) fn is_plainly_within(&self, length: usize) -> bool {
+        let (Form { start, leading_dimension, strides, mistake, .. }, (lines, line)) = (&self.form, self.lines());
+        let is_plain = strides.is_none() && mistake.is_none() && (line..1 << 31).contains(leading_dimension);
+        is_plain && length.saturating_sub(*start) as u64 >= (lines as u64 - 1) * *leading_dimension as u64 + line as u64
+    }
+
     /// Whether two elements of the first `batches` matrices may have one address. They cannot if each stride steps over
     /// all that the shorter strides reach. The matrix must have passed a check.
     #[cfg(feature = "std")]

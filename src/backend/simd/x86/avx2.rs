@@ -69,6 +69,10 @@ impl Vectors for Avx2 {
         }
     }
 
+    const DOT_BYTES_IS_UNSIGNED: bool = true;
+
+    accumulates!(dot_bytes, "{{vex}} vpdpbusd", "avx2", __m256i, ymm_reg);
+
     #[inline(always)]
     fn dot2(self, a: __m256i, b: __m256i, sums: __m256i) -> __m256i {
         // SAFETY: `self` proves that the CPU has AVX2.

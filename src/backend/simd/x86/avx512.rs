@@ -1,6 +1,5 @@
 //! AVX-512 F, VL, BW and DQ.
 
-use std::arch::asm;
 use std::arch::x86_64::*;
 
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -68,26 +67,11 @@ impl Vectors for Avx512 {
         }
     }
 
-    #[inline(always)]
-    fn dot2(self, a: __m512i, b: __m512i, sums: __m512i) -> __m512i {
-        /// This is assembly, since the intrinsic would need VNNI enabled for every kernel.
-        #[inline]
-        #[target_feature(enable = "avx512f")]
-        unsafe fn vpdpwssd(a: __m512i, b: __m512i, mut sums: __m512i) -> __m512i {
-            // SAFETY: the caller vouches for VNNI. It touches only registers.
-            unsafe {
-                asm!(
-                    "vpdpwssd {}, {}, {}",
-                    inlateout(zmm_reg) sums, in(zmm_reg) a, in(zmm_reg) b,
-                    options(pure, nomem, nostack, preserves_flags),
-                );
-            }
-            sums
-        }
-        // SAFETY: `self` proves that the CPU has AVX-512. Only a worker's routines get here, and whoever starts those
-        // vouches for VNNI.
-        unsafe { vpdpwssd(a, b, sums) }
-    }
+    const DOT_BYTES_IS_UNSIGNED: bool = true;
+
+    accumulates!(dot2, "vpdpwssd", "avx512f", __m512i, zmm_reg);
+    accumulates!(dot_bytes, "vpdpbusd", "avx512f", __m512i, zmm_reg);
+    accumulates!(dot_bf16, "vdpbf16ps", "avx512f", __m512i, zmm_reg);
 
     #[inline(always)]
     fn permute(self, table: __m512i, indices: __m512i) -> __m512i {

@@ -42,6 +42,32 @@ macro_rules! enabled {
     };
 }
 
+/// Defines a method of `Vectors` as one instruction that adds to its first operand. Assembly keeps the instruction out of
+/// the features that every routine is compiled with.
+macro_rules! accumulates {
+    ($method:ident, $instruction:literal, $features:literal, $register:ty, $class:ident) => {
+        #[inline(always)]
+        fn $method(self, a: $register, b: $register, sums: $register) -> $register {
+            #[inline]
+            #[target_feature(enable = $features)]
+            unsafe fn $method(a: $register, b: $register, mut sums: $register) -> $register {
+                // SAFETY: the caller vouches for the instruction, which touches only registers.
+                unsafe {
+                    std::arch::asm!(
+                        concat!($instruction, " {}, {}, {}"),
+                        inlateout($class) sums, in($class) a, in($class) b,
+                        options(pure, nomem, nostack, preserves_flags),
+                    );
+                }
+                sums
+            }
+            // SAFETY: `self` proves that the CPU has the features. Only a worker's routines get here, and whoever starts
+            // those vouches for the instruction.
+            unsafe { $method(a, b, sums) }
+        }
+    };
+}
+
 mod avx2;
 mod avx512;
 

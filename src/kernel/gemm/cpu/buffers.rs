@@ -1,8 +1,7 @@
 //! How a thread divides its scratch memory.
 
 use super::matrices::{HostMatrix, Scratch, Strips, round_up};
-use super::pack::words;
-use super::panel::{PANEL, PANEL_STRIDE};
+use super::panel::PANEL_STRIDE;
 use super::plan::{Method, Plan, Registers};
 use super::tiles::CACHE_LINE;
 use super::word::{Packable, Word};
@@ -24,9 +23,9 @@ pub struct PackBuffers {
 impl PackBuffers {
     /// The buffers for shares of `rows` and `columns`, from the address 0 on, and their size in bytes.
     pub fn new<T: Packable>(plan: &Plan, [rows, columns]: [i32; 2]) -> (Self, usize) {
-        let (depth, registers) = (round_up(words::<T>(plan.depth), SKEW), plan.registers);
+        let (depth, registers) = (round_up(plan.words(plan.depth), SKEW), plan.registers);
         let group = if plan.packs_a { plan.group } else { 0 };
-        let panel = if plan.method == Method::Streamed { rows } else { PANEL };
+        let panel = if plan.method == Method::Streamed { rows } else { plan.panel };
         let mut end = 0;
         let mut take = |rows: i32, columns: i32| {
             let start = end;
@@ -37,7 +36,7 @@ impl PackBuffers {
             a: take(group, panel_stride(depth)),
             b: take(depth + 1, if matches!(plan.method, Method::Dots | Method::Streamed) { 0 } else { columns }),
             stagings: [take(1, (depth.max(group) * registers.width).max(panel * columns)), take(panel, columns)],
-            sums: take(if plan.keeps_sums { rows } else { panel }, columns + SKEW),
+            sums: take(if plan.keeps_sums { rows + plan.panel } else { panel }, columns + SKEW),
             registers,
         };
         (buffers, end)

@@ -6,6 +6,7 @@ use num_traits::Zero;
 use super::finish::{Apply, Corner};
 use super::matrices::{HostMatrix, matrix_at};
 use super::product::{ApplyEpilogue, Batch, Product};
+use super::small::{self, Small};
 use super::word::Packable;
 use super::{loops, widened};
 use crate::Token;
@@ -35,9 +36,21 @@ macro_rules! only_plan {
 }
 
 macro_rules! multiply {
-    ($($element:ty),*) => {$(
+    ($($element:ty $(: $small:ident)?),*) => {$(
         impl Multiply<$element> for Cpu {
             const KERNELS: &'static [&'static str] = &[KERNEL];
+
+            $(#[doc(hidden)]
+            #[inline(always)]
+            fn run_small(operands: &Operands<'_, Self, $element>, d: &mut Matrix<Memory<&mut [$element]>>) -> Option<Outcome<()>> {
+                /// As `multiply` below, it is compiled only in this crate.
+                #[inline(never)]
+                unsafe fn multiply(cpu: &Cpu, small: &$small<$element>) {
+                    // SAFETY: the caller vouches for the matrices.
+                    unsafe { cpu.run_here(small) }
+                }
+                small::try_multiply(operands, d, multiply).then_some(OUTCOME)
+            })?
 
             fn run<E: Fused<$element>>(
                 &self,
@@ -68,7 +81,7 @@ macro_rules! multiply {
     )*};
 }
 
-multiply!(f32, f64, f16, bf16, i8);
+multiply!(f32: Small, f64: Small, f16, bf16, i8);
 
 macro_rules! multiply_widened {
     ($([$($result:ty),*] = $a:ty, $b:ty;)*) => {$($(
@@ -139,6 +152,7 @@ fn run<T: Packable, E: Fused<T>>(
             matrix_at(bias.as_ptr().expose_provenance() as u64, [0, 1], [d.first.rows(), d.first.columns()])
         }),
         d,
+        is_wide: false,
         adds: false,
         batches,
         alpha,

@@ -31,6 +31,11 @@ pub fn finish<T: Packable>(
     sums: HostMatrix<T::Scalar>,
     stagings: [Scratch; 2],
 ) {
+    if product.is_wide && !T::IS_WORD {
+        // Only floats are wide. The stagings have room for the accumulator's type.
+        let wide = Product::<f32>::wide([sums.cast(); 2], product.d.first.cast(), product.adds);
+        return finish(worker, &wide, at, sums.cast(), stagings);
+    }
     let own = |whole: HostMatrix<T::Destination>| {
         whole.rows_from(at.row, sums.rows()).columns_from(at.column, sums.columns())
     };

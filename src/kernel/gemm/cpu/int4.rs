@@ -7,7 +7,7 @@ use typenum::{U1, U4, U8};
 
 use super::matrices::{HostMatrix, pointer, starts};
 use super::tiles::Core;
-use crate::backend::{Cpu, Pointer, PointerMut, Routine, Worker};
+use crate::backend::{Cpu, Pointer, PointerMut, Routine, Worker, lanewise};
 use crate::kernel::gemm::int4::{Records, WEIGHT_LINES, record_lines};
 use crate::shape::{Extent, Times};
 use crate::tensor::Fragment;
@@ -61,16 +61,6 @@ struct Strip {
 
 type Lanes<B, T> = Fragment<T, <B as crate::backend::Simd>::Singles>;
 
-/// A register whose lanes have this value.
-macro_rules! lanewise {
-    ($thread:ident, |$lane:ident| $value:expr) => {
-        $thread.in_registers(Lanes::<B, _>::from_fn(
-            #[inline(always)]
-            |$lane| $value,
-        ))
-    };
-}
-
 impl<B: Core> Routine<B> for Strip {
     #[inline(always)]
     fn run(self, thread: B) {
@@ -111,14 +101,17 @@ impl Strip {
                     let group = if LOOKS_UP { 0 } else { lane as i64 >> shift };
                     words[lane] = scales.offset(256 * group).load::<U4>().recast::<u32, U1>()[0];
                 });
-                let group = Group::<B, IS_F16>::new(thread, lanewise!(thread, |lane| words[lane % 4]));
-                let table =
-                    if LOOKS_UP { group.weights(lanewise!(thread, |lane| lane as u32)) } else { Fragment::zero() };
+                let group = Group::<B, IS_F16>::new(thread, lanewise!(thread, B::Singles, |lane| words[lane % 4]));
+                let table = if LOOKS_UP {
+                    group.weights(lanewise!(thread, B::Singles, |lane| lane as u32))
+                } else {
+                    Fragment::zero()
+                };
                 for part in 0..16 / lanes {
                     let codes = record.offset(64 * slot + 4 * lanes * part).load::<Times<B::Singles, U4>>();
                     let (codes, mut weights) = (codes.recast::<u32, B::Singles>(), [Fragment::zero(); 8]);
                     unroll!(B, U8, |nibble| {
-                        let codes = lanewise!(thread, |lane| codes[lane] >> (4 * nibble));
+                        let codes = lanewise!(thread, B::Singles, |lane| codes[lane] >> (4 * nibble));
                         weights[nibble] = if LOOKS_UP { thread.permute(table, codes) } else { group.weights(codes) };
                     });
                     let a = pointer::<B, f32>(thread, self.a.address_of(0, first)).offset(lanes * part);
@@ -150,22 +143,29 @@ impl<B: Core, const IS_F16: bool> Group<B, IS_F16> {
     #[inline(always)]
     fn new(thread: B, words: Lanes<B, u32>) -> Self {
         let scales: Lanes<B, f32> = match IS_F16 {
-            true => thread.to_f32(lanewise!(thread, |lane| f16::from_bits(words[lane] as u16))),
-            false => lanewise!(thread, |lane| f32::from_bits(words[lane] << 16)),
+            true => thread.to_f32(lanewise!(thread, B::Singles, |lane| f16::from_bits(words[lane] as u16))),
+            false => lanewise!(thread, B::Singles, |lane| f32::from_bits(words[lane] << 16)),
         };
-        Self { thread, scales, offsets: lanewise!(thread, |lane| -((words[lane] >> 16 & 15) as i32) as f32) }
+        Self {
+            thread,
+            scales,
+            offsets: lanewise!(thread, B::Singles, |lane| -((words[lane] >> 16 & 15) as i32) as f32),
+        }
     }
 
     /// The weight of each lane's low nibble, rounded as a GPU rounds it.
     #[inline(always)]
     fn weights(&self, codes: Lanes<B, u32>) -> Lanes<B, f32> {
         let Self { thread, scales, offsets } = *self;
-        let exact = lanewise!(thread, |lane| ((codes[lane] & 15) as i32 as f32 + offsets[lane]) * scales[lane]);
+        let exact =
+            lanewise!(thread, B::Singles, |lane| ((codes[lane] & 15) as i32 as f32 + offsets[lane]) * scales[lane]);
         if IS_F16 {
             return thread.to_f32(thread.round_to::<f16, _>(exact));
         }
         // This rounds to even. A NaN here has no low bits, and so stays one.
         let bits = exact.recast::<u32, B::Singles>();
-        lanewise!(thread, |lane| f32::from_bits(bits[lane].wrapping_add(0x7fff + (bits[lane] >> 16 & 1)) & 0xffff_0000))
+        lanewise!(thread, B::Singles, |lane| f32::from_bits(
+            bits[lane].wrapping_add(0x7fff + (bits[lane] >> 16 & 1)) & 0xffff_0000
+        ))
     }
 }

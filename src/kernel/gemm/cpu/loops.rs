@@ -1,10 +1,11 @@
 //! The loops around the micro-kernel, which keep its operands in the caches.
 
+use super::amx::TileProducts;
 use super::buffers::PackBuffers;
 use super::dots::Dots;
 use super::finish::finish;
 use super::matrices::{HostMatrix, Strips, pieces, starts};
-use super::pack::{DirectionOfK, Packer, words};
+use super::pack::{DirectionOfK, Packer};
 use super::panel::{Lookahead, Panel};
 use super::plan::{Method, Plan};
 use super::prepacked;
@@ -12,8 +13,9 @@ use super::product::Product;
 use super::shares::Shares;
 use super::stream::Stream;
 use super::sums::Sums;
+use super::vnni::{Compensate, VectorProducts};
 use super::word::Packable;
-use crate::backend::{Cpu, Worker};
+use crate::backend::{Cpu, DotProduct, Worker};
 use crate::kernel::{GemmElement, Position};
 
 /// Runs a GEMM, on as many of the CPU's threads as are worth using.
@@ -31,7 +33,7 @@ pub unsafe fn multiply<T: Packable>(cpu: &Cpu, product: &mut Product<'_, T>) {
         Share { worker, product, plan, buffers, corner: shares.corner(number) }.compute(shares.extent);
     };
     // SAFETY: each routine gets parts of the matrices, or of the buffers that were sized for it, and no two shares of D
-    // overlap. `for_elements` has chosen a level that has `dot2`, if `T` needs it.
+    // overlap. `for_elements` has chosen a level that has `dot2`, if `T` needs it, and the plan has asked for any other dot product.
     unsafe { cpu.share_out(shares.count(), bytes, &compute) }
 }
 
@@ -87,7 +89,7 @@ impl<T: Packable> Share<'_, T> {
                     let a = panels.rows_from(done, self.plan.rows_at_once(panels.rows() - done));
                     let adds = k > 0 || self.product.adds && self.plan.is_direct;
                     let sums = Sums { to: self.sums(first + done, [a.rows(), b.columns()]), adds };
-                    self.add(a, block, sums, Lookahead::after(source, done));
+                    self.add(a, block, sums, source, done);
                     if is_last && !self.plan.is_direct {
                         let at = Position { row: self.corner.row + first + done, ..self.corner };
                         finish(self.worker, self.product, at, sums.to, self.buffers.stagings);
@@ -98,10 +100,18 @@ impl<T: Packable> Share<'_, T> {
         }
     }
 
-    fn add(&self, a: HostMatrix<T::Scalar>, block: Block<T>, sums: Sums<T::Scalar>, lookahead: Lookahead) {
+    /// `a` is the panel at `row` of the group that came from `source`.
+    fn add(&self, a: HostMatrix<T::Scalar>, block: Block<T>, sums: Sums<T::Scalar>, source: HostMatrix<T>, row: i32) {
         let width = self.plan.registers.width;
         match block {
-            Block::Strips(b) => Panel { a, b, sums, lookahead }.multiply(self.worker, width),
+            Block::Strips(b) => match self.plan.dot_product.filter(|_| !T::IS_WORD) {
+                None => Panel { a, b, sums, lookahead: Lookahead::after(source, row) }.multiply(self.worker, width),
+                Some(DotProduct::Vectors) => self.worker.run(VectorProducts { a, b, sums }),
+                Some(DotProduct::Tiles) => {
+                    let next = source.after(source.strides()[0].wrapping_mul(source.rows().into()));
+                    self.worker.run_plain(TileProducts { a, b, sums, next: next.lines_of_bytes() });
+                }
+            },
             Block::Columns(columns) => self.worker.run(Dots { a, columns, sums }),
             Block::Rows(b) => self.worker.run(Stream { a, b, sums, ahead: 384 }),
             Block::StripsOfRows(strips) => {
@@ -115,7 +125,7 @@ impl<T: Packable> Share<'_, T> {
 
     /// The block of B that starts at `k`.
     fn block(&self, b: HostMatrix<T>, k: i32) -> Block<T> {
-        let (width, packed) = (self.plan.registers.width, self.buffers.b([words::<T>(b.rows()), b.columns()]));
+        let (width, packed) = (self.plan.registers.width, self.buffers.b([self.plan.words(b.rows()), b.columns()]));
         let stored = || prepacked::block(self.product.b.first, width, [k, self.corner.column], [b.rows(), b.columns()]);
         match self.plan.method {
             Method::Dots => return Block::Columns(b.transposed()),
@@ -131,6 +141,9 @@ impl<T: Packable> Share<'_, T> {
             }
             Method::Packed => self.packer().pack(b, DirectionOfK::DownColumns, packed),
         }
+        if self.plan.dot_product == Some(DotProduct::Vectors) {
+            self.worker.run(Compensate(packed));
+        }
         Block::Strips(packed)
     }
 
@@ -139,7 +152,7 @@ impl<T: Packable> Share<'_, T> {
         if !self.plan.packs_a {
             return a.cast();
         }
-        let packed = self.buffers.a([a.rows(), words::<T>(a.columns())]);
+        let packed = self.buffers.a([a.rows(), self.plan.words(a.columns())]);
         self.packer().pack(a, DirectionOfK::AlongRows, Strips::side_by_side(packed, self.plan.registers.width));
         packed
     }
@@ -154,6 +167,11 @@ impl<T: Packable> Share<'_, T> {
     }
 
     fn packer(&self) -> Packer<'_> {
-        Packer { worker: self.worker, registers: self.plan.registers, staging: self.buffers.stagings[0] }
+        Packer {
+            worker: self.worker,
+            registers: self.plan.registers,
+            staging: self.buffers.stagings[0],
+            is_for_dot_products: self.plan.dot_product.is_some(),
+        }
     }
 }

@@ -96,6 +96,20 @@ impl<T: Element> HostMatrix<T> {
         Tensor::new(AddressSpace(PhantomData), self.layout())
     }
 
+    /// The rows, or else the columns, as rows of bytes. It is empty if neither are adjacent elements.
+    pub(super) fn lines_of_bytes(self) -> HostMatrix<u8> {
+        let (lines, size) = (if self.is_row_major() { self } else { self.transposed() }, size_of::<T>() as i32);
+        let extent = [lines.rows() * i32::from(lines.is_row_major()), lines.columns() * size];
+        matrix_at(lines.address(), [lines.strides()[0].wrapping_mul(size.into()), 1], extent)
+    }
+
+    /// The same rows as elements of `W`, if each is a whole number of those, and is aligned for them.
+    pub(super) fn as_words<W: Element>(self) -> Option<HostMatrix<W>> {
+        let (count, stride) = ((size_of::<W>() / size_of::<T>()) as i64, self.strides()[0]);
+        let is_whole = (self.layout().origin() | stride | i64::from(self.columns())) % count == 0;
+        is_whole.then(|| matrix_at(self.address(), [stride / count, 1], [self.rows(), self.columns() / count as i32]))
+    }
+
     #[inline(always)]
     fn starting_at(self, row: i32, column: i32) -> Self {
         Self::new(AddressSpace(PhantomData), self.layout().starting_at(self.layout().offset([row, column])))

@@ -2,7 +2,7 @@
 
 use super::matrices::{HostMatrix, pointer};
 use super::tiles::{Core, Side};
-use super::word::Word;
+use super::word::{Vector, Word};
 use crate::backend::{GlobalMut, repeat};
 use crate::iterator::{MmaTileIterator, TileIterator};
 use crate::layout::{Layout, RowMajor, RowMajorInterleaved};
@@ -35,6 +35,12 @@ impl<B: Core, W: Word, Rows: Side, Vectors: Extent> Tile<B, W, Rows, Vectors> {
     /// Adds the product of a column of A's words and a row of B's.
     #[inline(always)]
     pub fn step(&mut self) {
+        self.step_by(W::accumulate::<B>);
+    }
+
+    /// The same, with another instruction.
+    #[inline(always)]
+    pub fn step_by(&mut self, accumulate: impl Fn(B, [Vector<B, W>; 2], Vector<B, W>) -> Vector<B, W>) {
         let (thread, Self { a, b, sums, .. }) = (self.thread, self);
         let mut row = Fragment::<W, Times<Vectors, W::Lanes<B>>>::zero();
         repeat!(thread, Vectors, |vector| {
@@ -45,7 +51,7 @@ impl<B: Core, W: Word, Rows: Side, Vectors: Extent> Tile<B, W, Rows, Vectors> {
         let column = a.load_and_advance().recast::<W, Rows>();
         repeat!(thread, Times<Rows, Vectors>, |index| {
             let words = [thread.splat(column[index / Vectors::VALUE]), row.part(index % Vectors::VALUE)];
-            sums.set_part(index, W::accumulate(thread, words, sums.part(index)));
+            sums.set_part(index, accumulate(thread, words, sums.part(index)));
         });
     }
 

@@ -5,8 +5,10 @@
 //! multiplies each *panel* (a micro-panel of A, a few rows) by every strip, with its accumulator in registers.
 //!
 //! The loops only work out addresses, and so are compiled once. Memory is touched by *routines*, which are compiled for
-//! each instruction set. The micro-kernel sees only *words*: an `f32`, an `f64`, or two `i16` along K.
+//! each instruction set. The micro-kernel sees only *words*: an `f32`, an `f64`, or two `i16` along K. For a
+//! dot-product instruction, a word is two `bf16` or four bytes.
 
+mod amx;
 mod blocks;
 mod buffers;
 mod convert;
@@ -24,10 +26,12 @@ mod plan;
 mod prepacked;
 mod product;
 mod shares;
+mod small;
 mod stream;
 mod sums;
 mod tiles;
 mod transpose;
+mod vnni;
 mod widened;
 mod word;
 

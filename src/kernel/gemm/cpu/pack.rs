@@ -2,11 +2,12 @@
 
 use super::convert::Convert;
 use super::gather::gather;
-use super::matrices::{HostMatrix, Scratch, Strips, pieces, round_up, starts};
+use super::matrices::{HostMatrix, Scratch, Strips, round_up, starts};
 use super::plan::Registers;
 use super::transpose::Transpose;
-use super::word::Packable;
+use super::word::{Conversion, Packable};
 use crate::backend::Worker;
+use crate::shape::Extent;
 
 /// Which way K runs in a block.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -22,53 +23,56 @@ pub struct Packer<'a> {
     pub registers: Registers,
     /// A buffer for one strip of words.
     pub staging: Scratch,
+    pub is_for_dot_products: bool,
 }
 
 impl Packer<'_> {
-    /// Fills `to`, which has the extent of `from` in words. It may write past that, up to whole vectors along either
-    /// axis.
+    /// Fills `to`, which has the extent of `from` in words, or more along K. It may write past that, up to whole vectors
+    /// along either axis.
     pub fn pack<T: Packable>(&self, from: HostMatrix<T>, k: DirectionOfK, to: Strips<T::Scalar>) {
-        if from.is_row_major() {
-            return self.convert(from, k, to);
+        if self.is_for_dot_products {
+            self.pack_by::<T::DotAlong, T::DotAcross>(from, k, to);
+        } else {
+            self.pack_by::<T, T::Across>(from, k, to);
         }
-        let width = self.registers.width;
-        let run = if k == DirectionOfK::AlongRows { width * T::DEPTH } else { width };
+    }
+
+    fn pack_by<Along: Conversion, Across: Conversion<From = Along::From, Word = Along::Word>>(
+        &self,
+        from: HostMatrix<Along::From>,
+        k: DirectionOfK,
+        to: Strips<Along::Word>,
+    ) {
+        let convert = |from, k, to| match k {
+            DirectionOfK::AlongRows => self.worker.run(Convert::<Along> { from, to }),
+            DirectionOfK::DownColumns => self.worker.run(Convert::<Across> { from, to }),
+        };
+        if from.is_row_major() {
+            return convert(from, k, to);
+        }
+        let Registers { lanes, width } = self.registers;
+        let (run, turned) = match k {
+            DirectionOfK::AlongRows => (width * Along::Run::VALUE as i32, DirectionOfK::DownColumns),
+            DirectionOfK::DownColumns => (width, DirectionOfK::AlongRows),
+        };
         for (index, column) in (0..).zip(starts(from.columns(), run)) {
-            let from = from.columns_from(column, run);
-            let mut to = to.strip(index);
-            to = to.with_extent(to.rows(), width.min(to.columns() - index * width));
+            let (from, to) = (from.columns_from(column, run), to.strip(index));
+            let to = to.with_extent(to.rows(), width.min(to.columns() - index * width));
             if from.is_column_major() {
-                self.transpose(from.transposed(), k, to);
+                let (lines, extent) = (from.transposed(), [round_up(to.columns(), lanes), round_up(to.rows(), lanes)]);
+                let is_copy = if turned == DirectionOfK::AlongRows { Along::IS_COPY } else { Across::IS_COPY };
+                let words = lines.as_words().filter(|words| is_copy && [words.rows(), words.columns()] == extent);
+                let from = words.unwrap_or_else(|| {
+                    let staged = self.staging.matrix(extent[1], extent);
+                    convert(lines, turned, Strips::side_by_side(staged, width));
+                    staged
+                });
+                self.worker.run(Transpose { from, to });
             } else {
                 let staged = self.staging.matrix(run, [from.rows(), from.columns()]);
                 gather(self.worker, from, staged);
-                self.convert(staged, k, Strips::side_by_side(to, width));
+                convert(staged, k, Strips::side_by_side(to, width));
             }
         }
     }
-
-    /// Packs the transpose of `lines` into `to`. `k` is the way that K runs in `to`.
-    fn transpose<T: Packable>(&self, lines: HostMatrix<T>, k: DirectionOfK, to: HostMatrix<T::Scalar>) {
-        let Registers { lanes, width } = self.registers;
-        let extent = [round_up(to.columns(), lanes), round_up(to.rows(), lanes)];
-        let mut from = lines.cast();
-        if !T::IS_WORD || extent != [lines.rows(), lines.columns()] {
-            from = self.staging.matrix(extent[1], extent);
-            let turned = if k == DirectionOfK::AlongRows { DirectionOfK::DownColumns } else { DirectionOfK::AlongRows };
-            self.convert(lines, turned, Strips::side_by_side(from, width));
-        }
-        self.worker.run(Transpose { from, to });
-    }
-
-    fn convert<T: Packable>(&self, from: HostMatrix<T>, k: DirectionOfK, to: Strips<T::Scalar>) {
-        match k {
-            DirectionOfK::AlongRows => self.worker.run(Convert::<T> { from, to }),
-            DirectionOfK::DownColumns => self.worker.run(Convert::<T::Across> { from, to }),
-        }
-    }
-}
-
-/// The words that `depth` elements along K make.
-pub fn words<T: Packable>(depth: i32) -> i32 {
-    pieces(depth, T::DEPTH)
 }

@@ -1,16 +1,20 @@
 //! The method and cache blocking of a GEMM. A plan ignores the number of threads, so the order of additions does too.
 
+use super::amx::SIDE;
 use super::matrices::{pieces, round_up};
 use super::panel::{DEPTH, PANEL};
 use super::product::Product;
 use super::word::Packable;
-use crate::backend::{Cpu, Worker};
+use crate::backend::{Cpu, DotProduct, TILE, Worker};
 
 /// The most rows, or columns, of a *skinny* GEMM, which must not spend a pass on packing its long operand.
 const SKINNY: i32 = 16;
 
 /// The most rows for which dot products beat the micro-kernel.
 const MOST_DOT_ROWS: i32 = 4;
+
+/// A shorter K is mostly padding for a dot-product instruction.
+const LEAST_DEPTH: i32 = 8;
 
 /// The depth of a block is a multiple of this: whole vectors of words, at any level.
 const DEPTH_UNIT: i32 = 32;
@@ -71,6 +75,12 @@ pub enum Method {
 pub struct Plan {
     pub method: Method,
     pub registers: Registers,
+    /// The instruction that multiplies the elements as they are, if the plan uses one.
+    pub dot_product: Option<DotProduct>,
+    /// The elements of K in a word.
+    pub per_word: i32,
+    /// The rows whose sums are made, and finished, together.
+    pub panel: i32,
     /// The elements of K in a block.
     pub depth: i32,
     /// The most columns in a block: whole strips.
@@ -91,6 +101,10 @@ pub struct Plan {
 impl Plan {
     /// Plans `product`, and first transposes it if that is faster.
     pub fn new<T: Packable>(cpu: &Cpu, product: &mut Product<'_, T>) -> Self {
+        let [m, n, k] = product.size();
+        if let Some(instruction) = cpu.dot_product::<T>().filter(|_| m.min(n) > MOST_DOT_ROWS && k >= LEAST_DEPTH) {
+            return Self::of_dot_products(cpu, product, instruction);
+        }
         if !product.prepacked && is_better_transposed(product) {
             product.transpose();
         }
@@ -133,13 +147,75 @@ impl Plan {
             // This is whole cache lines of each column, and whole panels.
             _ => 8 * PANEL,
         };
-        Self { method, registers, depth, width, threaded_width, height, group, packs_a, is_direct, keeps_sums }
+        let (dot_product, per_word, panel) = (None, T::DEPTH, PANEL);
+        Self {
+            method,
+            registers,
+            dot_product,
+            per_word,
+            panel,
+            depth,
+            width,
+            threaded_width,
+            height,
+            group,
+            packs_a,
+            is_direct,
+            keeps_sums,
+        }
+    }
+
+    /// Both operands are always packed, and the sums go through scratch memory.
+    fn of_dot_products<T: Packable>(cpu: &Cpu, product: &mut Product<'_, T>, instruction: DotProduct) -> Self {
+        if !product.prepacked && !product.d.first.is_row_major() && product.d.first.is_column_major() {
+            product.transpose();
+        }
+        let ([m, _, k], registers, per_word) =
+            (product.size(), Registers::of::<T::Scalar>(cpu), 4 / size_of::<T>() as i32);
+        // AMX is so fast that a panel must stay in the L1 cache, and the sums in the L2 cache.
+        let (panel, deepest, most_sums) = match instruction {
+            DotProduct::Tiles => (SIDE, if k <= 320 * per_word { 320 } else { 256 }, MOST_SUMS / 4),
+            DotProduct::Vectors => (4 * PANEL, DEPTH, MOST_SUMS),
+        };
+        // With few rows, reading B is most of the work, and it arrives fastest in long runs.
+        let streams = m <= 2 * SIDE && !product.prepacked && product.b.first.is_column_major();
+        let depth = match (product.prepacked, streams) {
+            (true, _) => usual_depth::<T>(k),
+            (_, true) => round_up(split_evenly(k, DEEPEST / 4 * per_word), TILE * per_word),
+            _ => round_up(split_evenly(k, deepest * per_word), TILE * per_word),
+        };
+        let (keeps_sums, block) = (k > depth, block_bytes() / 8 / pieces(depth, per_word));
+        let width = if streams { 0 } else { block.min(if keeps_sums { 512 } else { WIDEST / 2 }) & -registers.width };
+        let width = width.max(registers.width);
+        Self {
+            method: if product.prepacked { Method::Prepacked } else { Method::Packed },
+            registers,
+            dot_product: Some(instruction),
+            per_word,
+            panel,
+            depth,
+            width,
+            threaded_width: width,
+            height: if keeps_sums { (most_sums / width).min(TALLEST) } else { TALLEST },
+            group: if product.a.first.is_row_major() { panel } else { 2 * panel },
+            packs_a: true,
+            is_direct: false,
+            keeps_sums,
+        }
+    }
+
+    /// The words that `depth` elements along K make. AMX takes whole tiles of them.
+    #[inline]
+    pub fn words(&self, depth: i32) -> i32 {
+        let words = (depth + self.per_word - 1) >> self.per_word.ilog2();
+        if self.dot_product == Some(DotProduct::Tiles) { round_up(words, TILE) } else { words }
     }
 
     /// How many of `rows` of a group the next routine takes.
     #[inline]
     pub fn rows_at_once(&self, rows: i32) -> i32 {
         match rows {
+            _ if self.dot_product.is_some() => rows.min(self.panel),
             _ if matches!(self.method, Method::Dots | Method::Streamed) => rows,
             PANEL.. if self.is_direct && !self.packs_a => rows / PANEL * PANEL,
             PANEL.. => PANEL,

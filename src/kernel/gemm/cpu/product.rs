@@ -40,6 +40,9 @@ pub struct Product<'a, T: Packable> {
     /// The bias, as a matrix that repeats it with a stride of 0.
     pub bias: Option<HostMatrix<T::Destination>>,
     pub d: Batch<T::Destination>,
+    /// Whether D is really a matrix of the accumulator's type, which takes the sums as they are. There is then no alpha, bias
+    /// or epilogue.
+    pub is_wide: bool,
     /// Whether the sums are added to D. C must then be D, with a beta of 1, for the plans that need a last pass.
     pub adds: bool,
     pub batches: u32,
@@ -48,6 +51,31 @@ pub struct Product<'a, T: Packable> {
     pub epilogue: Option<ApplyEpilogue<'a, T::Scalar>>,
     /// Whether this is the transpose of the caller's GEMM.
     pub transposed: bool,
+}
+
+impl<T: Packable<Scalar = f32>> Product<'_, T> {
+    /// The GEMM that stores its sums as they are, or adds them.
+    pub fn wide([a, b]: [HostMatrix<T>; 2], sums: HostMatrix<f32>, adds: bool) -> Self {
+        let d = Batch { first: sums.cast(), stride: 0 };
+        let [a, b] = [a, b].map(|first| Batch { first, stride: 0 });
+        let (c, beta) = if adds { (Some(d), 1.0) } else { (None, 0.0) };
+        let (bias, epilogue) = (None, None);
+        Self {
+            a,
+            b,
+            prepacked: false,
+            c,
+            bias,
+            d,
+            is_wide: true,
+            adds,
+            batches: 1,
+            alpha: 1.0,
+            beta,
+            epilogue,
+            transposed: false,
+        }
+    }
 }
 
 impl<T: Packable> Product<'_, T> {
@@ -69,7 +97,7 @@ impl<T: Packable> Product<'_, T> {
 
     /// Whether D is the accumulator unchanged, so that the micro-kernel can store it.
     pub fn is_plain(&self) -> bool {
-        let rounds = size_of::<T::Destination>() < size_of::<T::Scalar>();
+        let rounds = size_of::<T::Destination>() < size_of::<T::Scalar>() && !self.is_wide;
         !rounds && (self.adds || !self.scales_or_adds()) && self.epilogue.is_none() && self.d.first.is_row_major()
     }
 }

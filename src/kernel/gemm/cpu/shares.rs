@@ -1,9 +1,8 @@
 //! Cuts a batch of GEMMs into the shares that threads take.
 
 use super::matrices::{pieces, round_up};
-use super::panel::PANEL;
 use super::plan::Plan;
-use crate::backend::Cpu;
+use crate::backend::{Cpu, DotProduct};
 use crate::kernel::Position;
 
 /// About how many multiplications a core does in a nanosecond.
@@ -24,13 +23,19 @@ pub struct Shares {
 impl Shares {
     /// Chooses the grid, and lowers the threads of `cpu` to as many as are worth using.
     pub fn new(cpu: &mut Cpu, plan: &Plan, [m, n, k]: [i32; 3], batches: u32) -> Self {
-        // A skinny GEMM is bound by memory, and takes as long as if it had more rows.
-        let work = f64::from(m.max(8)) * f64::from(n.max(8)) * f64::from(k.max(8)) * f64::from(batches);
-        *cpu = cpu.for_work(work / SPEED);
+        // A skinny GEMM is bound by memory, and takes as long as if it had more rows. Fetching a line of an operand takes as
+        // long as multiplying it by `fetch` others.
+        let (least, fetch, speed) = match plan.dot_product {
+            None => (8, 32, SPEED),
+            Some(DotProduct::Vectors) => (16, 32, SPEED * f64::from(plan.per_word)),
+            Some(DotProduct::Tiles) => (96, 128, 4.0 * SPEED * f64::from(plan.per_word)),
+        };
+        let work = f64::from(m.max(least)) * f64::from(n.max(least)) * f64::from(k.max(least)) * f64::from(batches);
+        *cpu = cpu.for_work(work / speed);
         let threads = cpu.threads();
 
         let cut = |bands: i32, blocks: i32| {
-            let rows = if bands == 1 { m } else { pieces(pieces(m, bands), PANEL) * PANEL };
+            let rows = if bands == 1 { m } else { pieces(pieces(m, bands), plan.panel) * plan.panel };
             let columns = round_up(pieces(n, blocks), plan.registers.width);
             let grid = [pieces(m, rows) as u64, pieces(n, columns) as u64];
             Self { extent: [rows, columns], grid, batches: batches.into() }
@@ -42,7 +47,7 @@ impl Shares {
         }
 
         // With two large shares for each thread, a thread that is held up delays the rest less.
-        let threads = threads as u64 * if work > LARGE_SHARE * threads as f64 { 2 } else { 1 };
+        let threads = threads as u64 * if work * SPEED / speed > LARGE_SHARE * threads as f64 { 2 } else { 1 };
         let blocks = pieces(n, plan.threaded_width);
         let candidates = (blocks..blocks + threads as i32).map(|blocks| {
             // Take as many bands as fill the last round of threads.
@@ -52,7 +57,7 @@ impl Shares {
         });
         // Besides its multiplications, a share fetches its rows of A and its columns of B.
         let time = |shares: &Self| {
-            shares.extent.iter().fold(shares.count().div_ceil(threads), |time, &side| time * (side as u64 + 32))
+            shares.extent.iter().fold(shares.count().div_ceil(threads), |time, &side| time * (side as u64 + fetch))
         };
         candidates.min_by_key(time).expect("there are threads")
     }

@@ -6,17 +6,14 @@ use std::ops::Range;
 
 use bytemuck::cast;
 use half::{bf16, f16};
-use num_traits::Zero;
 
 use super::dispatch::batch_of;
-use super::finish::Corner;
-use super::gather::gather;
 use super::matrices::{HostMatrix, matrix_at};
-use super::product::{Batch, Product};
+use super::product::Product;
 use super::word::Packable;
 use super::{int4, loops};
 use crate::Token;
-use crate::backend::{Cpu, CpuError, Worker};
+use crate::backend::{Cpu, CpuError};
 use crate::kernel::gemm::gpu::scales::BLOCK;
 use crate::kernel::gemm::int4::Records;
 use crate::kernel::gemm::operands::{Input, Operands, Request};
@@ -105,30 +102,8 @@ fn matrix_of<T: Element>(start: *const T, rows: usize, columns: usize) -> HostMa
 /// The operands are of `element`, a float of 16 or 32 bits. All three matrices lie in borrowed memory.
 unsafe fn sum_in_place(cpu: &Cpu, element: ElementType, operands: [HostMatrix<u8>; 2], to: HostMatrix<f32>) {
     unsafe fn of<T: Packable<Scalar = f32>>(cpu: &Cpu, operands: [HostMatrix<u8>; 2], to: HostMatrix<f32>) {
-        // An epilogue sees the sums before they are rounded, and the rounded ones are thrown away.
-        let keep = |worker: &Worker, sums: HostMatrix<f32>, Corner { at, transposed }: Corner| {
-            let to = if transposed { to.transposed() } else { to };
-            gather(worker, sums, to.rows_from(at.row, sums.rows()).columns_from(at.column, sums.columns()));
-        };
-        let (rows, columns) = (to.rows() as usize, to.columns() as usize);
-        let mut rounded = vec![T::Destination::zero(); rows * columns];
-        let [a, b] = operands.map(|matrix| Batch { first: matrix.cast(), stride: 0 });
-        let mut product = Product::<T> {
-            a,
-            b,
-            prepacked: false,
-            c: None,
-            bias: None,
-            d: Batch { first: matrix_of(rounded.as_mut_ptr(), rows, columns), stride: 0 },
-            adds: false,
-            batches: 1,
-            alpha: 1.0,
-            beta: 0.0,
-            epilogue: Some(&keep),
-            transposed: false,
-        };
-        // SAFETY: D is the vector above, and the caller vouches for the rest.
-        unsafe { loops::multiply(cpu, &mut product) }
+        // SAFETY: the caller makes the same promise.
+        unsafe { loops::multiply(cpu, &mut Product::<T>::wide(operands.map(HostMatrix::cast), to, false)) }
     }
     let multiply = match element {
         ElementType::F16 => of::<f16>,

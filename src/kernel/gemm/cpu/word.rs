@@ -1,7 +1,9 @@
 //! The words that the micro-kernel multiplies, and how each type of element becomes them.
 
+use std::marker::PhantomData;
+
 use half::{bf16, f16};
-use typenum::{U1, U2};
+use typenum::{U1, U2, U4};
 
 use super::tiles::{Core, Side};
 use crate::kernel::GemmElement;
@@ -63,6 +65,9 @@ pub trait Conversion: Copy {
     /// The rows that go into a word.
     const ROWS: i32 = 1;
 
+    /// Whether a word is the bytes of its elements, as they lie in a row.
+    const IS_COPY: bool = Self::Run::VALUE * size_of::<Self::From>() == size_of::<Self::Word>();
+
     /// Makes a vector of words. `row(index)` loads the elements from each of the `ROWS` rows.
     fn words<B: Core>(thread: B, row: impl Fn(i32) -> Source<B, Self>) -> Vector<B, Self::Word>;
 }
@@ -76,6 +81,11 @@ pub trait Packable: GemmElement<Scalar: Word> + Conversion<From = Self, Word = <
     /// The conversion of rows that run across K.
     type Across: Conversion<From = Self, Word = Self::Scalar>;
 
+    /// The two conversions for a dot-product instruction, whose words hold the elements as they are. A type that has no such
+    /// instruction names its usual ones.
+    type DotAlong: Conversion<From = Self, Word = Self::Scalar>;
+    type DotAcross: Conversion<From = Self, Word = Self::Scalar>;
+
     /// Whether its elements are words already, so that the micro-kernel can read them where they are.
     const IS_WORD: bool = size_of::<Self>() == size_of::<Self::Scalar>();
 
@@ -84,7 +94,7 @@ pub trait Packable: GemmElement<Scalar: Word> + Conversion<From = Self, Word = <
 }
 
 macro_rules! floats {
-    ($($float:ty),*) => {$(
+    ($($float:ty: $along:ty, $across:ty;)*) => {$(
         impl Conversion for $float {
             type From = Self;
             type Word = <Self as GemmElement>::Scalar;
@@ -98,11 +108,18 @@ macro_rules! floats {
 
         impl Packable for $float {
             type Across = Self;
+            type DotAlong = $along;
+            type DotAcross = $across;
         }
     )*};
 }
 
-floats!(f32, f64, f16, bf16);
+floats! {
+    f32: Self, Self;
+    f64: Self, Self;
+    f16: Self, Self;
+    bf16: Copied<Self>, Zipped<Self>;
+}
 
 impl Conversion for i8 {
     type From = i8;
@@ -117,6 +134,8 @@ impl Conversion for i8 {
 
 impl Packable for i8 {
     type Across = Interleaved;
+    type DotAlong = Copied<Self>;
+    type DotAcross = Zipped<Self>;
 }
 
 /// Pairs each byte with the one below it.
@@ -134,3 +153,40 @@ impl Conversion for Interleaved {
         thread.to_i16(thread.weave([row(0), row(1)])).recast()
     }
 }
+
+/// Takes four bytes of a row as a word.
+#[derive(Clone, Copy)]
+pub struct Copied<T>(PhantomData<T>);
+
+/// Makes a word of each element and those below it, which is the VNNI layout.
+#[derive(Clone, Copy)]
+pub struct Zipped<T>(PhantomData<T>);
+
+macro_rules! narrow {
+    ($($element:ty: $count:ty => $word:ty),*) => {$(
+        impl Conversion for Copied<$element> {
+            type From = $element;
+            type Word = $word;
+            type Run = $count;
+
+            #[inline(always)]
+            fn words<B: Core>(_: B, row: impl Fn(i32) -> Source<B, Self>) -> Vector<B, $word> {
+                row(0).recast()
+            }
+        }
+
+        impl Conversion for Zipped<$element> {
+            type From = $element;
+            type Word = $word;
+            type Run = U1;
+            const ROWS: i32 = <$count>::VALUE as i32;
+
+            #[inline(always)]
+            fn words<B: Core>(thread: B, row: impl Fn(i32) -> Source<B, Self>) -> Vector<B, $word> {
+                thread.zip(row).recast()
+            }
+        }
+    )*};
+}
+
+narrow!(bf16: U2 => f32, i8: U4 => i32);

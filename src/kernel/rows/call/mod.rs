@@ -8,9 +8,10 @@ pub use argmax::Argmax;
 pub use norms::{LayerNorm, RmsNorm};
 pub use softmax::{LogSoftmax, Softmax};
 
+use super::cpu::OnCpu;
 use super::kernel::OperandsOnHost;
 use super::launch::Normalising;
-use super::statistics::{Parameters, Statistic};
+use super::statistics::Parameters;
 use crate::backend::Device;
 use crate::kernel::arguments::{place, place_result};
 use crate::kernel::device::Launched;
@@ -33,7 +34,7 @@ impl<'a, D: ReadyDevice, T: Float> Call<'a, D, T> {
         Self { device, x, weight: None, bias: None, number }
     }
 
-    fn store<S: Statistic>(
+    fn store<S: OnCpu>(
         self,
         y: Matrix<&mut D::Buffer<T>>,
         residual: Option<Matrix<&mut D::Buffer<T>>>,

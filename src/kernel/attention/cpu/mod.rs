@@ -3,6 +3,8 @@
 //! The rows lie along the lanes of its vectors. So the softmax needs no reduction across lanes, and both products only
 //! broadcast elements of K and V, which need no packing.
 
+mod amx;
+
 use core::ops::Range;
 
 use typenum::{U1, U3, U4, U8, U16};
@@ -13,12 +15,12 @@ use super::merge::call as merge;
 use super::results::{COLUMNS, Partial};
 use super::work::{Problem, Work};
 use super::{Heads, Operands, RUN, ScoreMod};
-use crate::backend::{Backend, Cpu, Global, Pointer, PointerMut, Shared};
+use crate::backend::{Backend, Cpu, DotProduct, Global, Pointer, PointerMut, Shared, Simd};
 use crate::kernel::KernelError;
 use crate::kernel::arguments::share_of;
 use crate::kernel::device::Launched;
 use crate::shape::{Extent, Times};
-use crate::tensor::{Float, Fragment, Tensor};
+use crate::tensor::{Float, FloatKind, Fragment, Tensor};
 use crate::unroll;
 
 /// The rows of a tile: three of the widest vectors.
@@ -46,11 +48,16 @@ pub fn run<T: Float, S: ScoreMod>(
     let (problem, (extents, length)) = (job.problem(division)?, job.parts(division));
     let mut memory = (division.parts > 1).then(|| vec![0.0; length]);
     let parts = memory.as_deref_mut().map(|memory| Tensor::row_major(memory, extents));
-    let cpu = share_of(cpu, (i64::from(tiles) * i64::from(keys)).saturating_mul(o.extents().3.into()));
+    // A key takes about as long for each vector of rows as a row kernel takes for as many elements as a head has.
+    let cost = i64::from(o.extents().3)
+        * ((i64::from(job.bounds.queries) * i64::from(job.group())).min(ROWS.into()) + 15)
+        / 16;
+    let cpu = share_of(cpu, (i64::from(tiles) * i64::from(keys)).saturating_mul(cost));
     let operands = job.operands(results::<Cpu, T>(&mut o, &mut log_sum_exp, parts));
+    let has_amx = cpu.dot_product::<T>() == Some(DotProduct::Tiles);
     // SAFETY: the job's tensors lie within their buffers, and the kernel confines the starts, the lengths and the pages to
-    // them. Each result belongs to one block.
-    unsafe { CpuAttention::<T, S>::launch(&cpu, problem.items.count, problem, operands) }
+    // them. Each result belongs to one block, and AMX is used only where it was found.
+    unsafe { CpuAttention::<T, S>::launch(&cpu, problem.items.count, problem, has_amx.into(), operands) }
         .map_err(KernelError::Device)?;
     let Some(memory) = memory else { return Ok(()) };
     let merged =
@@ -59,7 +66,12 @@ pub fn run<T: Float, S: ScoreMod>(
 }
 
 #[warploom::kernel(threads = 1, shared_bytes = SCRATCH as usize * size_of::<f32>())]
-fn cpu_attention<B: Backend, T: Float, S: ScoreMod>(thread: B, problem: Problem, operands: Operands<B, T, S>) {
+fn cpu_attention<B: Simd, T: Float, S: ScoreMod>(
+    thread: B,
+    problem: Problem,
+    has_amx: u32,
+    operands: Operands<B, T, S>,
+) {
     let work = problem.work(&operands.sequences, thread.block_index().x, ROWS as u32);
     if work.is_empty {
         return;
@@ -67,7 +79,12 @@ fn cpu_attention<B: Backend, T: Float, S: ScoreMod>(thread: B, problem: Problem,
     let rows = (work.sequence.queries.length * problem.items.packing.value() as i32 - work.first_row).min(ROWS);
     let block = Block { thread, problem: &problem, operands: &operands, work, rows, size: operands.q.extents().3 };
     // There are as many accumulators as leave registers for three vectors of an operand.
-    if const { B::VECTOR_BYTES == 64 } {
+    if const { B::VECTOR_BYTES == 64 && matches!(T::KIND, FloatKind::Bf16) } && has_amx != 0 {
+        thread.apart(
+            #[inline(always)]
+            || block.attend_on_amx(),
+        );
+    } else if const { B::VECTOR_BYTES == 64 } {
         block.attend::<U16, U8>();
     } else if const { B::VECTOR_BYTES == 32 } {
         block.attend::<U8, U4>();

@@ -148,7 +148,8 @@ pub trait Layout: Sealed + Copy + Send + Sync + 'static {
     #[inline(always)]
     fn to_pitch_linear(coord: Self::Coord) -> PitchLinearCoord {
         let [first, second] = coord.ranks();
-        PitchLinearCoord::from_ranks(if Self::STRIDED_FIRST { [second, first] } else { [first, second] })
+        // A swapped array is a word rotated by 32 bits, and rustc 1.95 for x86-64 can lose a mask that follows one.
+        if Self::STRIDED_FIRST { PitchLinearCoord::new(second, first) } else { PitchLinearCoord::new(first, second) }
     }
 
     /// Converts (contiguous, strided) to the layout's own coordinates.

@@ -18,7 +18,6 @@ pub use witness::Witness;
 pub use writes::assert_written_once;
 
 use super::error::{attempt, ensure};
-use super::value::Xor;
 use super::{LayoutError, LayoutValue, or_refuse};
 
 /// A property that a layout may have, such as being one-to-one. [`LayoutValue::check`] decides it.
@@ -129,7 +128,7 @@ impl LayoutValue {
             return index;
         }
         let width = self.extent()[0];
-        let coord = Xor::apply_all(&self.xors, self.xor_count, [(index % width) as i32, (index / width) as i32]);
+        let coord = self.swizzled_coordinate(index, width);
         coord[0] as i64 + coord[1] as i64 * width
     }
 }

@@ -78,7 +78,9 @@ impl Formula {
     /// The sum of the digits times their strides. For whole periods, it is what a move by `coord` adds to any offset.
     #[inline(always)]
     pub(crate) const fn distance(&self, coord: PitchLinearCoord, stride: i64) -> i64 {
-        let coord = self.swizzle([coord.contiguous, coord.strided]);
+        // By value, the array would be passed as one word: see `Layout::to_pitch_linear`.
+        let coord = &mut [coord.contiguous, coord.strided];
+        Xor::apply_all(&self.xors, self.xor_count, coord);
         if self.mode_count <= FOLDED_MODES {
             self.sum(coord, stride, 0, self.mode_count)
         } else {
@@ -88,13 +90,13 @@ impl Formula {
 
     /// Sums the modes in two halves. It is not `#[inline(always)]`, so that a short layout never compiles it.
     #[inline]
-    const fn long_sum(&self, coord: [i32; 2], stride: i64) -> i64 {
+    const fn long_sum(&self, coord: &[i32; 2], stride: i64) -> i64 {
         self.sum(coord, stride, 0, FOLDED_MODES) + self.sum(coord, stride, FOLDED_MODES, self.mode_count)
     }
 
     /// What the modes `index..end` add to the offset.
     #[inline(always)]
-    const fn sum(&self, coord: [i32; 2], stride: i64, mut index: usize, end: usize) -> i64 {
+    const fn sum(&self, coord: &[i32; 2], stride: i64, mut index: usize, end: usize) -> i64 {
         let mut offset = 0;
         while index < end {
             let mode = self.modes[index];
@@ -129,8 +131,10 @@ impl Formula {
         if coord[0] > i32::MAX as i128 || coord[1] > i32::MAX as i128 {
             return None;
         }
-        let [contiguous, strided] = self.swizzle([coord[0] as i32, coord[1] as i32]);
-        Some(PitchLinearCoord::new(contiguous, strided))
+        // The swizzle of a coordinate is its own inverse.
+        let mut coord = [coord[0] as i32, coord[1] as i32];
+        Xor::apply_all(&self.xors, self.xor_count, &mut coord);
+        Some(PitchLinearCoord::new(coord[0], coord[1]))
     }
 
     /// The elements to allocate for `extent`, in a layout with a run-time stride.
@@ -149,12 +153,6 @@ impl Formula {
             i64::MAX => 0,
             lines => self.span(extent, false, 0) / lines,
         }
-    }
-
-    /// The swizzle of the coordinate, which is its own inverse.
-    #[inline(always)]
-    const fn swizzle(&self, coord: [i32; 2]) -> [i32; 2] {
-        Xor::apply_all(&self.xors, self.xor_count, coord)
     }
 
     /// How many strides apart the runs of adjacent elements start. `i64::MAX` if the layout takes no stride.

@@ -157,10 +157,17 @@ impl LayoutValue {
         }
         if self.xor_count > 0 {
             let width = self.tree.mode(0).size();
-            let coord = Xor::apply_all(&self.xors, self.xor_count, [(index % width) as i32, (index / width) as i32]);
+            let coord = self.swizzled_coordinate(index, width);
             index = coord[0] as i64 + coord[1] as i64 * width;
         }
         Some(self.swizzle.apply(self.origin + self.tree.offset(index) as i64))
+    }
+
+    /// The coordinate of `index` among lines of `width`, after the swizzle of coordinates.
+    pub(crate) const fn swizzled_coordinate(&self, index: i64, width: i64) -> [i32; 2] {
+        let mut coord = [(index % width) as i32, (index / width) as i32];
+        Xor::apply_all(&self.xors, self.xor_count, &mut coord);
+        coord
     }
 
     pub(crate) const fn is_open(&self) -> bool {
@@ -234,13 +241,12 @@ impl LayoutValue {
 
 impl Xor {
     #[inline(always)]
-    pub const fn apply_all(xors: &[Self; 2], count: usize, mut coord: [i32; 2]) -> [i32; 2] {
+    pub const fn apply_all(xors: &[Self; 2], count: usize, coord: &mut [i32; 2]) {
         let mut index = 0;
         while index < count {
             let Self { from, into, bits } = xors[index];
             coord[into.0] ^= ((coord[from.0] >> from.1) & ((1 << bits) - 1)) << into.1;
             index += 1;
         }
-        coord
     }
 }

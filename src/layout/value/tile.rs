@@ -1,6 +1,6 @@
 //! A layout as a tile uses it: a function of (contiguous, strided) and a run-time stride.
 
-use super::{Digits, LayoutValue, Tree, Xor};
+use super::{Digits, LayoutValue, Tree};
 use crate::layout::error::{attempt, ensure};
 use crate::layout::{Formula, LayoutError, each, or_refuse};
 use crate::rule::rule;
@@ -38,7 +38,7 @@ impl LayoutValue {
         let least = self.origin + or_refuse(self.tree.bounds())[0];
         let distance = self.swizzle.inverse().apply(offset) as i128 - least as i128;
         let Some(index) = digits.index_at(distance, digits.length) else { return None };
-        let coord = Xor::apply_all(&self.xors, self.xor_count, [(index % width) as i32, (index / width) as i32]);
+        let coord = self.swizzled_coordinate(index, width);
         Some(PitchLinearCoord::new(coord[0], coord[1]))
     }
 

@@ -1,14 +1,26 @@
 //! The CPU kernel, for each type and with each instruction set that this machine has. Every operand ends at a guard
 //! page.
 
-use warploom::backend::Cpu;
+use std::io::{Write, stderr};
+use std::ops::DerefMut;
+
+use warploom::backend::{Cpu, CpuError, SimdLevel};
 use warploom::half::{bf16, f16};
 use warploom::kernel::Multiply;
+use warploom::tensor::Element;
 
-use crate::case::{Addend, COLUMNS, Case, ROWS, Storage, Tested};
-use crate::guarded::AtGuardPages;
+use crate::case::{Addend, Buffers, COLUMNS, Case, ROWS, Storage, Tested};
+use crate::guarded::Guarded;
 use crate::suite;
 use crate::vectors::every_level;
+
+struct AtGuardPages;
+
+impl Buffers<Cpu> for AtGuardPages {
+    fn holding<T: Element>(_: &Cpu, elements: &[T]) -> impl DerefMut<Target = [T]> + use<T> {
+        Guarded::new(elements)
+    }
+}
 
 fn check<T: Tested>(threads: usize, cases: impl IntoIterator<Item = Case>)
 where
@@ -82,11 +94,31 @@ macro_rules! type_tests {
 type_tests!(of_f32: f32, of_f64: f64, of_f16: f16, of_bf16: bf16, of_i8: i8);
 
 #[test]
+fn a_level_that_this_machine_lacks_is_refused_and_reported() {
+    use SimdLevel::*;
+    for level in [Amx, Avx512Bf16, Avx512, Avx2, Neon] {
+        if SimdLevel::available().all(|had| had != level) {
+            assert_eq!(Cpu::new().with_level(level).unwrap_err(), CpuError::LevelMissing(level));
+            // The harness would hide `eprintln!`.
+            writeln!(stderr(), "SKIPPED: the tests at the level {level}, which this machine lacks").unwrap();
+        }
+    }
+}
+
+#[test]
+fn small_products_are_right_at_every_width() {
+    let cases = || (1..=66).map(|n| Case::plain([[1, 9, 16, 23][n % 4], n, [7, 48, 50][n % 3]]));
+    check::<f32>(1, cases());
+    check::<f64>(1, cases());
+}
+
+#[test]
 fn threads_share_products_out() {
     let batch = Case { batches: 23, bias: true, ..Case::plain([40, 50, 60]) };
     let cases = [suite::random(4, [300, 300, 200]), vec![batch, Case::plain([2, 3000, 400])]].concat();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(7).build().unwrap();
     pool.install(|| check::<f32>(7, cases.clone()));
+    pool.install(|| check::<bf16>(5, cases.clone()));
     pool.install(|| check::<i8>(3, cases));
 }
 

@@ -1,8 +1,10 @@
 //! What the CPU promises of its results' bits.
 
-use warploom::backend::Cpu;
+use std::time::Duration;
+
+use warploom::backend::{Cpu, SimdLevel};
 use warploom::half::{bf16, f16};
-use warploom::kernel::Gemm;
+use warploom::kernel::{Gemm, GemmElement, Multiply};
 use warploom::tensor::{Matrix, Order};
 
 use crate::vectors::every_level;
@@ -53,12 +55,24 @@ fn i8_is_exact_over_its_whole_range() {
 
 #[test]
 fn i32_wraps() {
-    let (k, mut d) = ((1 << 17) + 1, [1]);
-    let row = vec![-128i8; k];
+    let (k, lines) = ((1 << 17) + 1, vec![-128i8; 5 * ((1 << 17) + 1)]);
+    // Only the second is large enough for a dot-product instruction.
+    for (cpu, side) in every_level().flat_map(|cpu| [(cpu, 1), (cpu, 5)]) {
+        let (rows, mut d) = (Matrix::row_major(&lines, side, k), vec![1; side * side]);
+        Gemm::new(&cpu, rows, rows.transposed()).store(Matrix::row_major(&mut d, side, side)).unwrap();
+        assert_eq!(d, vec![i32::MIN + (1 << 14); side * side]);
+    }
+}
+
+#[test]
+fn only_the_dot_products_of_bf16_flush_subnormals() {
+    let (a, b) = ([bf16::from_bits(0x40); 64], [bf16::from_f32(2f32.powi(100)); 64]);
     for cpu in every_level() {
-        let row = Matrix::row_major(&row, 1, k);
-        Gemm::new(&cpu, row, row.transposed()).store(Matrix::row_major(&mut d, 1, 1)).unwrap();
-        assert_eq!(d, [i32::MIN + (1 << 14)]);
+        let (gemm, mut d) =
+            (Gemm::new(&cpu, Matrix::row_major(&a, 8, 8), Matrix::row_major(&b, 8, 8)), [bf16::NAN; 64]);
+        gemm.store(Matrix::row_major(&mut d, 8, 8)).unwrap();
+        let flushes = matches!(cpu.level(), SimdLevel::Amx | SimdLevel::Avx512Bf16);
+        assert_eq!(d.map(bf16::to_f32), [if flushes { 0.0 } else { 2f32.powi(-24) }; 64], "{}", cpu.level());
     }
 }
 
@@ -78,19 +92,32 @@ fn an_infinity_reaches_only_its_own_row_and_column() {
 
 #[test]
 fn the_number_of_threads_changes_no_bit() {
+    check_threads(|value| value);
+    check_threads(bf16::from_f32);
+}
+
+fn check_threads<T: GemmElement<Scalar = f32, Destination = T> + PartialEq>(round: fn(f32) -> T)
+where
+    Cpu: Multiply<T>,
+{
     let (mut random, pool) =
         (fastrand::Rng::with_seed(1), rayon::ThreadPoolBuilder::new().num_threads(7).build().unwrap());
-    for [m, n, k] in [[130, 150, 600], [3, 1500, 1100], [1500, 9, 700], [9000, 50, 30]] {
-        let [a, b] = [m * k, k * n].map(|length| Vec::from_iter((0..length).map(|_| random.f32() - 0.5)));
-        for order in ORDERS {
-            let with = |threads: usize| {
-                let (cpu, mut d) = (Cpu::new().with_threads(threads), vec![0.0; m * n]);
-                let gemm = Gemm::new(&cpu, Matrix::row_major(&a, m, k), Matrix::new(&b, k, n, order));
-                gemm.alpha(0.3).gelu().store(Matrix::row_major(&mut d, m, n)).unwrap();
+    for [m, n, k] in [[130, 150, 600], [3, 1500, 1100], [1500, 9, 700], [9000, 50, 30], [16, 1500, 50], [300, 330, 70]]
+    {
+        let [a, b] = [m * k, k * n].map(|length| Vec::from_iter((0..length).map(|_| round(random.f32() - 0.5))));
+        for (order, alpha) in ORDERS.into_iter().flat_map(|order| [(order, 1.0), (order, 0.3)]) {
+            let with = |cpu: Cpu| {
+                let (gemm, mut d) = (
+                    Gemm::new(&cpu, Matrix::row_major(&a, m, k), Matrix::new(&b, k, n, order)),
+                    vec![round(0.0); m * n],
+                );
+                gemm.alpha(alpha).store(Matrix::row_major(&mut d, m, n)).unwrap();
                 d
             };
-            let alone = with(1);
-            assert!(pool.install(|| [2, 7].into_iter().all(|threads| with(threads) == alone)), "{m} x {n} x {k}");
+            let (alone, spinning) =
+                (with(Cpu::new().with_threads(1)), Cpu::new().with_spin(Duration::from_micros(100)));
+            let others = [Cpu::new().with_threads(2), Cpu::new(), spinning];
+            assert!(pool.install(|| others.into_iter().all(|cpu| with(cpu) == alone)), "{m} x {n} x {k}");
         }
     }
 }

@@ -5,10 +5,7 @@ use std::ops::{Deref, DerefMut};
 use std::slice;
 
 use region::{Allocation, Protection};
-use warploom::backend::Cpu;
 use warploom::tensor::Element;
-
-use crate::case::Buffers;
 
 pub struct Guarded<T> {
     pages: Allocation,
@@ -30,14 +27,6 @@ impl<T: Element> Guarded<T> {
         let mut guarded = Self { pages, start: end - bytes, length: elements.len(), element: PhantomData };
         guarded.copy_from_slice(elements);
         guarded
-    }
-}
-
-pub struct AtGuardPages;
-
-impl Buffers<Cpu> for AtGuardPages {
-    fn holding<T: Element>(_: &Cpu, elements: &[T]) -> impl DerefMut<Target = [T]> + use<T> {
-        Guarded::new(elements)
     }
 }
 

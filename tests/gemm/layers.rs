@@ -10,6 +10,7 @@ use warploom::tensor::{F8E4M3, F8E5M2, Matrix, Order};
 
 use crate::case::Case;
 use crate::layer::{self, Layer, Scaled, check_every_type};
+use crate::vectors::every_level;
 
 /// With few multiprocessors, a persistent block takes several tiles.
 fn small_card(seed: u64) -> Simulator {
@@ -21,6 +22,15 @@ fn random_layers_are_right_on_a_cpu() {
     check_every_type!(&Cpu::new(), 0..12, [150, 150, 300], 1, |layer| Layer { slices: None, ..layer });
     for seed in 0..12 {
         layer::of_f32(&Cpu::new(), &Layer { slices: None, ..Layer::random(seed, [50, 50, 50], false, false, 1) });
+    }
+}
+
+#[test]
+fn int4_is_right_at_every_level() {
+    for (cpu, seed) in every_level().flat_map(|cpu| (0..10).map(move |seed| (cpu, seed))) {
+        let layer = Layer { slices: None, ..Layer::random(seed, [20, 150, 400], false, true, 1) };
+        layer::bf16_of_int4(&cpu, &layer);
+        layer::f16_of_int4(&cpu, &layer);
     }
 }
 

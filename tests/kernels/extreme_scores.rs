@@ -1,9 +1,8 @@
 //! Attention whose scores are huge, infinite or NaN.
 
 use num_traits::NumCast;
-use warploom::backend::{Gpu, TensorCoreElement};
 use warploom::half::bf16;
-use warploom::kernel::Attention;
+use warploom::kernel::{Attend, Attention};
 use warploom::tensor::{Float, Matrix};
 
 use super::definitions::{attend, compare};
@@ -12,10 +11,10 @@ const SIZE: usize = 64;
 const KEYS: usize = 300;
 
 /// A score has only two terms, and is exact in `f32`. So however huge it is, the result must be as close as any other.
-pub fn check<T: Float + TensorCoreElement<Sum = f32> + NumCast, D: Gpu>(device: &D, kernel: &str) {
+pub fn check<T: Float + NumCast, D: Attend<T>>(device: &D, kernel: &str) {
     let check = |name: &str, scale: f32, queries: &[[f64; 2]], key: &dyn Fn(usize) -> [f64; 2]| {
-        // Up to 16 queries take the path for decoding.
-        for count in [16, 24] {
+        // Up to 16 queries take a GPU's path for decoding, and up to 8 that of a CPU, which has no kernels to choose from.
+        for count in [if kernel.is_empty() { 4 } else { 16 }, 24] {
             let queries = Vec::from_iter(queries.iter().copied().cycle().take(count));
             check_tokens::<T, D>(device, kernel, scale, &queries, &Vec::from_iter((0..KEYS).map(key)))
                 .unwrap_or_else(|error| panic!("{name}, scale {scale}, {count} queries: {error}"));
@@ -44,19 +43,19 @@ pub fn check<T: Float + TensorCoreElement<Sum = f32> + NumCast, D: Gpu>(device: 
     }
 }
 
-pub fn check_known_values<D: Gpu>(device: &D, kernel: &str) {
+pub fn check_known_values<D: Attend<bf16>>(device: &D, kernel: &str) {
     let inputs = [90112.0, 90112.0, 1.0].map(|value| vec![bf16::from_f32(value); 3 * 128]);
     assert_eq!(run(device, kernel, 128, None, inputs), [1.0; 3 * 128]);
 }
 
 /// Only a few tiles have a huge score. With more tiles than multiprocessors, a block takes some again and not others.
-pub fn check_scattered<D: Gpu>(device: &D, kernel: &str, tiles: usize) {
+pub fn check_scattered<D: Attend<bf16>>(device: &D, kernel: &str, tiles: usize) {
     let queries = Vec::from_iter((0..128 * tiles).map(|row| [if row % 2111 == 200 { 1e12 } else { 0.0 }, 1.0]));
     check_tokens::<bf16, D>(device, kernel, 0.3, &queries, &[[4000.0, 0.0], [3000.0, 1.0], [0.0, 2.0]]).unwrap();
 }
 
 /// Each token is these two elements, and then zeros.
-fn check_tokens<T: Float + TensorCoreElement<Sum = f32> + NumCast, D: Gpu>(
+fn check_tokens<T: Float + NumCast, D: Attend<T>>(
     device: &D,
     kernel: &str,
     scale: f32,
@@ -75,7 +74,7 @@ fn check_tokens<T: Float + TensorCoreElement<Sum = f32> + NumCast, D: Gpu>(
     })
 }
 
-fn run<T: Float + TensorCoreElement<Sum = f32> + NumCast, D: Gpu>(
+fn run<T: Float + NumCast, D: Attend<T>>(
     device: &D,
     kernel: &str,
     size: usize,

@@ -8,12 +8,16 @@ mod definitions;
 mod edges;
 mod extreme_rows;
 mod extreme_scores;
+mod guard_pages;
+#[path = "../gemm/guarded.rs"]
+mod guarded;
 mod layer;
 mod methods;
 mod refusals;
 mod ripple;
 mod rows;
 mod serving;
+mod spinning;
 mod storage;
 mod transpose;
 
@@ -74,6 +78,8 @@ fn a_team_of_another_size_is_reported() {
 fn a_transpose_is_right_on_a_cpu() {
     for cpu in cpus() {
         transpose::check::<u8, _>(&cpu);
+        transpose::check::<u16, _>(&cpu);
+        transpose::check::<f32, _>(&cpu);
         transpose::check::<f64, _>(&cpu);
     }
 }
@@ -93,6 +99,7 @@ fn the_row_kernels_are_right_on_a_cpu() {
     for cpu in cpus() {
         rows::check::<f32, _>(&cpu);
         rows::check::<f16, _>(&cpu);
+        rows::check::<bf16, _>(&cpu);
     }
 }
 
@@ -136,6 +143,14 @@ fn extreme_scores_are_right() {
         extreme_scores::check_known_values(&Simulator::new(), kernel);
     }
     extreme_scores::check_scattered(&Simulator::new().with_multiprocessors(1), "hopper", 36);
+}
+
+#[test]
+fn extreme_scores_are_right_on_a_cpu() {
+    for cpu in cpus() {
+        extreme_scores::check::<bf16, _>(&cpu, "");
+        extreme_scores::check_known_values(&cpu, "");
+    }
 }
 
 #[test]
@@ -188,6 +203,9 @@ fn every_head_size_is_right() {
         for (kernel, tokens) in [("hopper", [20, 270]), ("hopper", [2, 70]), ("ampere", [20, 70])] {
             assert_no_conflicts(vec![case(tokens).check::<bf16, _>(&Simulator::new(), kernel)]);
         }
+        for tokens in [[1, 200], [3, 70], [7, 100], [50, 130]] {
+            cpus().for_each(|cpu| case(tokens).check::<bf16, _>(&cpu, ""));
+        }
     }
 }
 
@@ -204,6 +222,7 @@ fn a_users_change_to_the_scores_is_applied() {
 fn wild_starts_lengths_and_pages_are_harmless() {
     for seed in 0..6 {
         serving::check_garbage::<f32, _>(&Cpu::new(), "", seed);
+        serving::check_garbage::<bf16, _>(&Cpu::new(), "", seed);
         serving::check_garbage::<bf16, _>(&Simulator::new(), ["hopper", "ampere"][seed as usize / 4], seed);
     }
 }

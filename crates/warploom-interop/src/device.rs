@@ -1,9 +1,10 @@
 //! The devices, and how each borrows foreign memory.
 
 use std::borrow::{Borrow, BorrowMut};
-use std::process;
 use std::ptr::{slice_from_raw_parts_mut, with_exposed_provenance_mut};
-use std::sync::OnceLock;
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use warploom::backend::{Cpu, Device};
@@ -48,9 +49,20 @@ impl Lend for Cpu {
 
 pub fn cpu() -> Cpu {
     // A forked process, such as a data loader's, has rayon's pool without its threads, and would wait for them for ever.
-    static FIRST: OnceLock<(u32, Cpu)> = OnceLock::new();
-    let &(first, cpu) = FIRST.get_or_init(|| (process::id(), Cpu::new().with_spin(Duration::from_micros(200))));
-    if first == process::id() { cpu } else { cpu.with_threads(1) }
+    static IS_FORKED: AtomicBool = AtomicBool::new(false);
+    static CPU: LazyLock<Cpu> = LazyLock::new(|| {
+        // Comparing process IDs would take a system call each time.
+        #[cfg(unix)]
+        {
+            extern "C" fn in_child() {
+                IS_FORKED.store(true, Relaxed);
+            }
+            // SAFETY: the handler only stores to an atomic.
+            unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        }
+        Cpu::new().with_spin(Duration::from_micros(200))
+    });
+    if IS_FORKED.load(Relaxed) { CPU.with_threads(1) } else { *CPU }
 }
 
 #[cfg(feature = "cuda")]

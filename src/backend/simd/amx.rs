@@ -116,12 +116,6 @@ impl TileRegisters {
             tile_asm!("tdpbf16ps tmm{}, tmm{}, tmm{}", const SUMS, const A, const B);
         }
     }
-
-    /// Fetches a cache line into the L2 cache, since the L1 cache is full of tiles.
-    #[inline(always)]
-    pub fn prefetch(&self, address: u64) {
-        tile_asm!("prefetcht1 [{}]", in(reg) address);
-    }
 }
 
 impl Drop for TileRegisters {

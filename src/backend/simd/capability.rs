@@ -57,6 +57,9 @@ pub trait Simd: Backend {
 
     fn host_pointer(address: Self::GlobalAddress) -> *mut u8;
 
+    /// Fetches a cache line into the L2 cache, which has room for many more requests than the L1 cache has.
+    fn prefetch_to_l2(self, address: u64);
+
     /// What [`repeat!`] expands to.
     fn repeat<N: Count>(self, body: impl FnMut(usize));
 
@@ -84,6 +87,9 @@ pub trait Simd: Backend {
 
     /// `sums[i]` plus the dot product of the two `bf16` of the words `i` of each factor. Subnormals count as zeros.
     fn dot_bf16<W: Element, N: Extent>(self, factors: [Fragment<W, N>; 2], sums: Fragment<W, N>) -> Fragment<W, N>;
+
+    /// Rounds two registers to one of `bf16`, and flushes subnormals. Only a level that has [`dot_bf16`](Self::dot_bf16) has it.
+    fn round_to_bf16<N: Extent>(self, values: [Fragment<f32, N>; 2]) -> Fragment<u32, N>;
 
     /// Makes a word of four bytes for each lane, from that lane of as many rows as fill it.
     #[inline(always)]
@@ -147,6 +153,11 @@ impl<V: Vectors> Simd for SimdThread<V> {
     }
 
     #[inline(always)]
+    fn prefetch_to_l2(self, address: u64) {
+        self.vectors.prefetch_to_l2(std::ptr::without_provenance(address as usize));
+    }
+
+    #[inline(always)]
     fn repeat<N: Count>(self, mut body: impl FnMut(usize)) {
         unroll!(Self, N, |index| self.vectors.call(&mut body, index));
     }
@@ -194,6 +205,11 @@ impl<V: Vectors> Simd for SimdThread<V> {
     #[inline(always)]
     fn dot_bf16<W: Element, N: Extent>(self, [a, b]: [Fragment<W, N>; 2], sums: Fragment<W, N>) -> Fragment<W, N> {
         fragment_of(self.vectors.dot_bf16(get(&a, 0), get(&b, 0), get(&sums, 0)))
+    }
+
+    #[inline(always)]
+    fn round_to_bf16<N: Extent>(self, [low, high]: [Fragment<f32, N>; 2]) -> Fragment<u32, N> {
+        fragment_of(self.vectors.round_to_bf16(get(&high, 0), get(&low, 0)))
     }
 
     #[inline(always)]

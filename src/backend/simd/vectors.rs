@@ -64,6 +64,10 @@ pub trait Vectors: Copy {
         unreachable!("this level has no dot product of bf16")
     }
 
+    fn round_to_bf16(self, _high: Self::Register, _low: Self::Register) -> Self::Register {
+        unreachable!("this level has no instruction that rounds to bf16")
+    }
+
     /// The lane of 4 bytes of `table` that the low bits of each lane of `indices` name.
     #[inline(always)]
     fn permute(self, table: Self::Register, mut indices: Self::Register) -> Self::Register {
@@ -113,6 +117,11 @@ pub trait Vectors: Copy {
 
     #[inline(always)]
     fn prefetch(self, _: *const u8) {}
+
+    #[inline(always)]
+    fn prefetch_to_l2(self, address: *const u8) {
+        self.prefetch(address);
+    }
 }
 
 /// Which bytes of a vector of `length` elements lie in `window`.

@@ -183,8 +183,11 @@ impl<B: Simd, T: Float> Row<B, T> {
     }
 
     /// Calls `add` with `N` sums over each run of the row. `step` adds a span's terms to the lanes of those.
+    ///
+    /// It must read each sum whole. LLVM splits one that is read by the lane into scalars, and joins them again in each step.
     #[inline(always)]
     fn sum<const N: usize>(&self, mut step: impl FnMut(Span, &mut [Vector; N]), mut add: impl FnMut([f32; N])) {
+        let thread = self.thread;
         for start in (0..self.length).step_by(RUN as usize) {
             let (mut sums, mut totals) = ([[Vector::zero(); N]; 4], [0.0; N]);
             self.for_each_in(
@@ -193,12 +196,9 @@ impl<B: Simd, T: Float> Row<B, T> {
                 |which, span| step(span, &mut sums[which]),
             );
             for (index, total) in totals.iter_mut().enumerate() {
-                let [a, b, c, d] = [sums[0][index], sums[1][index], sums[2][index], sums[3][index]];
-                *total = self
-                    .thread
-                    .across(lanewise!(self.thread, U16, |lane| (a[lane] + b[lane]) + (c[lane] + d[lane])), |a, b| {
-                        a + b
-                    });
+                let low = thread.multiply_add(1.0, sums[0][index], sums[1][index]);
+                let high = thread.multiply_add(1.0, sums[2][index], sums[3][index]);
+                *total = thread.across(thread.multiply_add(1.0, low, high), |a, b| a + b);
             }
             add(totals);
         }
@@ -241,11 +241,11 @@ impl OnCpu for Exponentials {
         row.sum(
             #[inline(always)]
             |span, [sums]| {
-                let (weights, earlier) = (span.padded(thread, weights(row, span, peak, scale), 0.0), *sums);
+                let weights = span.padded(thread, weights(row, span, peak, scale), 0.0);
                 if is_kept {
                     span.store(kept, weights);
                 }
-                *sums = lanewise!(thread, U16, |lane| earlier[lane] + weights[lane]);
+                *sums = thread.multiply_add(1.0, weights, *sums);
             },
             |[run]| sum.add(run),
         );
@@ -296,10 +296,10 @@ impl<const IS_CENTRED: bool> OnCpu for Moments<IS_CENTRED> {
         let &Row { thread, x, y, weight, bias, length } = row;
         let mut moments = Self::new(
             #[inline(always)]
-            || {
-                let count = length.min(LANES);
-                thread.across(Span { column: 0, count: Some(count) }.load(x), |a, b| a + b)
-                    * thread.reciprocal(count as f32)
+            || match length {
+                // A second pass over a short row is cheaper than waiting for a sample in every one.
+                ..=RUN => 0.0,
+                _ => thread.across(Span { column: 0, count: None }.load(x), |a, b| a + b) / LANES as f32,
             },
             parameters,
         );
@@ -308,17 +308,15 @@ impl<const IS_CENTRED: bool> OnCpu for Moments<IS_CENTRED> {
             row.sum(
                 #[inline(always)]
                 |span, [sums, squares]| {
-                    let (values, earlier) = (span.load(x), [*sums, *squares]);
-                    let distances = span.padded(
-                        thread,
-                        lanewise!(thread, U16, |lane| thread.fma(values[lane], scale, -centre)),
-                        0.0,
-                    );
+                    let values = span.load(x);
+                    let distances = lanewise!(thread, U16, |lane| thread.fma(values[lane], scale, -centre));
+                    let distances = span.padded(thread, distances, 0.0);
                     if IS_CENTRED {
-                        *sums = lanewise!(thread, U16, |lane| earlier[0][lane] + distances[lane]);
+                        *sums = thread.multiply_add(1.0, distances, *sums);
                     }
+                    let earlier = thread.in_registers(*squares);
                     *squares =
-                        lanewise!(thread, U16, |lane| thread.fma(distances[lane], distances[lane], earlier[1][lane]));
+                        lanewise!(thread, U16, |lane| thread.fma(distances[lane], distances[lane], earlier[lane]));
                 },
                 |sums| moments.add(sums),
             );

@@ -9,6 +9,7 @@ use crate::kernel::arguments::{Placed, share_of};
 use crate::layout::TensorLayout;
 use crate::shape::{Dims, Extent, Times};
 use crate::tensor::{Element, Fragment};
+use crate::unroll;
 
 /// The side of the square of elements that a thread takes at a time, which the L2 cache holds twice over.
 const SIDE: i32 = 128;
@@ -110,7 +111,7 @@ impl<B: Simd, T: Moved> Routine<B> for Square<T> {
         for column in (0..columns).step_by(lanes as usize).map(|column| column.min(columns - lanes)) {
             for row in (0..rows).step_by(height as usize).map(|row| row.min(rows - height)) {
                 let mut square = Fragment::<T::Word, Times<T::Lanes<B>, T::Lanes<B>>>::zero();
-                repeat!(thread, T::Lanes<B>, |line| {
+                unroll!(B, T::Lanes<B>, |line| {
                     let words = T::words(
                         thread,
                         #[inline(always)]

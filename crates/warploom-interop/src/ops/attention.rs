@@ -5,7 +5,7 @@ use warploom::half::{bf16, f16};
 use warploom::kernel::{AppendToCache, Attend, Attention, MergeAttention};
 use warploom::tensor::Float;
 
-use super::strides::{Fitted, vector};
+use super::strides::{Fitted, optional_vector};
 use crate::array::Place;
 use crate::device::Lend;
 use crate::lent::Launch;
@@ -95,9 +95,9 @@ fn attend([q, k, v]: [&Array; 3], given: &AttentionOptions<'_>, log_sum_exp: Opt
     let (q, k, v) = (heads("q", q)?, heads("k", k)?, heads("v", v)?);
     let [bias, mask] = [given.bias, given.mask].map(|array| array.map(|array| in_rows(array, 1)).transpose());
     let (bias, mask, page_table) = (bias?, mask?, pages(given.page_table)?);
-    let key_lengths = vector("key_lengths", given.key_lengths)?;
+    let key_lengths = optional_vector("key_lengths", given.key_lengths)?;
     let (query_starts, key_starts) =
-        (vector("query_starts", given.query_starts)?, vector("key_starts", given.key_starts)?);
+        (optional_vector("query_starts", given.query_starts)?, optional_vector("key_starts", given.key_starts)?);
     let options = AttentionOptions {
         bias: bias.as_deref(),
         mask: mask.as_deref(),
@@ -212,8 +212,8 @@ pub fn append_to_cache(
 ) -> Result<()> {
     let (k, v, page_table) = (heads("k", k)?, heads("v", v)?, pages(page_table)?);
     v_cache.with_shape("v_cache", k_cache.with_rank("k_cache", 4..=4, HEADS)?.shape())?;
-    let key_lengths = vector("key_lengths", Some(key_lengths))?.expect("it was given");
-    let query_starts = vector("query_starts", query_starts)?;
+    let key_lengths = key_lengths.as_vector("key_lengths")?;
+    let query_starts = optional_vector("query_starts", query_starts)?;
     launch!("k", k, |on| by_float!("k", k, |T| {
         let (k, v, key_lengths) =
             (on.read::<T>("k", &k)?, on.read::<T>("v", &v)?, on.read_indices("key_lengths", &key_lengths)?);

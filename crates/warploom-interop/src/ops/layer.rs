@@ -3,7 +3,7 @@
 use warploom::kernel::{Embedding, Rope, SwiGlu, Transpose};
 use warploom::tensor::Matrix;
 
-use super::strides::{merged_outer, vector};
+use super::strides::merged_outer;
 use crate::array::{Axis, PerAxis};
 use crate::{__launch as launch, Array, Result};
 
@@ -41,8 +41,7 @@ fn as_batch(array: &Array) -> Option<Matrix<()>> {
 /// # Ok::<(), warploom_interop::Error>(())
 /// ```
 pub fn transpose(x: &Array) -> Result<Array> {
-    let x = x.copied_unless(as_batch(x.with_rank("x", 2..=usize::MAX, "[..., rows, columns]")?).is_some())?;
-    let from = as_batch(&x).expect(PACKED);
+    let (x, from) = x.with_rank("x", 2..=usize::MAX, "[..., rows, columns]")?.with_form(as_batch)?;
     let mut y =
         x.empty(x.data_type(), &PerAxis::from_iter(x.outer(2).iter().copied().chain([from.columns(), from.rows()])))?;
     let to = as_batch(&y).expect(PACKED);
@@ -70,9 +69,9 @@ pub fn transpose(x: &Array) -> Result<Array> {
 /// # Ok::<(), warploom_interop::Error>(())
 /// ```
 pub fn swiglu(gate: &Array, up: &Array) -> Result<Array> {
-    let up = up.copied_unless(as_rows(up.with_shape("up", gate.shape())?).is_some())?;
-    let (gate, mut y) = (gate.copied_unless(as_rows(gate).is_some())?, gate.empty_like()?);
-    let [of_gate, of_up, of_y] = [&*gate, &up, &y].map(|array| as_rows(array).expect(PACKED));
+    let (up, of_up) = up.with_shape("up", gate.shape())?.with_form(as_rows)?;
+    let ((gate, of_gate), mut y) = (gate.with_form(as_rows)?, gate.empty_like()?);
+    let of_y = as_rows(&y).expect(PACKED);
     launch!("gate", gate, |on| by_float!("gate", gate, |T| {
         let (gate, up, mut y) = (on.read::<T>("gate", &gate)?, on.read::<T>("up", &up)?, on.write::<T>("y", &mut y)?);
         SwiGlu::<_, T>::new(on.device(), gate.reshaped(of_gate)?, up.reshaped(of_up)?).store(y.reshaped_mut(of_y)?)?
@@ -116,7 +115,7 @@ pub fn embedding(table: &Array, indices: &Array) -> Result<Array> {
 pub fn rope(x: &mut Array, positions: &Array, cosines: &Array, sines: &Array) -> Result<()> {
     x.with_rank("x", 3..=3, "[tokens, heads, size]")?;
     sines.with_shape("sines", cosines.with_rank("cosines", 2..=2, "[positions, pairs]")?.shape())?;
-    let positions = vector("positions", Some(positions))?.expect("it was given");
+    let positions = positions.as_vector("positions")?;
     launch!("x", x, |on| by_float!("x", x, |T| {
         let (cosines, sines) = (on.read::<f32>("cosines", cosines)?, on.read::<f32>("sines", sines)?);
         let positions = on.read_indices("positions", &positions)?;

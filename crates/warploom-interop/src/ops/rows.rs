@@ -3,7 +3,7 @@
 use warploom::kernel::{Argmax, LayerNorm, LogSoftmax, RmsNorm, Softmax};
 use warploom::tensor::Matrix;
 
-use super::strides::{Fitted, merged_outer, vector};
+use super::strides::{Fitted, merged_outer, optional_vector};
 use crate::{__launch as launch, Array, DataType, Error, Result};
 
 /// Arrays of one shape as batches of row-major matrices, if their strides allow.
@@ -34,9 +34,7 @@ fn has_rows(x: &Array) -> Result<&Array> {
 }
 
 fn rows_of(x: &Array) -> Result<(Fitted<'_>, Matrix<()>)> {
-    let x = x.copied_unless(matrices([has_rows(x)?]).is_some())?;
-    let [form] = matrices([&x]).expect("a copy is row-major");
-    Ok((x, form))
+    has_rows(x)?.with_form(|x| matrices([x]).map(|[form]| form))
 }
 
 /// The same batch, with no padding.
@@ -48,7 +46,7 @@ fn packed(form: Matrix<()>) -> Matrix<()> {
 macro_rules! rescale {
     ($x:ident, |$on:ident, $rows:ident: $T:ident| $kernel:expr $(, $name:literal: $vector:ident)*) => {{
         let ((x, form), mut y) = (rows_of($x)?, $x.empty_like()?);
-        $(let $vector = vector($name, $vector)?;)*
+        $(let $vector = optional_vector($name, $vector)?;)*
         launch!("x", x, |$on| by_float!("x", x, |$T| {
             let x = $on.read::<$T>("x", &x)?;
             $(let $vector = $on.read_optional::<$T>($name, $vector.as_deref())?;)*
@@ -122,7 +120,7 @@ pub fn add_rms_norm(x: &Array, residual: &mut Array, weight: Option<&Array>, eps
     let x = x.copied_unless(matrices([has_rows(x)?, residual.with_shape("residual", x.shape())?]).is_some())?;
     let reason = || format!("it is updated in place, and its strides {:?} are not those of rows", residual.strides);
     let [from, to] = matrices([&x, residual]).ok_or_else(|| Error::argument("residual", reason()))?;
-    let (weight, mut y) = (vector("weight", weight)?, x.empty_like()?);
+    let (weight, mut y) = (optional_vector("weight", weight)?, x.empty_like()?);
     launch!("x", x, |on| by_float!("x", x, |T| {
         let (x, weight) = (on.read::<T>("x", &x)?, on.read_optional::<T>("weight", weight.as_deref())?);
         let (mut y, mut residual) = (on.write::<T>("y", &mut y)?, on.write::<T>("residual", residual)?);

@@ -33,6 +33,20 @@ impl Array {
         self.copied_unless(self.is_packed())
     }
 
+    /// This array and its form, or if it has none, a copy and the copy's.
+    pub(super) fn with_form<F>(&self, form: fn(&Self) -> Option<F>) -> Result<(Fitted<'_>, F)> {
+        if let Some(form) = form(self) {
+            return Ok((Fitted::Given(self), form));
+        }
+        let copy = self.copy()?;
+        let form = form(&copy).expect("a copy is row-major");
+        Ok((Fitted::Copied(copy), form))
+    }
+
+    pub(super) fn as_vector(&self, name: &str) -> Result<Fitted<'_>> {
+        self.with_rank(name, 1..=1, "that of a vector")?.packed()
+    }
+
     /// Refuses an array whose rank is not one of `ranks`. `axes` names the axes that it should have.
     pub(super) fn with_rank(&self, name: &str, ranks: RangeInclusive<usize>, axes: &str) -> Result<&Self> {
         if ranks.contains(&self.shape().len()) {
@@ -55,8 +69,8 @@ impl Array {
 }
 
 /// A vector whose elements are adjacent, if one is given.
-pub fn vector<'a>(name: &str, array: Option<&'a Array>) -> Result<Option<Fitted<'a>>> {
-    array.map(|array| array.with_rank(name, 1..=1, "that of a vector")?.packed()).transpose()
+pub fn optional_vector<'a>(name: &str, array: Option<&'a Array>) -> Result<Option<Fitted<'a>>> {
+    array.map(|array| array.as_vector(name)).transpose()
 }
 
 /// An extent, with its stride in each of several arrays.

@@ -91,9 +91,11 @@ impl Library for Torch {
         shape: Bound<'py, PyTuple>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = like.py();
-        let Some(data_type) = data_type else { return like.call_method1(intern!(py, "new_empty"), (shape,)) };
+        // PyTorch takes half a microsecond longer to parse a tuple than its items.
+        let shape = if shape.is_empty() { PyTuple::new(py, [shape])? } else { shape };
+        let Some(data_type) = data_type else { return like.call_method1(intern!(py, "new_empty"), shape) };
         let options = [(intern!(py, "dtype"), self.module.bind(py).getattr(data_type.name())?)].into_py_dict(py)?;
-        like.call_method(intern!(py, "new_empty"), (shape,), Some(&options))
+        like.call_method(intern!(py, "new_empty"), shape, Some(&options))
     }
 
     fn copy<'py>(&self, object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {

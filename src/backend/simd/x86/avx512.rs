@@ -74,6 +74,25 @@ impl Vectors for Avx512 {
     accumulates!(dot_bf16, "vdpbf16ps", "avx512f", __m512i, zmm_reg);
 
     #[inline(always)]
+    fn round_to_bf16(self, high: __m512i, low: __m512i) -> __m512i {
+        #[inline]
+        #[target_feature(enable = "avx512f")]
+        unsafe fn round(high: __m512i, mut low: __m512i) -> __m512i {
+            // SAFETY: the caller vouches for the instruction, which touches only registers.
+            unsafe {
+                std::arch::asm!(
+                    "vcvtne2ps2bf16 {0}, {1}, {0}",
+                    inlateout(zmm_reg) low, in(zmm_reg) high,
+                    options(pure, nomem, nostack, preserves_flags),
+                );
+            }
+            low
+        }
+        // SAFETY: as for the dot products.
+        unsafe { round(high, low) }
+    }
+
+    #[inline(always)]
     fn permute(self, table: __m512i, indices: __m512i) -> __m512i {
         // SAFETY: `self` proves that the CPU has AVX-512.
         unsafe { _mm512_permutexvar_epi32(indices, table) }
@@ -155,5 +174,10 @@ impl Vectors for Avx512 {
     #[inline(always)]
     fn prefetch(self, address: *const u8) {
         Avx2(()).prefetch(address);
+    }
+
+    #[inline(always)]
+    fn prefetch_to_l2(self, address: *const u8) {
+        Avx2(()).prefetch_to_l2(address);
     }
 }

@@ -2,12 +2,11 @@
 //!
 //! A word is two elements along a product's depth. As on a GPU, the weights are rounded to `bf16` before they meet V.
 
-use core::ops::Range;
-
 use typenum::{U4, U8, U16, U32};
 
+use super::super::ScoreMod;
 use super::super::results::{Partial, normaliser};
-use super::super::{Heads, RUN, ScoreMod};
+use super::tile::{Starts, elements, steps};
 use super::{Block, KEYS, Memory, ROWS, line};
 use crate::backend::{Global, GlobalMut, Pointer, PointerMut, Shared, Simd, TILE, TileRegisters, lanewise, repeat};
 use crate::layout::{Layout, RowMajor};
@@ -23,21 +22,6 @@ const VALUE_PITCH: i32 = KEYS / 2;
 const WEIGHTS: i32 = 128;
 
 type Square = Fragment<u32, Times<U16, U16>>;
-
-/// Where each key or value of a tile starts. Those past the end, or in a page that the cache lacks, count as zeros.
-type Starts<B, T> = [Option<Global<B, T>>; KEYS as usize];
-
-/// The 16 elements from `column` on of a head, with zeros past its end.
-#[inline(always)]
-fn elements<B: Simd, T: Float>(head: Option<Global<B, T>>, column: i32, size: i32) -> Fragment<T, U16> {
-    let mut values = Fragment::zero();
-    match head.map(|head| head.offset(column.into())) {
-        Some(start) if size - column >= 16 => values = start.load(),
-        Some(start) if size > column => values.set_part(0, start.load::<U8>()),
-        _ => {}
-    }
-    values
-}
 
 /// The 16 words from the element `column` on. `T` has two bytes wherever this runs.
 #[inline(always)]
@@ -62,11 +46,6 @@ fn transposing<B: Simd>(
     repeat!(thread, U16, |row| square.set_part(row, get(row as i32)));
     thread.transpose::<u32, U16>(&mut square);
     repeat!(thread, U16, |row| put(row as i32, square.part(row)));
-}
-
-#[inline(always)]
-fn steps(length: i32, step: i32) -> impl Iterator<Item = i32> {
-    (0..(length + step - 1) / step).map(move |index| index * step)
 }
 
 impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
@@ -120,20 +99,6 @@ impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
         );
         memory.max.store(Fragment::<f32, U16>::from_fn(|_| f32::MIN));
         memory.sum.store(Fragment::<f32, U16>::zero());
-    }
-
-    #[inline(always)]
-    fn starts(&self, cache: Heads<Global<B, T>>, keys: Range<i32>) -> Starts<B, T> {
-        let (sequence, sequences, mut starts) = (&self.work.sequence, &self.operands.sequences, [None; KEYS as usize]);
-        for first in keys.clone().step_by(RUN as usize) {
-            let page = sequences.page(sequence, first);
-            let run = cache.at([page, self.work.kv_head, sequences.token(sequence, first), 0]);
-            for key in (first..keys.end.min(first + RUN)).filter(|_| (0..cache.extents().0).contains(&page)) {
-                starts[(key - keys.start) as usize] =
-                    Some(run.offset(i64::from(key - first).wrapping_mul(cache.layout().strides().2)));
-            }
-        }
-        starts
     }
 
     #[inline(always)]

@@ -4,6 +4,8 @@
 //! broadcast elements of K and V, which need no packing.
 
 mod amx;
+mod few;
+mod tile;
 
 use core::ops::Range;
 
@@ -42,17 +44,20 @@ pub fn run<T: Float, S: ScoreMod>(
     let whole =
         Division { side: ROWS as u32, packing: job.group(), queries: [1, job.bounds.queries], parts: 1, blocks: 1 };
     let (tiles, keys) = (job.problem(whole)?.items.count, job.visible_keys());
+    // A key takes about as long for each vector of rows as a row kernel takes for as many elements as a head has.
+    let rows = (i64::from(job.bounds.queries) * i64::from(job.group())).min(ROWS.into());
+    let cost = i64::from(o.extents().3) * (rows + 15) / 16;
+    let cpu = share_of(cpu, (i64::from(tiles) * i64::from(keys)).saturating_mul(cost));
     // The split depends on the shapes alone, so that the number of threads changes no bit.
-    let parts = job.splits.map_or((32 / tiles).min(keys / 1024).max(1), u32::from);
-    let division = Division { parts: if job.bounds.queries <= 16 { parts } else { 1 }, ..whole };
+    let parts = job.splits.map_or((32 / tiles).min(keys / 2048).max(1), u32::from);
+    let parts = if job.bounds.queries <= 16 { parts } else { 1 };
+    // A few rows get the same bits apart as together, so idle threads can take heads that share their keys.
+    let is_few = job.bounds.queries == 1 && rows <= few::most_rows(cpu.registers().0).into();
+    let has_idle_threads = 2 * u64::from(tiles) * u64::from(parts) <= cpu.threads() as u64;
+    let division = Division { parts, packing: if is_few && has_idle_threads { 1 } else { job.group() }, ..whole };
     let (problem, (extents, length)) = (job.problem(division)?, job.parts(division));
     let mut memory = (division.parts > 1).then(|| vec![0.0; length]);
     let parts = memory.as_deref_mut().map(|memory| Tensor::row_major(memory, extents));
-    // A key takes about as long for each vector of rows as a row kernel takes for as many elements as a head has.
-    let cost = i64::from(o.extents().3)
-        * ((i64::from(job.bounds.queries) * i64::from(job.group())).min(ROWS.into()) + 15)
-        / 16;
-    let cpu = share_of(cpu, (i64::from(tiles) * i64::from(keys)).saturating_mul(cost));
     let operands = job.operands(results::<Cpu, T>(&mut o, &mut log_sum_exp, parts));
     let has_amx = cpu.dot_product::<T>() == Some(DotProduct::Tiles);
     // SAFETY: the job's tensors lie within their buffers, and the kernel confines the starts, the lengths and the pages to
@@ -79,7 +84,7 @@ fn cpu_attention<B: Simd, T: Float, S: ScoreMod>(
     let rows = (work.sequence.queries.length * problem.items.packing.value() as i32 - work.first_row).min(ROWS);
     let block = Block { thread, problem: &problem, operands: &operands, work, rows, size: operands.q.extents().3 };
     // There are as many accumulators as leave registers for three vectors of an operand.
-    if const { B::VECTOR_BYTES == 64 && matches!(T::KIND, FloatKind::Bf16) } && has_amx != 0 {
+    if const { B::VECTOR_BYTES == 64 && matches!(T::KIND, FloatKind::Bf16) } && has_amx != 0 && !block.has_few_rows() {
         thread.apart(
             #[inline(always)]
             || block.attend_on_amx(),
@@ -140,37 +145,62 @@ fn line<P: Pointer>(first: P, index: i32) -> P {
     first.offset(i64::from(index) * i64::from(ROWS))
 }
 
-impl<B: Backend, T: Float, S: ScoreMod> Block<'_, B, T, S> {
+impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
+    #[inline(always)]
+    fn has_few_rows(&self) -> bool {
+        self.rows <= few::most_rows(B::VECTOR_BYTES)
+    }
+
     /// `L` is the lanes of a vector, and `Lines` the lines of a product that are summed together.
     #[inline(always)]
     fn attend<L: Extent, Lines: Extent>(&self) {
         let (&Self { thread, problem, work, size, .. }, lanes) = (self, L::VALUE as i32);
-        let padded = (self.rows + lanes - 1) / lanes * lanes;
+        let (padded, is_few) = ((self.rows + lanes - 1) / lanes * lanes, self.has_few_rows());
         (0..padded).for_each(
             #[inline(always)]
-            |row| self.start(row),
+            |row| self.start(row, if is_few { 0 } else { size }),
         );
+        if is_few {
+            self.start_few();
+        }
         let keys = problem.share(problem.keys(&work, ROWS), KEYS as u32, work.part);
         for first in keys.clone().step_by(KEYS as usize) {
             let (count, wide) = ((keys.end - first).min(KEYS), padded / (3 * lanes) * 3 * lanes);
-            self.stage::<L>(self.operands.k, first..first + count);
-            for row in (0..wide).step_by(3 * L::VALUE) {
-                score::<B, L, U3, Lines>(Memory::new(thread, row), count, size);
-            }
-            for row in (wide..padded).step_by(L::VALUE) {
-                score::<B, L, U1, U8>(Memory::new(thread, row), count, size);
+            if is_few {
+                thread.apart(
+                    #[inline(always)]
+                    || self.score_few(&self.starts(self.operands.k, first..first + count), count),
+                );
+            } else {
+                self.stage::<L>(self.operands.k, first..first + count);
+                for row in (0..wide).step_by(3 * L::VALUE) {
+                    score::<B, L, U3, Lines>(Memory::new(thread, row), count, size);
+                }
+                for row in (wide..padded).step_by(L::VALUE) {
+                    score::<B, L, U1, U8>(Memory::new(thread, row), count, size);
+                }
             }
             for row in (0..padded).step_by(L::VALUE) {
                 self.modify_and_mask::<L>(row, first, count);
                 weigh::<B, L>(Memory::new(thread, row), count, problem.scale_log2);
             }
-            self.stage::<L>(self.operands.v, first..first + count);
-            for row in (0..wide).step_by(3 * L::VALUE) {
-                accumulate::<B, L, U3, Lines>(Memory::new(thread, row), count, size);
+            if is_few {
+                thread.apart(
+                    #[inline(always)]
+                    || self.accumulate_few(&self.starts(self.operands.v, first..first + count), count),
+                );
+            } else {
+                self.stage::<L>(self.operands.v, first..first + count);
+                for row in (0..wide).step_by(3 * L::VALUE) {
+                    accumulate::<B, L, U3, Lines>(Memory::new(thread, row), count, size);
+                }
+                for row in (wide..padded).step_by(L::VALUE) {
+                    accumulate::<B, L, U1, U8>(Memory::new(thread, row), count, size);
+                }
             }
-            for row in (wide..padded).step_by(L::VALUE) {
-                accumulate::<B, L, U1, U8>(Memory::new(thread, row), count, size);
-            }
+        }
+        if is_few {
+            self.finish_few();
         }
         (0..self.rows).for_each(
             #[inline(always)]
@@ -178,14 +208,14 @@ impl<B: Backend, T: Float, S: ScoreMod> Block<'_, B, T, S> {
         );
     }
 
-    /// Loads a row's query, or the last row's for a spare lane.
+    /// Loads `columns` of a row's query, or of the last row's for a spare lane.
     #[inline(always)]
-    fn start(&self, row: i32) {
+    fn start(&self, row: i32, columns: i32) {
         let ([head, query], span) =
             (self.problem.place(&self.work, row.min(self.rows - 1)), self.work.sequence.queries);
         let (memory, q) =
             (Memory::new(self.thread, row), self.operands.q.at([span.batch, head, span.first + query, 0]));
-        for column in (0..self.size).step_by(8) {
+        for column in (0..columns).step_by(8) {
             let elements = self.thread.to_f32(q.offset(column.into()).load::<U8>());
             unroll!(B, U8, |step| {
                 line(memory.queries, column + step as i32).write(elements[step]);

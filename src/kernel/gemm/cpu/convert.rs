@@ -3,8 +3,9 @@
 use super::matrices::{HostMatrix, Strips, starts};
 use super::tiles::{Core, Predicated, Regular};
 use super::word::{Conversion, SourceLength, Word};
-use crate::backend::{Routine, repeat};
+use crate::backend::Routine;
 use crate::shape::Extent;
+use crate::unroll;
 
 /// Fills `to`, in whole vectors, with zeros where `from` ends.
 pub struct Convert<C: Conversion> {
@@ -26,7 +27,7 @@ impl<B: Core, C: Conversion> Routine<B> for Convert<C> {
             let mut input = Regular::<_, SourceLength<B, C>>::new(from.view(thread), row * C::ROWS, 0);
             for strip in 0..whole_strips {
                 let mut output = output(strip, 0);
-                repeat!(thread, B::Octets, |_| {
+                unroll!(B, B::Octets, |_| {
                     output.put(C::words(
                         thread,
                         #[inline(always)]

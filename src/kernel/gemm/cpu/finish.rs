@@ -4,15 +4,15 @@ use num_traits::One;
 use typenum::{U1, U2, U16};
 
 use super::gather::gather;
-use super::matrices::{HostMatrix, Scratch, starts};
+use super::matrices::{HostMatrix, Scratch, pointer, starts};
 use super::product::Product;
 use super::tiles::{Core, Predicated, Regular};
 use super::word::{Packable, Word};
-use crate::backend::{Backend, Routine, Worker};
+use crate::backend::{Backend, Pointer, PointerMut, Routine, Worker};
 use crate::kernel::gemm::element::Sum;
 use crate::kernel::{Epilogue, GemmElement, Position};
-use crate::shape::Extent;
-use crate::tensor::{Element, Fragment};
+use crate::shape::{Extent, Times};
+use crate::tensor::{Element, ElementType, Fragment};
 use crate::{Token, unroll};
 
 /// The position of a panel's first element, in the GEMM that the loops compute.
@@ -24,17 +24,19 @@ pub struct Corner {
 }
 
 /// Scales `sums`, adds C and the bias, applies the epilogue and stores D. Each staging buffer has room for one panel.
+/// `is_of_dot_products` says that a dot-product instruction made the sums.
 pub fn finish<T: Packable>(
     worker: &Worker,
     product: &Product<'_, T>,
     at: Position,
     sums: HostMatrix<T::Scalar>,
     stagings: [Scratch; 2],
+    is_of_dot_products: bool,
 ) {
     if product.is_wide && !T::IS_WORD {
         // Only floats are wide. The stagings have room for the accumulator's type.
         let wide = Product::<f32>::wide([sums.cast(); 2], product.d.first.cast(), product.adds);
-        return finish(worker, &wide, at, sums.cast(), stagings);
+        return finish(worker, &wide, at, sums.cast(), stagings, false);
     }
     let own = |whole: HostMatrix<T::Destination>| {
         whole.rows_from(at.row, sums.rows()).columns_from(at.column, sums.columns())
@@ -49,7 +51,7 @@ pub fn finish<T: Packable>(
     };
     let c = product.c.map(|c| (product.beta, in_rows(own(c.matrix(at.batch)), stagings[0])));
     let bias = product.bias.map(|bias| (One::one(), in_rows(own(bias), stagings[1])));
-    let mut pass = Pass::<T> { sums, alpha: product.alpha, addends: [c, bias], d: None };
+    let mut pass = Pass::<T> { sums, alpha: product.alpha, addends: [c, bias], d: None, is_of_dot_products };
     if let Some(epilogue) = product.epilogue {
         if product.scales_or_adds() {
             worker.run(pass);
@@ -74,6 +76,7 @@ struct Pass<T: Packable> {
     /// C and the bias, each with its factor.
     addends: [Option<Addend<T>>; 2],
     d: Option<HostMatrix<T::Destination>>,
+    is_of_dot_products: bool,
 }
 
 type Addend<T> = (<T as GemmElement>::Scalar, HostMatrix<<T as GemmElement>::Destination>);
@@ -82,8 +85,36 @@ impl<B: Core, T: Packable> Routine<B> for Pass<T> {
     #[inline(always)]
     fn run(self, thread: B) {
         type Lanes<B, T> = <<T as GemmElement>::Scalar as Word>::Lanes<B>;
+        let (lanes, columns) = (Lanes::<B, T>::VALUE as i32, self.sums.columns());
+        let only_rounds = self.alpha.is_one() && self.addends.iter().all(Option::is_none);
         for row in 0..self.sums.rows() {
-            for column in starts(self.sums.columns(), Lanes::<B, T>::VALUE as i32) {
+            let mut done = 0;
+            // After a short K on AMX, this loop is most of the work.
+            if let Some(d) = self.d.filter(|_| only_rounds) {
+                // The level that multiplies `bf16` as it is can also round to it, and has flushed any subnormals already.
+                if const { matches!(T::ELEMENT_TYPE, ElementType::Bf16) && B::VECTOR_BYTES == 64 }
+                    && self.is_of_dot_products
+                {
+                    let (from, to) = (
+                        pointer::<B, f32>(thread, self.sums.address_of(row, 0)),
+                        pointer::<B, u16>(thread, d.address_of(row, 0)),
+                    );
+                    for pair in 0..i64::from(columns / (2 * lanes)) {
+                        let half = |which: i64| from.offset((2 * pair + which) * i64::from(lanes)).load::<B::Singles>();
+                        let words = thread.round_to_bf16([half(0), half(1)]);
+                        to.offset(2 * pair * i64::from(lanes)).store(words.recast::<u16, Times<B::Singles, U2>>());
+                    }
+                    done = columns & -(2 * lanes);
+                }
+                let mut sums = Regular::<_, Lanes<B, T>>::new(self.sums.view(thread), row, done);
+                let mut d = Regular::<_, Lanes<B, T>>::new(d.view(thread), row, done);
+                (done / lanes..columns / lanes).for_each(
+                    #[inline(always)]
+                    |_| d.put(T::narrow(thread, sums.take::<Lanes<B, T>>())),
+                );
+                done = columns & -lanes;
+            }
+            for column in starts(columns - done, lanes).map(|column| done + column) {
                 let mut sums = Regular::<_, Lanes<B, T>>::new(self.sums.view(thread), row, column);
                 let mut values = Sum::multiply(thread, self.alpha, sums.below::<Lanes<B, T>>(0));
                 unroll!(B, U2, |index| if let Some((factor, addend)) = self.addends[index] {

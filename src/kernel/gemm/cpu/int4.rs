@@ -94,7 +94,12 @@ impl Strip {
         for first in starts(self.a.columns(), 128) {
             // The columns are taken in the order in which their codes lie.
             for slot in 0..64 {
-                record.offset(record_bytes + 80 * slot).prefetch();
+                let ahead = B::host_pointer(record.offset(record_bytes + 64 * slot).address()).addr() as u64;
+                thread.prefetch_to_l2(ahead);
+                // The lines of scales follow the codes.
+                if 64 * (64 + slot) < record_bytes {
+                    thread.prefetch_to_l2(ahead + 64 * 64);
+                }
                 let scales = record.offset(128 * WEIGHT_LINES as i64 + slot % 32 * 8 + slot / 32 * 4);
                 let mut words = [0; 4];
                 unroll!(B, U4, |lane| {
@@ -118,12 +123,13 @@ impl Strip {
                     for row in 0..rows {
                         let (a, to) =
                             (a.offset(row * stride), thread.shared::<f32>().offset((slot * rows + row) * lanes));
-                        let mut sums = to.load::<B::Singles>();
+                        // Two sums halve the wait for each other's additions.
+                        let mut sums = [Fragment::zero(), to.load::<B::Singles>()];
                         unroll!(B, U8, |nibble| {
-                            sums =
-                                thread.multiply_add_lanes([a.offset(16 * nibble as i64).load(), weights[nibble]], sums);
+                            let factors = [a.offset(16 * nibble as i64).load(), weights[nibble]];
+                            sums[nibble % 2] = thread.multiply_add_lanes(factors, sums[nibble % 2]);
                         });
-                        to.store(sums);
+                        to.store(lanewise!(thread, B::Singles, |lane| sums[0][lane] + sums[1][lane]));
                     }
                 }
             }
@@ -132,7 +138,10 @@ impl Strip {
     }
 }
 
-/// Each lane's scale, and its zero point's negative.
+/// The bits of the `f32` 128. A nibble that is put in bits 16 to 19 adds itself to that.
+const BIAS: u32 = 0x4300_0000;
+
+/// Each lane's scale, and the negative of its zero point with the bias.
 struct Group<B: Core, const IS_F16: bool> {
     thread: B,
     scales: Lanes<B, f32>,
@@ -149,7 +158,7 @@ impl<B: Core, const IS_F16: bool> Group<B, IS_F16> {
         Self {
             thread,
             scales,
-            offsets: lanewise!(thread, B::Singles, |lane| -((words[lane] >> 16 & 15) as i32) as f32),
+            offsets: lanewise!(thread, B::Singles, |lane| f32::from_bits(words[lane] & 15 << 16 | BIAS | 1 << 31)),
         }
     }
 
@@ -157,8 +166,9 @@ impl<B: Core, const IS_F16: bool> Group<B, IS_F16> {
     #[inline(always)]
     fn weights(&self, codes: Lanes<B, u32>) -> Lanes<B, f32> {
         let Self { thread, scales, offsets } = *self;
-        let exact =
-            lanewise!(thread, B::Singles, |lane| ((codes[lane] & 15) as i32 as f32 + offsets[lane]) * scales[lane]);
+        let exact = lanewise!(thread, B::Singles, |lane| (f32::from_bits((codes[lane] & 15) << 16 | BIAS)
+            + offsets[lane])
+            * scales[lane]);
         if IS_F16 {
             return thread.to_f32(thread.round_to::<f16, _>(exact));
         }

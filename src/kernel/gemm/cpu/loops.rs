@@ -26,7 +26,8 @@ use crate::kernel::{GemmElement, Position};
 pub unsafe fn multiply<T: Packable>(cpu: &Cpu, product: &mut Product<'_, T>) {
     let mut cpu = for_elements::<T>(cpu);
     let plan = Plan::new(&cpu, product);
-    let shares = Shares::new(&mut cpu, &plan, product.size(), product.batches);
+    let shares = Shares::new(&mut cpu, &plan, product);
+    let plan = plan.for_shares(product, shares.extent);
     let (buffers, bytes) = PackBuffers::new::<T>(&plan, shares.extent);
     let compute = |worker: &mut Worker, number: u64| {
         let buffers = buffers.starting_at(worker.scratch());
@@ -87,12 +88,21 @@ impl<T: Packable> Share<'_, T> {
                 let (panels, mut done) = (self.panels(source), 0);
                 while done < panels.rows() {
                     let a = panels.rows_from(done, self.plan.rows_at_once(panels.rows() - done));
-                    let adds = k > 0 || self.product.adds && self.plan.is_direct;
-                    let sums = Sums { to: self.sums(first + done, [a.rows(), b.columns()]), adds };
+                    let extent = [a.rows(), b.columns()];
+                    let is_direct = self.plan.stores_directly(extent);
+                    let sums =
+                        Sums { to: self.sums(first + done, extent), adds: k > 0 || self.product.adds && is_direct };
                     self.add(a, block, sums, source, done);
-                    if is_last && !self.plan.is_direct {
+                    if is_last && !is_direct {
                         let at = Position { row: self.corner.row + first + done, ..self.corner };
-                        finish(self.worker, self.product, at, sums.to, self.buffers.stagings);
+                        finish(
+                            self.worker,
+                            self.product,
+                            at,
+                            sums.to,
+                            self.buffers.stagings,
+                            self.plan.dot_product.is_some(),
+                        );
                     }
                     done += a.rows();
                 }
@@ -159,7 +169,7 @@ impl<T: Packable> Share<'_, T> {
 
     /// Where the sums of the panel at `row` of the share go.
     fn sums(&self, row: i32, [rows, columns]: [i32; 2]) -> HostMatrix<T::Scalar> {
-        if self.plan.is_direct {
+        if self.plan.stores_directly([rows, columns]) {
             let d = self.product.d.matrix(self.corner.batch).rows_from(self.corner.row + row, rows);
             return d.columns_from(self.corner.column, columns).cast();
         }

@@ -2,9 +2,9 @@
 
 use std::marker::PhantomData;
 
-use typenum::{U1, U2, U4, U6};
+use typenum::{U1, U2, U3, U4, U6};
 
-use super::matrices::{HostMatrix, Strips, pointer, starts};
+use super::matrices::{HostMatrix, Strips, pieces, pointer, starts};
 use super::micro_kernel::Tile;
 use super::sums::Sums;
 use super::tiles::{CACHE_LINE, Core, Side};
@@ -115,7 +115,7 @@ impl<B: Core, W: Word> Routine<B> for Unrolled<'_, W> {
                 unroll!(B, Steps<B, W>, |_| tile.step());
             }
             tile.steps(a.columns() % steps as i32);
-            sums.store::<B, U6, B::Octets>(thread, strip * width, tile.sums);
+            sums.store::<B, U6, B::Octets, false>(thread, strip * width, tile.sums);
         }
     }
 }
@@ -128,7 +128,7 @@ impl<B: Core, W: Word> Count for Steps<B, W> {
     const COUNT: usize = if W::Depth::VALUE > 1 && B::Octets::VALUE == 2 { 1 } else { Unroll::VALUE };
 }
 
-/// Multiplies operands with any row strides: the whole strips first, and then the rest a vector at a time.
+/// Multiplies operands with any row strides: the whole strips first, and then the ragged one.
 struct AnyStrides<'a, W, Rows>(&'a Panel<W>, PhantomData<Rows>);
 
 impl<B: Core, W: Word, Rows: Side> Routine<B> for AnyStrides<'_, W, Rows> {
@@ -141,15 +141,36 @@ impl<B: Core, W: Word, Rows: Side> Routine<B> for AnyStrides<'_, W, Rows> {
         for row in starts(a.rows(), Rows::VALUE as i32) {
             let (a, sums) = (a.rows_from(row, PANEL), Sums { to: sums.to.rows_from(row, PANEL), ..sums });
             for strip in 0..strips {
-                let mut tile = Tile::<B, W, Rows, B::Octets>::new(thread, a, b.strip(strip));
-                tile.steps(a.columns());
-                sums.store::<B, Rows, B::Octets>(thread, strip * width, tile.sums);
+                multiply::<B, W, Rows, B::Octets, false>(thread, [a, b.strip(strip)], sums, strip * width);
             }
-            for column in starts(columns - strips * width, lanes) {
-                let mut tile = Tile::<B, W, Rows, U1>::new(thread, a, b.strip(strips).after(column.into()));
-                tile.steps(a.columns());
-                sums.store::<B, Rows, U1>(thread, strips * width + column, tile.sums);
+            let (b, column) = (b.strip(strips), strips * width);
+            // A tile of one vector waits for its own sums, so the wider ones are worth their code.
+            match pieces(columns - column, lanes) {
+                4 if const { Rows::VALUE >= 4 && B::Octets::VALUE == 4 } => {
+                    multiply::<B, W, Rows, B::Octets, true>(thread, [a, b], sums, column);
+                }
+                3 if const { Rows::VALUE >= 4 && B::Octets::VALUE == 4 } => {
+                    multiply::<B, W, Rows, U3, true>(thread, [a, b], sums, column);
+                }
+                2 if const { Rows::VALUE >= 4 } => multiply::<B, W, Rows, U2, true>(thread, [a, b], sums, column),
+                _ => {
+                    for done in starts(columns - column, lanes) {
+                        multiply::<B, W, Rows, U1, true>(thread, [a, b.after(done.into())], sums, column + done);
+                    }
+                }
             }
         }
     }
+}
+
+#[inline(always)]
+fn multiply<B: Core, W: Word, Rows: Side, Vectors: Extent, const IS_RAGGED: bool>(
+    thread: B,
+    [a, b]: [HostMatrix<W>; 2],
+    sums: Sums<W>,
+    column: i32,
+) {
+    let mut tile = Tile::<B, W, Rows, Vectors>::new(thread, a, b);
+    tile.steps(a.columns());
+    sums.store::<B, Rows, Vectors, IS_RAGGED>(thread, column, tile.sums);
 }

@@ -1,7 +1,7 @@
 //! The method and cache blocking of a GEMM. A plan ignores the number of threads, so the order of additions does too.
 
 use super::amx::SIDE;
-use super::matrices::{pieces, round_up};
+use super::matrices::{HostMatrix, pieces, round_up};
 use super::panel::{DEPTH, PANEL};
 use super::product::Product;
 use super::word::Packable;
@@ -41,6 +41,9 @@ const PACK_A_COLUMNS: i32 = 192;
 
 /// A B of up to this size stays in the L1 cache without being packed.
 const SMALL_BYTES: u64 = 32 << 10;
+
+/// With so short a K, a strip of B is few enough cache lines to be read where it is.
+const SHALLOW: i32 = 64;
 
 /// The shape of the micro-kernel's tile, in words.
 #[derive(Clone, Copy)]
@@ -92,7 +95,7 @@ pub struct Plan {
     /// The rows of A that are packed together.
     pub group: i32,
     pub packs_a: bool,
-    /// Whether the micro-kernel stores its accumulator straight to D.
+    /// Whether the micro-kernel may store its accumulator straight to D.
     pub is_direct: bool,
     /// Whether scratch memory holds a whole share's sums from one block of K to the next.
     pub keeps_sums: bool,
@@ -119,6 +122,8 @@ impl Plan {
             (Method::Dots, split_evenly(k, DEEPEST * T::DEPTH), Some(WIDEST))
         } else if b.is_row_major() && b_bytes <= SMALL_BYTES {
             (if T::IS_WORD { Method::InPlace } else { Method::Packed }, usual_depth::<T>(k), None)
+        } else if b.is_row_major() && T::IS_WORD && k <= SHALLOW && m > MOST_DOT_ROWS {
+            (Method::InPlace, usual_depth::<T>(k), None)
         } else if m <= SKINNY && b.is_row_major() && n > SKINNY {
             (Method::Streamed, STREAMED_DEPTH, Some((STREAMED_SUMS_BYTES / word / m).min(WIDEST)))
         } else if a.is_row_major() && n <= 4 * SKINNY {
@@ -138,8 +143,7 @@ impl Plan {
             .map(|block| (width.unwrap_or_else(|| usual(block)) & -registers.width).max(registers.width));
         let height = if keeps_sums { (MOST_SUMS / width).min(TALLEST) } else { TALLEST };
 
-        let reuses_a = n >= PACK_A_COLUMNS && m > MOST_DOT_ROWS;
-        let packs_a = !T::IS_WORD || !a.is_row_major() || reuses_a;
+        let packs_a = !T::IS_WORD || !a.is_row_major();
         let group = match method {
             Method::Streamed => SKINNY,
             _ if !packs_a => TALLEST,
@@ -165,7 +169,31 @@ impl Plan {
         }
     }
 
-    /// Both operands are always packed, and the sums go through scratch memory.
+    /// Chooses what to pack for shares of this size. That changes no bit of the result.
+    pub fn for_shares<T: Packable>(mut self, product: &Product<'_, T>, [rows, columns]: [i32; 2]) -> Self {
+        if !T::IS_WORD {
+            return self;
+        }
+        let (a, b, block) = (product.a.first, product.b.first, self.depth * columns);
+        let share_cache_sets =
+            |matrix: HostMatrix<T>| matrix.strides()[0].trailing_zeros() + size_of::<T>().ilog2() >= 10;
+        // The widest vectors leave time for the addresses of rows that were not packed.
+        let gains = self.registers.lanes * size_of::<T>() as i32 != 64 || self.depth > DEPTH / 2 || share_cache_sets(a);
+        if !self.packs_a && columns >= PACK_A_COLUMNS && product.size()[0] > MOST_DOT_ROWS && gains {
+            (self.packs_a, self.group) = (true, if self.method == Method::Streamed { SKINNY } else { PANEL });
+        }
+        if self.method == Method::Packed
+            && b.is_row_major()
+            && rows <= 4 * PANEL
+            && block <= 64 << 10
+            && !share_cache_sets(b)
+        {
+            self.method = Method::InPlace;
+        }
+        self
+    }
+
+    /// Both operands are always packed.
     fn of_dot_products<T: Packable>(cpu: &Cpu, product: &mut Product<'_, T>, instruction: DotProduct) -> Self {
         if !product.prepacked && !product.d.first.is_row_major() && product.d.first.is_column_major() {
             product.transpose();
@@ -174,7 +202,7 @@ impl Plan {
             (product.size(), Registers::of::<T::Scalar>(cpu), 4 / size_of::<T>() as i32);
         // AMX is so fast that a panel must stay in the L1 cache, and the sums in the L2 cache.
         let (panel, deepest, most_sums) = match instruction {
-            DotProduct::Tiles => (SIDE, if k <= 320 * per_word { 320 } else { 256 }, MOST_SUMS / 4),
+            DotProduct::Tiles => (SIDE, if k <= DEPTH * per_word { DEPTH } else { 384 }, MOST_SUMS / 4),
             DotProduct::Vectors => (4 * PANEL, DEPTH, MOST_SUMS),
         };
         // With few rows, reading B is most of the work, and it arrives fastest in long runs.
@@ -199,9 +227,20 @@ impl Plan {
             height: if keeps_sums { (most_sums / width).min(TALLEST) } else { TALLEST },
             group: if product.a.first.is_row_major() { panel } else { 2 * panel },
             packs_a: true,
-            is_direct: false,
+            is_direct: product.is_plain() && !keeps_sums,
             keeps_sums,
         }
+    }
+
+    /// Whether a panel of this size goes straight to D. The dot products store only whole panels, and AMX whole tiles.
+    #[inline]
+    pub fn stores_directly(&self, [rows, columns]: [i32; 2]) -> bool {
+        self.is_direct
+            && match self.dot_product {
+                None => true,
+                Some(DotProduct::Vectors) => rows % PANEL == 0,
+                Some(DotProduct::Tiles) => (rows | columns) % TILE == 0,
+            }
     }
 
     /// The words that `depth` elements along K make. AMX takes whole tiles of them.

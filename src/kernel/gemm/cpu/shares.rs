@@ -2,6 +2,9 @@
 
 use super::matrices::{pieces, round_up};
 use super::plan::Plan;
+use super::product::Product;
+use super::tiles::CACHE_LINE;
+use super::word::Packable;
 use crate::backend::{Cpu, DotProduct};
 use crate::kernel::Position;
 
@@ -10,6 +13,13 @@ const SPEED: f64 = 50.0;
 
 /// The multiplications for each thread above which its share is halved.
 const LARGE_SHARE: f64 = (64 << 20) as f64;
+
+/// An operand of up to this size is likely to be in a near cache.
+const SMALL_OPERAND_BYTES: u64 = 512 << 10;
+
+/// About how many nanoseconds a row of D costs for being cut: within a cache line, which two cores then pass to and fro,
+/// or between two lines.
+const EDGE: [f64; 2] = [80.0, 25.0];
 
 /// A grid of shares over each matrix of D.
 #[derive(Clone, Copy)]
@@ -22,7 +32,8 @@ pub struct Shares {
 
 impl Shares {
     /// Chooses the grid, and lowers the threads of `cpu` to as many as are worth using.
-    pub fn new(cpu: &mut Cpu, plan: &Plan, [m, n, k]: [i32; 3], batches: u32) -> Self {
+    pub fn new<T: Packable>(cpu: &mut Cpu, plan: &Plan, product: &Product<'_, T>) -> Self {
+        let ([m, n, k], batches) = (product.size(), product.batches);
         // A skinny GEMM is bound by memory, and takes as long as if it had more rows. Fetching a line of an operand takes as
         // long as multiplying it by `fetch` others.
         let (least, fetch, speed) = match plan.dot_product {
@@ -55,11 +66,20 @@ impl Shares {
             let filling = (bands as u64).saturating_mul(across).div_ceil(threads).saturating_mul(threads) / across;
             cut(bands.max(filling as i32), blocks)
         });
-        // Besides its multiplications, a share fetches its rows of A and its columns of B.
+        // Besides its multiplications, a share fetches its rows of A and its columns of B, which is quick if they are small.
+        let [of_b, of_a] = [n, m].map(|lines| {
+            let is_small = lines as u64 * k as u64 * size_of::<T>() as u64 <= SMALL_OPERAND_BYTES;
+            f64::from(fetch) * if is_small { 0.4 } else { 1.0 }
+        });
+        let is_aligned =
+            (product.d.first.address_of(0, 0) | product.d.first.address_of(1, 0)).is_multiple_of(CACHE_LINE as u64);
         let time = |shares: &Self| {
-            shares.extent.iter().fold(shares.count().div_ceil(threads), |time, &side| time * (side as u64 + fetch))
+            let [rows, columns] = shares.extent.map(f64::from);
+            let edges = if shares.grid[1] == 1 { 0.0 } else { rows * EDGE[usize::from(is_aligned)] };
+            (((rows + of_b) * (columns + of_a) - of_a * of_b) * f64::from(k) / speed + edges)
+                * shares.count().div_ceil(threads) as f64
         };
-        candidates.min_by_key(time).expect("there are threads")
+        candidates.min_by_key(|shares| time(shares) as u64).expect("there are threads")
     }
 
     pub fn count(&self) -> u64 {

@@ -34,37 +34,30 @@ impl<W: Word> Sums<W> {
         }
     }
 
-    /// Stores or adds an accumulator tile. A tile that is one vector wide may cross the edge.
+    /// Stores or adds an accumulator tile. With `IS_RAGGED`, its last vector may cross the edge.
     #[inline(always)]
-    pub fn store<B: Core, Rows: Extent, Vectors: Extent>(
+    pub fn store<B: Core, Rows: Extent, Vectors: Extent, const IS_RAGGED: bool>(
         self,
         thread: B,
         column: i32,
         mut tile: Registers<B, W, Rows, Vectors>,
     ) {
-        let to = self.to.view(thread);
-        if const { Vectors::VALUE == 1 } {
-            for row in 0..Rows::VALUE {
-                let (mut memory, sums) = (Predicated::<_, W::Lanes<B>>::new(to, row as i32, column), tile.part(row));
-                memory.put::<W::Lanes<B>>(if self.adds {
-                    thread.multiply_add(W::one(), memory.below(0), sums)
-                } else {
-                    sums
-                });
-            }
-            return;
-        }
+        let (to, last) = (self.to.view(thread), column + ((Vectors::VALUE - 1) * W::Lanes::<B>::VALUE) as i32);
         let corner = Regular::<_, W::Lanes<B>>::new(to, 0, column);
+        let edge = |row: i32| Predicated::<_, W::Lanes<B>>::new(to, row, last);
         let place = |index: usize| ((index / Vectors::VALUE) as i32, index % Vectors::VALUE);
         if self.adds {
             repeat!(thread, Times<Rows, Vectors>, |index| {
-                let (row, vector) = place(index);
-                tile.set_part::<W::Lanes<B>>(index, thread.multiply_add(W::one(), corner.at(row, vector), tile.part(index)));
+                let earlier = match place(index) {
+                    (row, vector) if IS_RAGGED && vector + 1 == Vectors::VALUE => edge(row).below(0),
+                    (row, vector) => corner.at(row, vector),
+                };
+                tile.set_part::<W::Lanes<B>>(index, thread.multiply_add(W::one(), earlier, tile.part(index)));
             });
         }
-        repeat!(thread, Times<Rows, Vectors>, |index| {
-            let (row, vector) = place(index);
-            corner.put_at::<W::Lanes<B>>(row, vector, tile.part(index));
+        repeat!(thread, Times<Rows, Vectors>, |index| match place(index) {
+            (row, vector) if IS_RAGGED && vector + 1 == Vectors::VALUE => edge(row).put::<W::Lanes<B>>(tile.part(index)),
+            (row, vector) => corner.put_at::<W::Lanes<B>>(row, vector, tile.part(index)),
         });
     }
 }

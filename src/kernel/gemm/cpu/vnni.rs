@@ -4,9 +4,9 @@
 //! taken off that column's sums. All of that wraps, and so is exact.
 
 use bytemuck::cast;
-use typenum::{U1, U6};
+use typenum::{U1, U2, U3, U6};
 
-use super::matrices::{HostMatrix, Strips, pointer, starts};
+use super::matrices::{HostMatrix, Strips, pieces, pointer, starts};
 use super::micro_kernel::Tile;
 use super::panel::PANEL;
 use super::sums::Sums;
@@ -89,19 +89,19 @@ impl<B: Core, W: Word> Routine<B> for VectorProducts<W> {
                     }
                 }
             }
-            // The last vector of a strip is computed too, if the others are.
             let width = lanes * B::Octets::VALUE as i32;
-            let strips = (columns + lanes - 1) / width;
+            let strips = columns / width;
             for row in starts(self.a.rows(), PANEL) {
                 for strip in 0..strips {
-                    self.multiply::<B, B::Octets>(thread, [row, strip * width], self.b.strip(strip));
+                    self.multiply::<B, B::Octets, false>(thread, [row, strip * width], self.b.strip(strip));
                 }
-                for column in starts(columns - strips * width, lanes) {
-                    self.multiply::<B, U1>(
-                        thread,
-                        [row, strips * width + column],
-                        self.b.strip(strips).after(column.into()),
-                    );
+                let (at, b) = ([row, strips * width], self.b.strip(strips));
+                match pieces(columns - strips * width, lanes) {
+                    0 => {}
+                    1 => self.multiply::<B, U1, true>(thread, at, b),
+                    3 if const { B::Octets::VALUE == 4 } => self.multiply::<B, U3, true>(thread, at, b),
+                    4 if const { B::Octets::VALUE == 4 } => self.multiply::<B, B::Octets, true>(thread, at, b),
+                    _ => self.multiply::<B, U2, true>(thread, at, b),
                 }
             }
         }
@@ -110,7 +110,12 @@ impl<B: Core, W: Word> Routine<B> for VectorProducts<W> {
 
 impl<W: Word> VectorProducts<W> {
     #[inline(always)]
-    fn multiply<B: Core, Vectors: Extent>(&self, thread: B, [row, column]: [i32; 2], b: HostMatrix<W>) {
+    fn multiply<B: Core, Vectors: Extent, const IS_RAGGED: bool>(
+        &self,
+        thread: B,
+        [row, column]: [i32; 2],
+        b: HostMatrix<W>,
+    ) {
         let b = b.with_row_stride((W::Lanes::<B>::VALUE * B::Octets::VALUE) as i32);
         let mut tile = Tile::<B, W, U6, Vectors>::new(thread, self.a.rows_from(row, PANEL), b);
         if const { is_offset::<B, W>() } {
@@ -124,6 +129,6 @@ impl<W: Word> VectorProducts<W> {
         }
         let to = self.sums.to.rows_from(row, PANEL);
         Sums { to: to.with_extent(PANEL, to.columns()), ..self.sums }
-            .store::<B, U6, Vectors>(thread, column, tile.sums);
+            .store::<B, U6, Vectors, IS_RAGGED>(thread, column, tile.sums);
     }
 }

@@ -10,6 +10,7 @@ use half::{bf16, f16};
 use super::dispatch::batch_of;
 use super::matrices::{HostMatrix, matrix_at};
 use super::product::Product;
+use super::tiles::CACHE_LINE;
 use super::word::Packable;
 use super::{int4, loops};
 use crate::Token;
@@ -37,22 +38,40 @@ pub fn multiply<T: GemmElement, E: Epilogue<T::Scalar>, A: Element, B: Factor>(
                 return 1.0;
             };
             let line = if scales.rows() == [m, n][which] { line } else { line / BLOCK };
-            read(&scales, batch, line.min(scales.rows() - 1), (index / BLOCK).min(scales.columns() - 1))
+            let (line, block) = (line.min(scales.rows() - 1), (index / BLOCK).min(scales.columns() - 1));
+            read(&scales, batch, line, block)
         };
-        let lines = |lines: Range<usize>, length: usize, element: &dyn Fn(usize, usize) -> f32| {
-            Vec::from_iter(lines.flat_map(|line| (0..length).map(move |index| element(line, index))))
+        // The lines of A, or of B, in `f32` and scaled.
+        let widened = |which: usize, lines: Range<usize>| {
+            let mut wide = vec![0.0; lines.len() * k];
+            for (line, to) in lines.zip(wide.chunks_exact_mut(k.max(1))) {
+                let set = |to: &mut f32, value| *to = value;
+                if which == 0 {
+                    along(a, batch, line, to, set)
+                } else {
+                    along(&b.transposed(), batch, line, to, set)
+                }
+                for (first, block) in (0..).step_by(BLOCK).zip(to.chunks_mut(BLOCK)) {
+                    let scale = scale(which, line, first);
+                    block.iter_mut().for_each(|value| *value *= scale);
+                }
+            }
+            wide
         };
-        let of_a = |row, index| read(a, batch, row, index) * scale(0, row, index);
         let mut sums = vec![0.0; rows.len() * n];
         let to = matrix_of(sums.as_mut_ptr(), rows.len(), n);
         let is_int4 = matches!(b.buffer, Memory::Int4 { .. });
         if let Memory::Int4 { buffer, group } = b.buffer {
             let (padded, records) = (k.next_multiple_of(128), Records { rows: b.rows(), columns: n, group });
-            let at = |row, place| {
-                Some(int4::index_at(place)).filter(|&index| index < k).map_or(0.0, |index| of_a(row, index))
-            };
-            let (wide_a, is_f16) = (lines(rows.clone(), padded, &at), A::ELEMENT_TYPE == ElementType::F16);
-            let wide_a = matrix_of(wide_a.as_ptr(), rows.len(), padded);
+            let mut ordered = Vec::<f32>::with_capacity(rows.len() * padded + CACHE_LINE);
+            // A load that crosses a cache line takes twice as long.
+            let skipped = ordered.as_ptr().addr().wrapping_neg() % CACHE_LINE / size_of::<f32>();
+            ordered.resize(skipped, 0.0);
+            for row in widened(0, rows.clone()).chunks_exact(k.max(1)) {
+                ordered.extend((0..padded).map(|place| row.get(int4::index_at(place)).copied().unwrap_or(0.0)));
+            }
+            let wide_a = matrix_of(ordered[skipped..].as_ptr(), rows.len(), padded);
+            let is_f16 = A::ELEMENT_TYPE == ElementType::F16;
             // SAFETY: both matrices are the vectors above.
             unsafe { int4::multiply(cpu, wide_a, (bytemuck::cast_slice(buffer), records), is_f16, to) };
         } else if size_of::<A>() > 1 && scales.iter().all(Option::is_none) {
@@ -61,28 +80,39 @@ pub fn multiply<T: GemmElement, E: Epilogue<T::Scalar>, A: Element, B: Factor>(
             // SAFETY: A and B are of this one type, and the request has checked and borrowed them.
             unsafe { sum_in_place(cpu, A::ELEMENT_TYPE, [a.cast(), b.cast()], to) };
         } else {
-            let wide_a = lines(rows.clone(), k, &of_a);
-            let wide_b = lines(0..n, k, &|column, index| read(b, batch, index, column) * scale(1, column, index));
+            let (wide_a, wide_b) = (widened(0, rows.clone()), widened(1, 0..n));
             Gemm::<_, f32>::new(*cpu, Matrix::row_major(&wide_a, rows.len(), k), Matrix::column_major(&wide_b, k, n))
                 .store(Matrix::row_major(&mut sums, rows.len(), n))?;
         }
 
-        for (row, sums) in rows.zip(sums.chunks_exact(n)) {
-            let result = |column: usize| place::<T::Destination>(&d, address, batch, row, column);
-            let value = |column: usize| {
-                let mut value = alpha * sums[column] * if is_int4 && k > 0 { scale(1, column, 0) } else { 1.0 };
-                if beta != 0.0 {
-                    // SAFETY: with no C, D has the product's shape, and the request has checked and borrowed it.
-                    let old = || to_f32(unsafe { result(column).read() });
-                    value += beta * c.as_ref().map_or_else(old, |c| read(c, batch, row, column));
+        // Each step is a pass of its own, which the compiler can vectorise.
+        for (row, sums) in rows.zip(sums.chunks_exact_mut(n)) {
+            sums.iter_mut().for_each(|sum| *sum *= alpha);
+            if is_int4 && k > 0 && scales[1].is_some() {
+                (0..).zip(&mut *sums).for_each(|(column, sum)| *sum *= scale(1, column, 0));
+            }
+            let (first, step) = (place::<T::Destination>(&d, address, batch, row, 0), d.strides()[1]);
+            let result = |column: usize| first.wrapping_offset(column as isize * step);
+            match c {
+                _ if beta == 0.0 => {}
+                Some(c) => along(c, batch, row, sums, |sum, value| *sum += beta * value),
+                // SAFETY: with no C, D has the product's shape, and the request has checked and borrowed it.
+                None => (0..)
+                    .zip(&mut *sums)
+                    .for_each(|(column, sum)| *sum += beta * to_f32(unsafe { result(column).read() })),
+            }
+            sums.iter_mut().zip(bias.unwrap_or_default()).for_each(|(sum, &bias)| *sum += to_f32(bias));
+            if !epilogue.changes_nothing(Token) {
+                for (column, sum) in (0..).zip(&mut *sums) {
+                    *sum = to_f32(
+                        epilogue.apply(from_f32(*sum), Position { batch: batch as u32, row: row as i32, column }),
+                    );
                 }
-                let value = bias.map_or(value, |bias| value + to_f32(bias[column]));
-                let at = Position { batch: batch as u32, row: row as i32, column: column as i32 };
-                to_f32(epilogue.apply(from_f32(value), at))
-            };
-            for column in 0..d.columns() {
-                let gated = || value(2 * column) / (1.0 + (-value(2 * column)).exp()) * value(2 * column + 1);
-                let value = if epilogue.is_gated(Token) { gated() } else { value(column) };
+            }
+            for column in 0..if epilogue.is_gated(Token) { d.columns() } else { 0 } {
+                sums[column] = sums[2 * column] / (1.0 + (-sums[2 * column]).exp()) * sums[2 * column + 1];
+            }
+            for (column, &value) in sums[..d.columns()].iter().enumerate() {
                 // SAFETY: this is an element of D, which the request has checked and borrowed.
                 unsafe { result(column).write(from_f32(value)) };
             }
@@ -132,12 +162,29 @@ fn place<T>(matrix: &Matrix<impl Sized>, address: u64, batch: usize, row: usize,
     std::ptr::with_exposed_provenance_mut::<T>(address as usize).wrapping_add(index(matrix, batch, row, column))
 }
 
-/// An element of a checked operand. A matrix that is not batched serves every batch.
-fn read<T: Element>(matrix: &Input<'_, Cpu, T>, batch: usize, row: usize, column: usize) -> f32 {
-    assert!(row < matrix.rows() && column < matrix.columns() && !matches!(matrix.buffer, Memory::Prepacked { .. }));
+/// Calls `combine` with each of `values`, and the element of this row of a checked operand that is in its place. A matrix that
+/// is not batched serves every batch.
+fn along<T: Element>(
+    matrix: &Input<'_, Cpu, T>,
+    batch: usize,
+    row: usize,
+    values: &mut [f32],
+    combine: impl Fn(&mut f32, f32),
+) {
+    assert!(
+        row < matrix.rows() && values.len() <= matrix.columns() && !matches!(matrix.buffer, Memory::Prepacked { .. })
+    );
     let address = { matrix.buffer }.address(|buffer| buffer.as_ptr().expose_provenance());
-    // SAFETY: this is an element of a matrix that the request has checked and borrowed.
-    to_f32(unsafe { place::<T>(matrix, address, batch, row, column).read() })
+    let (first, step) = (place::<T>(matrix, address, batch, row, 0), matrix.strides()[1]);
+    for (column, value) in (0..).zip(values) {
+        // SAFETY: this is an element of a matrix that the request has checked and borrowed.
+        combine(value, to_f32(unsafe { first.wrapping_offset(column * step).read() }));
+    }
+}
+
+fn read(scales: &Input<'_, Cpu, f32>, batch: usize, row: usize, column: usize) -> f32 {
+    let Memory::Buffer(buffer) = scales.buffer else { unreachable!("scales on a CPU are in a slice") };
+    buffer[index(scales, batch, row, column)]
 }
 
 pub fn element_at<T: Copy>(matrix: &Matrix<&[T]>, batch: usize, row: usize, column: usize) -> T {

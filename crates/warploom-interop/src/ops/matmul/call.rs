@@ -11,7 +11,7 @@ use super::{Activation, MatmulOptions};
 use crate::array::Place;
 use crate::device::Lend;
 use crate::lent::{Launch, Lent};
-use crate::ops::strides::{Fitted, vector};
+use crate::ops::strides::{Fitted, optional_vector};
 use crate::{Array, DataType, Error, Result};
 
 /// The bytes before the records, in the stored form of int4 weights.
@@ -96,7 +96,8 @@ impl<'a> Call<'a> {
         let d = a.empty(result_type, &shape)?;
         let [c, of_d] = [residual.as_deref().unwrap_or(&d), &d].map(|array| Operand::result(array, a.shape(), b.shape));
         let product = Product::new([Operand::left(&a), b, c, of_d], is_grouped);
-        let (bias, group_sizes) = (vector("bias", options.bias)?, vector("group_sizes", options.group_sizes)?);
+        let (bias, group_sizes) =
+            (optional_vector("bias", options.bias)?, optional_vector("group_sizes", options.group_sizes)?);
         Ok(Self { a, residual, bias, group_sizes, options, product, d })
     }
 

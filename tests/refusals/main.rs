@@ -14,6 +14,7 @@ fn invalid_configurations_do_not_compile() {
     cases.pass("tests/refusals/accepted/*.rs");
     cases.compile_fail("tests/refusals/refused/*.rs");
     cases.compile_fail("tests/refusals/mistyped/*.rs");
+    cases.compile_fail("tests/refusals/launcher/*.rs");
     cases.compile_fail("tests/refusals/tiles/*.rs");
     cases.compile_fail("tests/refusals/programs/*.rs");
 }

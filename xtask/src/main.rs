@@ -3,6 +3,7 @@
 mod bench;
 mod command;
 mod compatibility;
+mod frameworks;
 mod package;
 mod ptx;
 mod python;
@@ -15,9 +16,11 @@ use std::env;
 use std::process::ExitCode;
 
 const USAGE: &str = "\
-usage: cargo xtask test                        run every test that needs no GPU, and assemble the kernels
+usage: cargo xtask test                        run the library's tests that need no GPU, and assemble the kernels
        cargo xtask ptx                         print each kernel's registers, stack and spills
-       cargo xtask python                      lint and test the Python package and the language model
+       cargo xtask simd                        read the CPU's hot loops for calls and spills
+       cargo xtask python                      lint the Python, and test the package
+       cargo xtask frameworks                  test the kernels on candle, and the language model beside transformers
        cargo xtask fetch                       get the two tools that take minutes: PyTorch and cargo-semver-checks
        cargo xtask package                     check the packages, and the wheel and the templates from them and from git
        cargo xtask compatibility               check that programs written for the release still work
@@ -30,6 +33,8 @@ fn main() -> ExitCode {
         ["test"] => test::run(),
         ["ptx"] => ptx::run(),
         ["python"] => python::run(),
+        ["frameworks"] => frameworks::run(),
+        ["simd"] => simd::check(),
         ["fetch"] => tools::python().and_then(|_| tools::semver_checks()).map(drop),
         ["package"] => package::run(),
         ["compatibility"] => compatibility::run(),

@@ -1,6 +1,6 @@
-//! `cargo xtask python`: lints the Python, and tests the package and the language model beside PyTorch and transformers.
+//! `cargo xtask python`: lints the Python, and tests the package beside PyTorch.
 
-use std::env::consts::{DLL_PREFIX, DLL_SUFFIX, EXE_SUFFIX};
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs;
 
 use anyhow::Result;
@@ -46,7 +46,5 @@ pub fn run() -> Result<()> {
     fs::copy(built.join(format!("{DLL_PREFIX}warploom_python{DLL_SUFFIX}")), native)?;
 
     python("mypy.stubtest warploom._native").env("MYPYPATH", &site).run()?;
-    python(&format!("pytest --quiet -p no:cacheprovider {PACKAGE} crates/warploom-llm"))
-        .env("WARPLOOM_LLM", built.join(format!("warploom-llm{EXE_SUFFIX}")))
-        .run()
+    python(&format!("pytest --quiet -p no:cacheprovider {PACKAGE}")).run()
 }

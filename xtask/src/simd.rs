@@ -1,4 +1,4 @@
-//! Reads the optimised assembly of the CPU's routines. A function that is not inlined there loses the vector
+//! `cargo xtask simd`: reads the optimised assembly of the CPU's routines. A function that is not inlined there loses the vector
 //! instructions, or sends the sums through memory. That makes it many times slower, and changes no result.
 
 use std::fs;
@@ -12,7 +12,8 @@ use crate::command::{Run, cargo, root};
 const LEVELS: [(&str, &str, usize); 2] = [("9with_avx2", "%ymm", 12), ("11with_avx512", "%zmm", 24)];
 
 /// The instructions that multiply each type of word, and the steps that are unrolled at every level.
-const PRODUCTS: [(&[&str], usize); 3] = [(&["vfmadd231ps"], 4), (&["vfmadd231pd"], 4), (&["vpmaddwd", "vpdpwssd"], 1)];
+const PRODUCTS: [(&[&str], usize); 4] =
+    [(&["vfmadd231ps"], 4), (&["vfmadd231pd"], 4), (&["vpmaddwd", "vpdpwssd"], 1), (&["vpdpbusd", "{vex}"], 1)];
 
 /// Parts of the names of functions that a routine must have absorbed.
 const ABSORBED: [&str; 5] = ["core_arch", "fma", "8repeated", "8iterator", "8Fragment"];
@@ -70,7 +71,8 @@ mod tests {
                 let products = format!("\t{name} %ymm0, %ymm1, %ymm2\n").repeat(count);
                 format!("kernel:\n.LBB0_1:\n{products}\t{inside}\n\tjne .LBB0_1\n\t{after}\n.Lfunc_end0:\n")
             };
-            let assembly = routine("vfmadd231ps", 48, "") + &routine("vfmadd231pd", 48, "");
+            let assembly =
+                routine("vfmadd231ps", 48, "") + &routine("vfmadd231pd", 48, "") + &routine("vpdpbusd", 12, "");
             check_level(&(assembly + &routine("vpmaddwd", count, inside)), ("kernel", "%ymm", 12))
         };
         assert!(check(48, "incq %rax", "callq memcpy").is_ok());

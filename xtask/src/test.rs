@@ -1,23 +1,20 @@
 //! `cargo xtask test`.
 
-use std::{env, thread};
+use std::env;
 
 use anyhow::{Result, bail};
 
 use crate::command::{Run, cargo};
+use crate::ptx;
 use crate::tools::{self, Tool};
-use crate::{ptx, simd};
 
-/// The benchmark crate's own tests all need a GPU, and its peers are slow to build. candle's CUDA device needs a toolkit.
-pub const PACKAGES: &str = "--workspace --exclude warploom-bench --features warploom/ndarray,warploom-cli/cuda";
-const WITHOUT_PTX: &str = "test --package warploom --package warploom-cli --package warploom-macros --package warploom-candle --package xtask";
+/// The benchmark crate's own tests all need a GPU. The last three are left to `cargo xtask frameworks`.
+pub const PACKAGES: &str = "--workspace --features warploom/ndarray,warploom-cli/cuda --exclude warploom-bench \
+                            --exclude warploom-candle --exclude warploom-candle-example --exclude warploom-llm";
+const WITHOUT_PTX: &str = "test --package warploom --package warploom-cli --package warploom-macros --package xtask";
 
 pub fn run() -> Result<()> {
-    // Its long step takes one core, and so does building the PTX.
-    let simd = thread::spawn(simd::check);
-    let tests = run_tests();
-    simd.join().expect("it does not panic")?;
-    eprintln!("\n{}", tests?);
+    eprintln!("\n{}", run_tests()?);
     Ok(())
 }
 

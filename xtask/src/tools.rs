@@ -67,13 +67,15 @@ pub fn python() -> Result<Tool> {
     let mut pip = command("python3", "-m pip --python");
     pip.arg(&environment).args(["install", "--no-compile", "--requirement", "xtask/requirements.txt"]);
     if !environment.exists() {
-        command("python3", "-m venv").arg(&environment).capture()?;
+        command("python3", "-m venv --without-pip").arg(&environment).capture()?;
     }
     find(
         "Python with xtask/requirements.txt",
         "WARPLOOM_PYTHON",
         [Source { path: environment.join(name), fetch: Some(pip) }],
-        |path| command(path, "-m pip show --quiet transformers").capture().is_ok(),
+        |path| {
+            command("python3", "-m pip --python").arg(path).args(["show", "--quiet", "transformers"]).capture().is_ok()
+        },
     )
 }
 

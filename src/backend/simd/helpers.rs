@@ -62,7 +62,9 @@ impl Board {
         for helper in &self.helpers[1..threads] {
             wait_until(|| !helper.is_working.load(SeqCst));
         }
-        if let Some(panic) = self.panic.lock().expect("nothing panics with it").take().or(own.err()) {
+        // The lock must be released first, or the panic would poison it.
+        let of_helper = self.panic.lock().expect("nothing panics with it").take();
+        if let Some(panic) = of_helper.or(own.err()) {
             resume_unwind(panic);
         }
     }

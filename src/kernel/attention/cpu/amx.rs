@@ -6,7 +6,7 @@ use typenum::{U4, U8, U16, U32};
 
 use super::super::ScoreMod;
 use super::super::results::{Partial, normaliser};
-use super::tile::{Starts, elements, steps};
+use super::tile::{Starts, elements, greater, steps, weights};
 use super::{Block, KEYS, Memory, ROWS, line};
 use crate::backend::{Global, GlobalMut, Pointer, PointerMut, Shared, Simd, TILE, TileRegisters, lanewise, repeat};
 use crate::layout::{Layout, RowMajor};
@@ -25,11 +25,11 @@ type Square = Fragment<u32, Times<U16, U16>>;
 
 /// The 16 words from the element `column` on. `T` has two bytes wherever this runs.
 #[inline(always)]
-fn words<B: Simd, T: Float>(head: Option<Global<B, T>>, column: i32, size: i32) -> Fragment<u32, U16> {
-    if let Some(head) = head.filter(|_| size - column >= 32) {
+fn words<B: Simd, T: Float>(head: Global<B, T>, column: i32, size: i32) -> Fragment<u32, U16> {
+    if size - column >= 32 {
         return head.offset(column.into()).cast::<u16>().load::<U32>().recast();
     }
-    let (mut halves, head) = (Fragment::<u16, U32>::zero(), head.map(|head| head.cast::<half::bf16>()));
+    let (mut halves, head) = (Fragment::<u16, U32>::zero(), head.cast::<half::bf16>());
     halves.set_part::<U16>(0, elements(head, column, size).recast());
     halves.set_part::<U16>(1, elements(head, column + 16, size).recast());
     halves.recast()
@@ -82,7 +82,7 @@ impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
         let heads: [_; TILE as usize] = core::array::from_fn(|lane| {
             let [head, query] = self.problem.place(&self.work, (row + lane as i32).min(self.rows - 1));
             memory.query.offset(lane as i64).write(query);
-            Some(self.operands.q.at([span.batch, head, span.first + query, 0]))
+            self.operands.q.at([span.batch, head, span.first + query, 0])
         });
         for column in steps(size, 2 * TILE) {
             transposing(
@@ -104,9 +104,9 @@ impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
     #[inline(always)]
     fn stage_keys(&self, starts: &Starts<B, T>, count: i32) {
         let staged = Memory::new(self.thread, 0).staged.cast::<u32>();
-        for (key, &head) in (0..count).zip(starts) {
+        for key in 0..count {
             for column in steps(self.size, 2 * TILE) {
-                staged.offset((key * KEY_PITCH + column / 2).into()).store(words(head, column, self.size));
+                staged.offset((key * KEY_PITCH + column / 2).into()).store(words(starts.head(key), column, self.size));
             }
         }
     }
@@ -114,7 +114,7 @@ impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
     #[inline(always)]
     fn stage_values(&self, starts: &Starts<B, T>, count: i32) {
         let (&Self { thread, size, .. }, staged) = (self, Memory::new(self.thread, 0).staged.cast::<u32>());
-        for (key, heads) in steps(count, 2 * TILE).zip(starts.as_chunks::<{ 2 * TILE as usize }>().0) {
+        for key in steps(count, 2 * TILE) {
             for column in steps(size, TILE) {
                 transposing(
                     thread,
@@ -122,7 +122,7 @@ impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
                     |pair| {
                         thread.zip(
                             #[inline(always)]
-                            |which| elements(heads[(2 * pair + which) as usize], column, size),
+                            |which| elements(starts.head(key + 2 * pair + which), column, size),
                         )
                     },
                     #[inline(always)]
@@ -255,21 +255,4 @@ impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
             );
         }
     }
-}
-
-#[inline(always)]
-fn weights<B: Simd>(
-    thread: B,
-    scores: Fragment<f32, U16>,
-    max: Fragment<f32, U16>,
-    scale_log2: f32,
-) -> Fragment<f32, U16> {
-    let powers = lanewise!(thread, U16, |lane| (scores[lane] - max[lane]) * scale_log2);
-    lanewise!(thread, U16, |lane| thread.exp2(powers[lane]))
-}
-
-/// A NaN in `a` is passed over.
-#[inline(always)]
-fn greater<B: Simd>(thread: B, a: Fragment<f32, U16>, b: Fragment<f32, U16>) -> Fragment<f32, U16> {
-    lanewise!(thread, U16, |lane| if a[lane] > b[lane] { a[lane] } else { b[lane] })
 }

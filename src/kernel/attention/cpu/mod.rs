@@ -1,7 +1,7 @@
 //! The attention kernel for a CPU.
 //!
 //! The rows lie along the lanes of its vectors. So the softmax needs no reduction across lanes, and both products only
-//! broadcast elements of K and V, which need no packing.
+//! broadcast elements of K and V, which need no packing. [A few rows](few) and [AMX](amx) have loops of their own.
 
 mod amx;
 mod few;
@@ -84,7 +84,12 @@ fn cpu_attention<B: Simd, T: Float, S: ScoreMod>(
     let rows = (work.sequence.queries.length * problem.items.packing.value() as i32 - work.first_row).min(ROWS);
     let block = Block { thread, problem: &problem, operands: &operands, work, rows, size: operands.q.extents().3 };
     // There are as many accumulators as leave registers for three vectors of an operand.
-    if const { B::VECTOR_BYTES == 64 && matches!(T::KIND, FloatKind::Bf16) } && has_amx != 0 && !block.has_few_rows() {
+    if rows <= few::most_rows(B::VECTOR_BYTES) {
+        thread.apart(
+            #[inline(always)]
+            || block.attend_few(),
+        );
+    } else if const { B::VECTOR_BYTES == 64 && matches!(T::KIND, FloatKind::Bf16) } && has_amx != 0 {
         thread.apart(
             #[inline(always)]
             || block.attend_on_amx(),
@@ -145,62 +150,37 @@ fn line<P: Pointer>(first: P, index: i32) -> P {
     first.offset(i64::from(index) * i64::from(ROWS))
 }
 
-impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
-    #[inline(always)]
-    fn has_few_rows(&self) -> bool {
-        self.rows <= few::most_rows(B::VECTOR_BYTES)
-    }
-
+impl<B: Backend, T: Float, S: ScoreMod> Block<'_, B, T, S> {
     /// `L` is the lanes of a vector, and `Lines` the lines of a product that are summed together.
     #[inline(always)]
     fn attend<L: Extent, Lines: Extent>(&self) {
         let (&Self { thread, problem, work, size, .. }, lanes) = (self, L::VALUE as i32);
-        let (padded, is_few) = ((self.rows + lanes - 1) / lanes * lanes, self.has_few_rows());
+        let padded = (self.rows + lanes - 1) / lanes * lanes;
         (0..padded).for_each(
             #[inline(always)]
-            |row| self.start(row, if is_few { 0 } else { size }),
+            |row| self.start(row),
         );
-        if is_few {
-            self.start_few();
-        }
         let keys = problem.share(problem.keys(&work, ROWS), KEYS as u32, work.part);
         for first in keys.clone().step_by(KEYS as usize) {
             let (count, wide) = ((keys.end - first).min(KEYS), padded / (3 * lanes) * 3 * lanes);
-            if is_few {
-                thread.apart(
-                    #[inline(always)]
-                    || self.score_few(&self.starts(self.operands.k, first..first + count), count),
-                );
-            } else {
-                self.stage::<L>(self.operands.k, first..first + count);
-                for row in (0..wide).step_by(3 * L::VALUE) {
-                    score::<B, L, U3, Lines>(Memory::new(thread, row), count, size);
-                }
-                for row in (wide..padded).step_by(L::VALUE) {
-                    score::<B, L, U1, U8>(Memory::new(thread, row), count, size);
-                }
+            self.stage::<L>(self.operands.k, first..first + count);
+            for row in (0..wide).step_by(3 * L::VALUE) {
+                score::<B, L, U3, Lines>(Memory::new(thread, row), count, size);
+            }
+            for row in (wide..padded).step_by(L::VALUE) {
+                score::<B, L, U1, U8>(Memory::new(thread, row), count, size);
             }
             for row in (0..padded).step_by(L::VALUE) {
                 self.modify_and_mask::<L>(row, first, count);
                 weigh::<B, L>(Memory::new(thread, row), count, problem.scale_log2);
             }
-            if is_few {
-                thread.apart(
-                    #[inline(always)]
-                    || self.accumulate_few(&self.starts(self.operands.v, first..first + count), count),
-                );
-            } else {
-                self.stage::<L>(self.operands.v, first..first + count);
-                for row in (0..wide).step_by(3 * L::VALUE) {
-                    accumulate::<B, L, U3, Lines>(Memory::new(thread, row), count, size);
-                }
-                for row in (wide..padded).step_by(L::VALUE) {
-                    accumulate::<B, L, U1, U8>(Memory::new(thread, row), count, size);
-                }
+            self.stage::<L>(self.operands.v, first..first + count);
+            for row in (0..wide).step_by(3 * L::VALUE) {
+                accumulate::<B, L, U3, Lines>(Memory::new(thread, row), count, size);
             }
-        }
-        if is_few {
-            self.finish_few();
+            for row in (wide..padded).step_by(L::VALUE) {
+                accumulate::<B, L, U1, U8>(Memory::new(thread, row), count, size);
+            }
         }
         (0..self.rows).for_each(
             #[inline(always)]
@@ -208,14 +188,14 @@ impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
         );
     }
 
-    /// Loads `columns` of a row's query, or of the last row's for a spare lane.
+    /// Loads a row's query, or the last row's for a spare lane.
     #[inline(always)]
-    fn start(&self, row: i32, columns: i32) {
+    fn start(&self, row: i32) {
         let ([head, query], span) =
             (self.problem.place(&self.work, row.min(self.rows - 1)), self.work.sequence.queries);
         let (memory, q) =
             (Memory::new(self.thread, row), self.operands.q.at([span.batch, head, span.first + query, 0]));
-        for column in (0..columns).step_by(8) {
+        for column in (0..self.size).step_by(8) {
             let elements = self.thread.to_f32(q.offset(column.into()).load::<U8>());
             unroll!(B, U8, |step| {
                 line(memory.queries, column + step as i32).write(elements[step]);

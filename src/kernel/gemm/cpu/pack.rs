@@ -59,15 +59,22 @@ impl Packer<'_> {
             let (from, to) = (from.columns_from(column, run), to.strip(index));
             let to = to.with_extent(to.rows(), width.min(to.columns() - index * width));
             if from.is_column_major() {
-                let (lines, extent) = (from.transposed(), [round_up(to.columns(), lanes), round_up(to.rows(), lanes)]);
                 let is_copy = if turned == DirectionOfK::AlongRows { Along::IS_COPY } else { Across::IS_COPY };
-                let words = lines.as_words().filter(|words| is_copy && [words.rows(), words.columns()] == extent);
-                let from = words.unwrap_or_else(|| {
-                    let staged = self.staging.matrix(extent[1], extent);
-                    convert(lines, turned, Strips::side_by_side(staged, width));
-                    staged
+                let (lines, in_word) =
+                    (from.transposed(), (size_of::<Along::Word>() / size_of::<Along::From>()) as i32);
+                // Whole squares of words are transposed from where they lie, and only the rest is staged.
+                let words = lines.columns_from(0, lines.columns() & -(lanes * in_word)).as_words();
+                let done = words.filter(|words| is_copy && words.rows() % lanes == 0).map_or(0, |words| {
+                    self.worker.run(Transpose { from: words, to });
+                    words.columns()
                 });
-                self.worker.run(Transpose { from, to });
+                if done < to.rows() {
+                    let (rest, to) = (lines.columns_from(done * in_word, i32::MAX), to.rows_from(done, i32::MAX));
+                    let extent = [round_up(to.columns(), lanes), round_up(to.rows(), lanes)];
+                    let staged = self.staging.matrix(extent[1], extent);
+                    convert(rest, turned, Strips::side_by_side(staged, width));
+                    self.worker.run(Transpose { from: staged, to });
+                }
             } else {
                 let staged = self.staging.matrix(run, [from.rows(), from.columns()]);
                 gather(self.worker, from, staged);

@@ -1,8 +1,9 @@
 //! Times the examples' block programs beside Triton on a card, or beside eager PyTorch on the CPU.
 //!
-//! `programs cuda|cpu [--seed N] [--threads N] [--alone] [--choices] [NAME]..`
+//! `programs cuda|cpu [--seed N] [--threads N] [--spin] [--alone] [--choices] [NAME]..`
 //!
-//! It runs from the workspace's root. `--alone` leaves the peer untimed, and `--choices` adds the time with each choice of sizes.
+//! It runs from the workspace's root. `--spin` keeps the CPU's threads awake between launches, as PyTorch's are. `--alone` leaves
+//! the peer untimed, and `--choices` adds the time with each choice of sizes.
 
 mod aligned;
 mod jobs;
@@ -19,6 +20,7 @@ use warploom_bench::plot::{self, summary};
 struct Options {
     seed: u32,
     threads: usize,
+    spin: Duration,
     alone: bool,
     choices: bool,
     names: Vec<String>,
@@ -30,11 +32,13 @@ type Ceiling<'a> = (&'static str, &'a dyn Fn(&str, usize) -> Outcome<Option<Dura
 fn main() -> Outcome {
     let mut words = std::env::args().skip(1);
     let device = words.next().unwrap_or_default();
-    let mut options = Options { seed: 2, threads: 1, alone: false, choices: false, names: Vec::new() };
+    let mut options =
+        Options { seed: 2, threads: 1, spin: Duration::ZERO, alone: false, choices: false, names: Vec::new() };
     while let Some(word) = words.next() {
         match word.as_str() {
             "--seed" => options.seed = words.next().unwrap_or_default().parse()?,
             "--threads" => options.threads = words.next().unwrap_or_default().parse()?,
+            "--spin" => options.spin = Duration::from_micros(200),
             "--alone" => options.alone = true,
             "--choices" => options.choices = true,
             name if jobs::NAMES.contains(&name) => options.names.push(word),
@@ -46,7 +50,7 @@ fn main() -> Outcome {
     }
     match device.as_str() {
         "cpu" => {
-            let cpu = Cpu::new().with_threads(options.threads);
+            let cpu = Cpu::new().with_threads(options.threads).with_spin(options.spin);
             report::<_, f32>(&cpu, "cpu", &options, ("Gemm", &|job, _| gemm(&cpu, job)))
         }
         #[cfg(feature = "cuda")]

@@ -7,7 +7,7 @@ use warploom::block::prelude::*;
     shapes(a[m, k], w[n, k], bias[n], d[m, n]),
     gpu(T = bf16, R = [128, 128, 128, 64, 64, 64], C = [256, 128, 128, 128, 64, 32]),
     gpu(K = [64, 64, 64, 128, 256, 256], Stages = [4, 3, 6, 4, 3, 4], blocks_per_sm = [0, 2, 0, 0, 0, 0]),
-    cpu(R = [512, 128, 32], C = 256, K = 1024, Stages = 1),
+    cpu(R = [512, 128, 128, 32], C = [256, 256, 64, 64], K = 1024, Stages = 1),
 )]
 pub fn matmul<B: Block, T: Float, R: Extent, C: Extent, K: Extent, Stages: Extent>(
     block: B,

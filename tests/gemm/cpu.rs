@@ -107,7 +107,8 @@ fn a_level_that_this_machine_lacks_is_refused_and_reported() {
 
 #[test]
 fn small_products_are_right_at_every_width() {
-    let cases = || (1..=66).map(|n| Case::plain([[1, 9, 16, 23][n % 4], n, [7, 48, 50][n % 3]]));
+    let size = |n: usize| [[1, 9, 16, 23][n % 4], n, [7, 48, 50, 17, 33][n % 5]];
+    let cases = || (1..=66).flat_map(|n| [ROWS, COLUMNS].map(|b| Case { b, ..Case::plain(size(n)) }));
     check::<f32>(1, cases());
     check::<f64>(1, cases());
 }
@@ -115,7 +116,10 @@ fn small_products_are_right_at_every_width() {
 #[test]
 fn threads_share_products_out() {
     let batch = Case { batches: 23, bias: true, ..Case::plain([40, 50, 60]) };
-    let cases = [suite::random(4, [300, 300, 200]), vec![batch, Case::plain([2, 3000, 400])]].concat();
+    let narrow = |b| Case { b, ..Case::plain([20, 75, 4100]) };
+    let cases =
+        [suite::random(4, [300, 300, 200]), vec![batch, Case::plain([2, 3000, 400]), narrow(ROWS), narrow(COLUMNS)]]
+            .concat();
     let pool = rayon::ThreadPoolBuilder::new().num_threads(7).build().unwrap();
     pool.install(|| check::<f32>(7, cases.clone()));
     pool.install(|| check::<bf16>(5, cases.clone()));

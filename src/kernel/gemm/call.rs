@@ -362,7 +362,8 @@ impl<'a, D: Multiply<T, A, B>, T: GemmElement, E: Fused<T>, A: Element, B: Facto
     ///   architecture, the operands' orders and the epilogue; or on a CPU if K is split, or B was prepacked for another
     ///   SIMD level.
     /// - [`GemmError::Device`] if an allocation or a launch fails, or the simulator finds a fault.
-    #[inline]
+    // A small product would spend half its time on copying the builder into a call.
+    #[inline(always)]
     pub fn store<'d>(self, d: impl GemmOutput<'d, D, T::Destination>) -> Result<Outcome<D::Report>, GemmError<D::Error>>
     where
         D: 'd,

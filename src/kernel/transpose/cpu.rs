@@ -120,6 +120,11 @@ impl<B: Simd, T: Moved> Routine<B> for Square<T> {
                     square.set_part::<T::Lanes<B>>(line, words);
                 });
                 thread.transpose(&mut square);
+                // Stores that miss the cache wait for each other, so the next square's lines are fetched now.
+                unroll!(B, T::Lanes<B>, |line| {
+                    thread
+                        .prefetch_to_l2(B::host_pointer(to(row + SIDE, column + line as i32).address()).addr() as u64);
+                });
                 repeat!(thread, T::Lanes<B>, |line| to(row, column + line as i32)
                     .cast::<T::Word>()
                     .store(square.part::<T::Lanes<B>>(line)));

@@ -24,6 +24,7 @@ impl PackBuffers {
     /// The buffers for shares of `rows` and `columns`, from the address 0 on, and their size in bytes.
     pub fn new<T: Packable>(plan: &Plan, [rows, columns]: [i32; 2]) -> (Self, usize) {
         let (depth, registers) = (round_up(plan.words(plan.depth), SKEW), plan.registers);
+        let columns = round_up(columns, registers.width);
         let group = if plan.packs_a { plan.group } else { 0 };
         let panel = if plan.method == Method::Streamed { rows } else { plan.panel };
         let mut end = 0;

@@ -47,7 +47,7 @@ macro_rules! multiply {
                 #[inline(never)]
                 unsafe fn multiply(cpu: &Cpu, small: &$small<$element>) {
                     // SAFETY: the caller vouches for the matrices.
-                    unsafe { cpu.run_here(small) }
+                    unsafe { small.run(cpu) }
                 }
                 small::try_multiply(operands, d, multiply).then_some(OUTCOME)
             })?

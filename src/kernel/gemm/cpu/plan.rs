@@ -185,7 +185,7 @@ impl Plan {
         if self.method == Method::Packed
             && b.is_row_major()
             && rows <= 4 * PANEL
-            && block <= 64 << 10
+            && (block <= 64 << 10 || product.size()[1] <= self.registers.width)
             && !share_cache_sets(b)
         {
             self.method = Method::InPlace;

@@ -1,7 +1,7 @@
 //! Cuts a batch of GEMMs into the shares that threads take.
 
 use super::matrices::{pieces, round_up};
-use super::plan::Plan;
+use super::plan::{Method, Plan};
 use super::product::Product;
 use super::tiles::CACHE_LINE;
 use super::word::Packable;
@@ -45,9 +45,16 @@ impl Shares {
         *cpu = cpu.for_work(work / speed);
         let threads = cpu.threads();
 
+        // With few rows, only shares that are narrower than a strip give every thread one.
+        let unit = match (plan.method, plan.dot_product) {
+            (Method::Packed | Method::InPlace, None) => {
+                plan.registers.width.min((CACHE_LINE / size_of::<T::Scalar>()) as i32)
+            }
+            _ => plan.registers.width,
+        };
         let cut = |bands: i32, blocks: i32| {
             let rows = if bands == 1 { m } else { pieces(pieces(m, bands), plan.panel) * plan.panel };
-            let columns = round_up(pieces(n, blocks), plan.registers.width);
+            let columns = round_up(pieces(n, blocks), if threads == 1 { plan.registers.width } else { unit });
             let grid = [pieces(m, rows) as u64, pieces(n, columns) as u64];
             Self { extent: [rows, columns], grid, batches: batches.into() }
         };
@@ -74,7 +81,8 @@ impl Shares {
         let is_aligned =
             (product.d.first.address_of(0, 0) | product.d.first.address_of(1, 0)).is_multiple_of(CACHE_LINE as u64);
         let time = |shares: &Self| {
-            let [rows, columns] = shares.extent.map(f64::from);
+            // A tile of one vector waits for its own sums.
+            let [rows, columns] = [shares.extent[0], shares.extent[1].max(3 * plan.registers.lanes / 2)].map(f64::from);
             let edges = if shares.grid[1] == 1 { 0.0 } else { rows * EDGE[usize::from(is_aligned)] };
             (((rows + of_b) * (columns + of_a) - of_a * of_b) * f64::from(k) / speed + edges)
                 * shares.count().div_ceil(threads) as f64

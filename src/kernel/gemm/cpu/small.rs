@@ -1,10 +1,13 @@
 //! The plain product of small matrices, which would spend longer on a plan than on its arithmetic.
 
+use std::mem::MaybeUninit;
+
 use num_traits::{One, Zero};
 use typenum::{U1, U2};
 
-use super::matrices::{HostMatrix, matrix_at, pointer, starts};
+use super::matrices::{HostMatrix, Scratch, matrix_at, pointer, starts};
 use super::tiles::{Core, Predicated, Regular};
+use super::transpose::transpose_square;
 use super::word::{Vector, Word};
 use crate::backend::{Cpu, Pointer, Routine, repeat};
 use crate::kernel::GemmElement;
@@ -39,13 +42,13 @@ pub fn try_multiply<W: Word + GemmElement<Destination = W>>(
         return false;
     };
     let agree = [a.rows(), b.columns(), a.columns()] == [d.rows(), d.columns(), b.rows()];
-    let small = match (b.is_row_major() && d.is_row_major(), a.is_column_major() && d.is_column_major()) {
+    let small = match (d.is_row_major(), d.is_column_major()) {
         _ if !agree || !alpha.is_one() || !beta.is_zero() => return false,
         (true, _) => Small { a, b, d },
         (_, true) => Small { a: b.transposed(), b: a.transposed(), d: d.transposed() },
         _ => return false,
     };
-    // SAFETY: the matrices lie within their borrowed buffers and agree in size, and D has a leading dimension.
+    // SAFETY: the matrices lie within their borrowed buffers and agree in size, and each has a leading dimension.
     unsafe { multiply(device, &small) };
     true
 }
@@ -62,11 +65,60 @@ fn place<W: Element, Buffer>(matrix: &Matrix<Buffer>, start: *const W, length: u
     })
 }
 
-/// B and D are row-major. Nothing is packed.
+/// D is row-major, and B has a stride of 1.
 pub struct Small<W> {
     a: HostMatrix<W>,
     b: HostMatrix<W>,
     d: HostMatrix<W>,
+}
+
+impl<W: Word> Small<W> {
+    /// # Safety
+    ///
+    /// The matrices lie in memory that the caller has borrowed.
+    #[inline(always)]
+    pub unsafe fn run(&self, cpu: &Cpu) {
+        if self.b.is_row_major() {
+            // SAFETY: the caller vouches for the matrices.
+            return unsafe { cpu.run_here(self) };
+        }
+        let mut staged = Staged([MaybeUninit::<W>::uninit(); SIDE * SIDE]);
+        let b = Scratch(staged.0.as_mut_ptr().expose_provenance() as u64)
+            .matrix(SIDE as i32, [self.b.rows(), self.b.columns()]);
+        // SAFETY: as above. `SIDE` is whole vectors at every level, and the first routine writes all that the second reads.
+        unsafe {
+            cpu.run_here(TransposeRagged { from: self.b.transposed(), to: b });
+            cpu.run_here(&Self { b, ..*self });
+        }
+    }
+}
+
+#[repr(align(64))]
+struct Staged<W>([MaybeUninit<W>; SIDE * SIDE]);
+
+/// Transposes a matrix of any size into one that has room for whole squares of registers.
+struct TransposeRagged<W> {
+    from: HostMatrix<W>,
+    to: HostMatrix<W>,
+}
+
+impl<B: Core, W: Word> Routine<B> for TransposeRagged<W> {
+    #[inline(always)]
+    fn run(self, thread: B) {
+        let (Self { from, to }, lanes) = (self, W::Lanes::<B>::VALUE as i32);
+        for row in starts(from.rows(), lanes) {
+            for column in starts(from.columns(), lanes) {
+                let input = Predicated::<_, W::Lanes<B>>::new(from.view(thread), row, column);
+                transpose_square(
+                    thread,
+                    #[inline(always)]
+                    |line| input.below(line),
+                    to.view(thread),
+                    [column, row],
+                );
+            }
+        }
+    }
 }
 
 impl<B: Core, W: Word> Routine<B> for &Small<W> {

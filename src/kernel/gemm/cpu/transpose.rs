@@ -2,10 +2,11 @@
 
 use super::matrices::{HostMatrix, starts};
 use super::tiles::{Core, Regular};
-use super::word::Word;
-use crate::backend::{Routine, repeat};
+use super::word::{Vector, Word};
+use crate::backend::{GlobalMut, Routine, repeat};
+use crate::layout::RowMajor;
 use crate::shape::{Extent, Times};
-use crate::tensor::Fragment;
+use crate::tensor::{Fragment, View};
 
 /// Transposes a square of registers at a time, so both extents of `from` must be whole vectors.
 pub struct Transpose<W> {
@@ -20,13 +21,30 @@ impl<B: Core, W: Word> Routine<B> for Transpose<W> {
         for row in starts(self.from.rows(), lanes) {
             for column in starts(self.from.columns(), lanes) {
                 let input = Regular::<_, W::Lanes<B>>::new(from, row, column);
-                let mut square = Fragment::<W, Times<W::Lanes<B>, W::Lanes<B>>>::zero();
-                repeat!(thread, W::Lanes<B>, |line| square.set_part::<W::Lanes<B>>(line, input.below(line as i32)));
-                thread.transpose(&mut square);
-                repeat!(thread, W::Lanes<B>, |line| {
-                    Regular::<_, W::Lanes<B>>::new(to, column + line as i32, row).put(square.part::<W::Lanes<B>>(line));
-                });
+                transpose_square(
+                    thread,
+                    #[inline(always)]
+                    |line| input.below(line),
+                    to,
+                    [column, row],
+                );
             }
         }
     }
+}
+
+/// Stores the transpose of the square whose rows `line` gives, at this place in `to`.
+#[inline(always)]
+pub fn transpose_square<B: Core, W: Word>(
+    thread: B,
+    line: impl Fn(i32) -> Vector<B, W>,
+    to: View<GlobalMut<B, W>, RowMajor>,
+    [row, column]: [i32; 2],
+) {
+    let mut square = Fragment::<W, Times<W::Lanes<B>, W::Lanes<B>>>::zero();
+    repeat!(thread, W::Lanes<B>, |index| square.set_part::<W::Lanes<B>>(index, line(index as i32)));
+    thread.transpose(&mut square);
+    repeat!(thread, W::Lanes<B>, |index| {
+        Regular::<_, W::Lanes<B>>::new(to, row + index as i32, column).put(square.part::<W::Lanes<B>>(index));
+    });
 }

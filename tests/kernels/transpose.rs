@@ -9,7 +9,18 @@ use super::storage::Storage;
 pub fn check<T: Element, D: ReadyDevice>(device: &D) -> Vec<D::Report> {
     let mut random = fastrand::Rng::with_seed(1);
     // The first two are aligned, and the first has more than one tile each way.
-    let sizes = [[1, 272, 304], [3, 16, 48], [1, 1, 1], [2, 67, 131], [1, 1, 70], [1, 0, 5], [1, 5, 0], [0, 3, 3]];
+    let sizes = [
+        [1, 272, 304],
+        [3, 16, 48],
+        [1, 1, 1],
+        [2, 67, 131],
+        [1, 1, 70],
+        [1, 0, 5],
+        [1, 5, 0],
+        [0, 3, 3],
+        [2, 7, 37],
+        [1, 27, 150],
+    ];
     let cases = sizes
         .into_iter()
         .zip([[0, 16], [16, 0]].into_iter().cycle())

@@ -103,23 +103,34 @@ impl<B: Simd, T: Moved> Routine<B> for Square<T> {
         let to = |row: i32, column: i32| y.offset(i64::from(column) * y_stride + i64::from(row));
         let in_word = (size_of::<T::Word>() / size_of::<T>()) as i32;
         let height = lanes * in_word;
-        if rows < height || columns < lanes {
+        if rows < 4 || columns < lanes {
             return (0..columns)
                 .for_each(|column| (0..rows).for_each(|row| to(row, column).write(from(row, column).read())));
         }
-        // The last square along each axis overlaps the one before it, and so needs no mask.
+        // The last square along each axis overlaps the one before it, and so needs no mask. With too few rows for one, the
+        // last is read again.
         for column in (0..columns).step_by(lanes as usize).map(|column| column.min(columns - lanes)) {
-            for row in (0..rows).step_by(height as usize).map(|row| row.min(rows - height)) {
+            for row in (0..rows).step_by(height as usize).map(|row| row.min(rows - height).max(0)) {
                 let mut square = Fragment::<T::Word, Times<T::Lanes<B>, T::Lanes<B>>>::zero();
                 unroll!(B, T::Lanes<B>, |line| {
                     let words = T::words(
                         thread,
                         #[inline(always)]
-                        |below| from(row + line as i32 * in_word + below, column).load(),
+                        |below| from((row + line as i32 * in_word + below).min(rows - 1), column).load(),
                     );
                     square.set_part::<T::Lanes<B>>(line, words);
                 });
                 thread.transpose(&mut square);
+                if rows < height {
+                    // A copy, since indexing at run time would keep the square itself out of registers.
+                    let staged = square;
+                    for (line, elements) in
+                        (0..).zip(bytemuck::cast_slice::<_, T>(&staged[..]).chunks_exact(height as usize))
+                    {
+                        (0..rows).zip(elements).for_each(|(row, &element)| to(row, column + line).write(element));
+                    }
+                    continue;
+                }
                 // Stores that miss the cache wait for each other, so the next square's lines are fetched now.
                 unroll!(B, T::Lanes<B>, |line| {
                     thread

@@ -19,14 +19,11 @@ impl<B: Core, C: Conversion> Routine<B> for Convert<C> {
         let Self { from, to } = self;
         let (lanes, run) = (<C::Word as Word>::Lanes::<B>::VALUE as i32, C::Run::VALUE as i32);
         let width = lanes * B::Octets::VALUE as i32;
-        for row in 0..to.whole.rows() {
-            let output = |strip: i32, column: i32| {
-                Regular::<_, <C::Word as Word>::Lanes<B>>::new(to.strip(strip).view(thread), row, column)
-            };
-            let whole_strips = if (row + 1) * C::ROWS <= from.rows() { from.columns() / (width * run) } else { 0 };
+        let (whole_rows, whole_strips) = (to.whole.rows().min(from.rows() / C::ROWS), from.columns() / (width * run));
+        for row in 0..if whole_strips > 0 { whole_rows } else { 0 } {
             let mut input = Regular::<_, SourceLength<B, C>>::new(from.view(thread), row * C::ROWS, 0);
             for strip in 0..whole_strips {
-                let mut output = output(strip, 0);
+                let mut output = Regular::<_, <C::Word as Word>::Lanes<B>>::new(to.strip(strip).view(thread), row, 0);
                 unroll!(B, B::Octets, |_| {
                     output.put(C::words(
                         thread,
@@ -36,16 +33,39 @@ impl<B: Core, C: Conversion> Routine<B> for Convert<C> {
                     input.advance();
                 });
             }
+        }
 
-            let done = whole_strips * width;
-            let mut input = Predicated::<_, SourceLength<B, C>>::new(from.view(thread), row * C::ROWS, done * run);
-            for column in starts(to.whole.columns() - done, lanes) {
-                output(whole_strips + column / width, column % width).put(C::words(
-                    thread,
-                    #[inline(always)]
-                    |row| input.below(row),
-                ));
-                input.advance();
+        // Down a column of vectors the mask stays the same. Short rows would else spend most of their time on it.
+        for column in starts(to.whole.columns(), lanes) {
+            let output = Regular::<_, <C::Word as Word>::Lanes<B>>::new(
+                to.strip(column / width).view(thread),
+                0,
+                column % width,
+            );
+            for row in 0..if column < whole_strips * width { 0 } else { whole_rows } {
+                let lines = from.rows_from(row * C::ROWS, C::ROWS).with_extent(C::ROWS, from.columns());
+                let input = Predicated::<_, SourceLength<B, C>>::new(lines.view(thread), 0, column * run);
+                output.put_at(
+                    row,
+                    0,
+                    C::words(
+                        thread,
+                        #[inline(always)]
+                        |row| input.below(row),
+                    ),
+                );
+            }
+            for row in whole_rows..to.whole.rows() {
+                let input = Predicated::<_, SourceLength<B, C>>::new(from.view(thread), row * C::ROWS, column * run);
+                output.put_at(
+                    row,
+                    0,
+                    C::words(
+                        thread,
+                        #[inline(always)]
+                        |row| input.below(row),
+                    ),
+                );
             }
         }
     }

@@ -57,7 +57,10 @@ def rows(name: str, dtype: torch.dtype, m: int, n: int) -> tuple[Work, Work]:
     x, weight, bias = (torch.randn(shape).to(dtype) for shape in [(m, n), (n,), (n,)])
     works: dict[str, tuple[Work, Work]] = {
         "softmax": (partial(x.softmax, -1), partial(warploom.softmax, x)),
-        "layer norm": (partial(functional.layer_norm, x, [n], weight, bias), partial(warploom.layer_norm, x, weight, bias)),
+        "layer norm": (
+            partial(functional.layer_norm, x, [n], weight, bias),
+            partial(warploom.layer_norm, x, weight, bias),
+        ),
         "RMS norm": (partial(functional.rms_norm, x, [n], weight, 1e-5), partial(warploom.rms_norm, x, weight)),
         "transpose": (x.T.contiguous, partial(warploom.transpose, x)),
     }
@@ -65,7 +68,10 @@ def rows(name: str, dtype: torch.dtype, m: int, n: int) -> tuple[Work, Work]:
 
 
 def attention(heads: int, group: int, queries: int, keys: int, size: int) -> tuple[Work, Work]:
-    q, (k, v) = torch.randn(1, heads, queries, size).bfloat16(), torch.randn(2, 1, heads // group, keys, size).bfloat16()
+    q, (k, v) = (
+        torch.randn(1, heads, queries, size).bfloat16(),
+        torch.randn(2, 1, heads // group, keys, size).bfloat16(),
+    )
     peer = partial(functional.scaled_dot_product_attention, q, k, v, is_causal=queries > 1, enable_gqa=True)
     return peer, partial(warploom.attention, q, k, v, causal=True)
 
@@ -86,7 +92,11 @@ def sample() -> Iterator[Case]:
     for index in range(8):
         keys, group, size = extent(128, 2048), random.choice([1, 4]), random.choice([64, 128])
         queries = keys if index % 2 else 1
-        yield "attention bf16", f"{queries} x {keys} x {size} / {group}", partial(attention, 16, group, queries, keys, size)
+        yield (
+            "attention bf16",
+            f"{queries} x {keys} x {size} / {group}",
+            partial(attention, 16, group, queries, keys, size),
+        )
     for n, k in [(4096, 4096), (14336, 4096), (3584, 18944)]:
         yield "int4, beside our bf16", f"1 x {n} x {k}", partial(int4, n, k)
 

@@ -170,7 +170,19 @@ fn multiply<B: Core, W: Word, Rows: Side, Vectors: Extent, const IS_RAGGED: bool
     sums: Sums<W>,
     column: i32,
 ) {
-    let mut tile = Tile::<B, W, Rows, Vectors>::new(thread, a, b);
-    tile.steps(a.columns());
-    sums.store::<B, Rows, Vectors, IS_RAGGED>(thread, column, tile.sums);
+    apart_if::<B, IS_RAGGED>(
+        thread,
+        #[inline(always)]
+        || {
+            let mut tile = Tile::<B, W, Rows, Vectors>::new(thread, a, b);
+            tile.steps(a.columns());
+            sums.store::<B, Rows, Vectors, IS_RAGGED>(thread, column, tile.sums);
+        },
+    );
+}
+
+/// The compiler takes a ragged tile's branch for a cold one, and inlines little there. So that gets a function of its own.
+#[inline(always)]
+pub fn apart_if<B: Core, const IS_RAGGED: bool>(thread: B, body: impl FnOnce()) {
+    if IS_RAGGED { thread.apart(body) } else { body() }
 }

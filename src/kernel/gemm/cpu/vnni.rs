@@ -8,7 +8,7 @@ use typenum::{U1, U2, U3, U6};
 
 use super::matrices::{HostMatrix, Strips, pieces, pointer, starts};
 use super::micro_kernel::Tile;
-use super::panel::PANEL;
+use super::panel::{PANEL, apart_if};
 use super::sums::Sums;
 use super::tiles::Core;
 use super::word::{Vector, Word};
@@ -116,19 +116,25 @@ impl<W: Word> VectorProducts<W> {
         [row, column]: [i32; 2],
         b: HostMatrix<W>,
     ) {
-        let b = b.with_row_stride((W::Lanes::<B>::VALUE * B::Octets::VALUE) as i32);
-        let mut tile = Tile::<B, W, U6, Vectors>::new(thread, self.a.rows_from(row, PANEL), b);
-        if const { is_offset::<B, W>() } {
-            let first = pointer::<B, W>(thread, b.address_of(b.rows(), 0));
-            repeat!(thread, Times<U6, Vectors>, |index| {
-                tile.sums.set_part::<W::Lanes<B>>(index, first.offset((index % Vectors::VALUE * W::Lanes::<B>::VALUE) as i64).load());
-            });
-        }
-        for _ in 0..self.a.columns() {
-            tile.step_by(accumulate::<B, W>);
-        }
-        let to = self.sums.to.rows_from(row, PANEL);
-        Sums { to: to.with_extent(PANEL, to.columns()), ..self.sums }
-            .store::<B, U6, Vectors, IS_RAGGED>(thread, column, tile.sums);
+        apart_if::<B, IS_RAGGED>(
+            thread,
+            #[inline(always)]
+            || {
+                let b = b.with_row_stride((W::Lanes::<B>::VALUE * B::Octets::VALUE) as i32);
+                let mut tile = Tile::<B, W, U6, Vectors>::new(thread, self.a.rows_from(row, PANEL), b);
+                if const { is_offset::<B, W>() } {
+                    let first = pointer::<B, W>(thread, b.address_of(b.rows(), 0));
+                    repeat!(thread, Times<U6, Vectors>, |index| {
+                        tile.sums.set_part::<W::Lanes<B>>(index, first.offset((index % Vectors::VALUE * W::Lanes::<B>::VALUE) as i64).load());
+                    });
+                }
+                for _ in 0..self.a.columns() {
+                    tile.step_by(accumulate::<B, W>);
+                }
+                let to = self.sums.to.rows_from(row, PANEL);
+                Sums { to: to.with_extent(PANEL, to.columns()), ..self.sums }
+                    .store::<B, U6, Vectors, IS_RAGGED>(thread, column, tile.sums);
+            },
+        );
     }
 }

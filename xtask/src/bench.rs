@@ -33,7 +33,6 @@ pub fn run(name: &str, arguments: &[&str]) -> Result<()> {
         benchmark.envs(tools::rust_src()?.iter().map(Tool::variable));
     }
     if name == "cpu" {
-        crate::simd::check()?;
         let openblas = tools::openblas().inspect_err(|error| eprintln!("warning: OPENBLAS IS LEFT OUT\n{error:#}"));
         // A forced kernel may be slower than OpenBLAS's own choice, which would flatter warploom.
         benchmark

@@ -17,8 +17,8 @@ const LIBRARIES: [&str; 3] = ["warploom", "warploom-build", "warploom-cuda"];
 const EXAMPLES: [(&str, bool); 5] =
     [("complex", true), ("find_the_bug", false), ("gemm", false), ("guide", true), ("sliced_k", true)];
 
-/// The programs run for seconds, and optimising them takes minutes.
-const PROFILE: [&str; 4] = ["opt-level=0", "debug=false", "package.'*'.debug=false", "package.warploom.opt-level=0"];
+/// With no optimisation, the release's `gemm` example takes five minutes.
+const PROFILE: [&str; 4] = ["opt-level=1", "debug=false", "package.'*'.debug=false", "package.warploom.opt-level=1"];
 
 pub fn run() -> Result<()> {
     let target = &target()?;

@@ -191,7 +191,7 @@ impl<B: Simd, T: Float> Row<B, T> {
         for start in (0..self.length).step_by(RUN as usize) {
             let (mut sums, mut totals) = ([[Vector::zero(); N]; 4], [0.0; N]);
             self.for_each_in(
-                start..self.length.min(start + RUN),
+                start..self.length.min(start.saturating_add(RUN)),
                 #[inline(always)]
                 |which, span| step(span, &mut sums[which]),
             );

@@ -57,7 +57,8 @@ pub fn finish<T: Packable>(
             worker.run(pass);
         }
         epilogue(worker, sums, Corner { at, transposed: product.transposed });
-        (pass.alpha, pass.addends) = (One::one(), [None; 2]);
+        // An epilogue may have made subnormals, which the quick rounding would lose.
+        (pass.alpha, pass.addends, pass.is_of_dot_products) = (One::one(), [None; 2], false);
     }
 
     let d = own(product.d.matrix(at.batch));

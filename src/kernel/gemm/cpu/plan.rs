@@ -1,4 +1,4 @@
-//! The method and cache blocking of a GEMM. A plan ignores the number of threads, so the order of additions does too.
+//! The method and cache blocking of a GEMM. The order of additions follows from the shapes, and never from the threads.
 
 use super::amx::SIDE;
 use super::matrices::{HostMatrix, pieces, round_up};

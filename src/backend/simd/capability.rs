@@ -58,7 +58,7 @@ pub trait Simd: Backend {
     fn host_pointer(address: Self::GlobalAddress) -> *mut u8;
 
     /// Fetches a cache line into the L2 cache, which has room for many more requests than the L1 cache has.
-    fn prefetch_to_l2(self, address: u64);
+    fn prefetch_to_l2(self, address: Self::GlobalAddress);
 
     /// What [`repeat!`] expands to.
     fn repeat<N: Count>(self, body: impl FnMut(usize));
@@ -153,8 +153,8 @@ impl<V: Vectors> Simd for SimdThread<V> {
     }
 
     #[inline(always)]
-    fn prefetch_to_l2(self, address: u64) {
-        self.vectors.prefetch_to_l2(std::ptr::without_provenance(address as usize));
+    fn prefetch_to_l2(self, address: HostAddress<V>) {
+        self.vectors.prefetch_to_l2(address.pointer);
     }
 
     #[inline(always)]

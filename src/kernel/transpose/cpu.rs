@@ -133,8 +133,7 @@ impl<B: Simd, T: Moved> Routine<B> for Square<T> {
                 }
                 // Stores that miss the cache wait for each other, so the next square's lines are fetched now.
                 unroll!(B, T::Lanes<B>, |line| {
-                    thread
-                        .prefetch_to_l2(B::host_pointer(to(row + SIDE, column + line as i32).address()).addr() as u64);
+                    thread.prefetch_to_l2(to(row + SIDE, column + line as i32).address());
                 });
                 repeat!(thread, T::Lanes<B>, |line| to(row, column + line as i32)
                     .cast::<T::Word>()

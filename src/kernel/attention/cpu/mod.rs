@@ -16,7 +16,7 @@ use super::job::{Division, Job, Outputs, results};
 use super::merge::call as merge;
 use super::results::{COLUMNS, Partial};
 use super::work::{Problem, Work};
-use super::{Heads, Operands, RUN, ScoreMod};
+use super::{Heads, Operands, ScoreMod};
 use crate::backend::{Backend, Cpu, DotProduct, Global, Pointer, PointerMut, Shared, Simd};
 use crate::kernel::KernelError;
 use crate::kernel::arguments::share_of;
@@ -83,7 +83,6 @@ fn cpu_attention<B: Simd, T: Float, S: ScoreMod>(
     }
     let rows = (work.sequence.queries.length * problem.items.packing.value() as i32 - work.first_row).min(ROWS);
     let block = Block { thread, problem: &problem, operands: &operands, work, rows, size: operands.q.extents().3 };
-    // There are as many accumulators as leave registers for three vectors of an operand.
     if rows <= few::most_rows(B::VECTOR_BYTES) {
         thread.apart(
             #[inline(always)]
@@ -95,6 +94,7 @@ fn cpu_attention<B: Simd, T: Float, S: ScoreMod>(
             || block.attend_on_amx(),
         );
     } else if const { B::VECTOR_BYTES == 64 } {
+        // There are as many accumulators as leave registers for three vectors of an operand.
         block.attend::<U16, U8>();
     } else if const { B::VECTOR_BYTES == 32 } {
         block.attend::<U8, U4>();
@@ -150,7 +150,7 @@ fn line<P: Pointer>(first: P, index: i32) -> P {
     first.offset(i64::from(index) * i64::from(ROWS))
 }
 
-impl<B: Backend, T: Float, S: ScoreMod> Block<'_, B, T, S> {
+impl<B: Simd, T: Float, S: ScoreMod> Block<'_, B, T, S> {
     /// `L` is the lanes of a vector, and `Lines` the lines of a product that are summed together.
     #[inline(always)]
     fn attend<L: Extent, Lines: Extent>(&self) {
@@ -210,27 +210,15 @@ impl<B: Backend, T: Float, S: ScoreMod> Block<'_, B, T, S> {
     /// Widens these keys, or their values, into lines that lie close together whatever the cache's layout.
     #[inline(always)]
     fn stage<L: Extent>(&self, cache: Heads<Global<B, T>>, keys: Range<i32>) {
-        let (&Self { thread, size, .. }, sequence, sequences) = (self, &self.work.sequence, &self.operands.sequences);
-        let (whole, stride) = (size & -(L::VALUE as i32), cache.layout().strides().2);
-        for first in keys.clone().step_by(RUN as usize) {
-            let page = sequences.page(sequence, first);
-            let run = cache.at([page, self.work.kv_head, sequences.token(sequence, first), 0]);
-            for key in first..keys.end.min(first + RUN) {
-                let to = Memory::new(thread, 0).staged.offset(((key - keys.start) * PITCH).into());
-                let from = run.offset(i64::from(key - first).wrapping_mul(stride));
-                if !(0..cache.extents().0).contains(&page) {
-                    (0..size).for_each(
-                        #[inline(always)]
-                        |column| to.offset(column.into()).write(0.0),
-                    );
-                    continue;
-                }
-                for column in (0..whole.into()).step_by(L::VALUE) {
-                    to.offset(column).store(thread.to_f32(from.offset(column).load::<L>()));
-                }
-                if whole < size {
-                    to.offset(whole.into()).store(thread.to_f32(from.offset(whole.into()).load::<U8>()));
-                }
+        let (&Self { thread, size, .. }, count) = (self, keys.end - keys.start);
+        let (whole, starts) = (size & -(L::VALUE as i32), self.starts(cache, keys));
+        for key in 0..count {
+            let (from, to) = (starts.head(key), Memory::new(thread, 0).staged.offset((key * PITCH).into()));
+            for column in (0..whole.into()).step_by(L::VALUE) {
+                to.offset(column).store(thread.to_f32(from.offset(column).load::<L>()));
+            }
+            if whole < size {
+                to.offset(whole.into()).store(thread.to_f32(from.offset(whole.into()).load::<U8>()));
             }
         }
     }

@@ -1,4 +1,4 @@
-//! What the loops for AMX and for a few rows share: a tile of keys or values where it lies, and its weights.
+//! What the loops share: a tile of keys or values where it lies, and its weights.
 
 use core::marker::PhantomData;
 use core::ops::Range;

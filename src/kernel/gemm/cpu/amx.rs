@@ -63,7 +63,8 @@ impl<B: Core, W: Word> Routine<B> for TileProducts<W> {
                     is_wide.then(|| tiles.multiply::<3, 5, 7>(of_bytes));
                 }
                 for _ in 0..if ahead[0] < next.rows() { per_step } else { 0 } {
-                    thread.prefetch_to_l2(next.address_of(ahead[0], ahead[1] * CACHE_LINE as i32));
+                    thread
+                        .prefetch_to_l2(thread.global_address(next.address_of(ahead[0], ahead[1] * CACHE_LINE as i32)));
                     ahead = if ahead[1] + 1 < in_line { [ahead[0], ahead[1] + 1] } else { [ahead[0] + 1, 0] };
                 }
             }

@@ -2,7 +2,7 @@
 
 use super::matrices::{HostMatrix, Strips, starts};
 use super::tiles::{Core, Predicated, Regular};
-use super::word::{Conversion, SourceLength, Word};
+use super::word::{Conversion, SourceLength, Vector, Word};
 use crate::backend::Routine;
 use crate::shape::Extent;
 use crate::unroll;
@@ -44,29 +44,26 @@ impl<B: Core, C: Conversion> Routine<B> for Convert<C> {
             );
             for row in 0..if column < whole_strips * width { 0 } else { whole_rows } {
                 let lines = from.rows_from(row * C::ROWS, C::ROWS).with_extent(C::ROWS, from.columns());
-                let input = Predicated::<_, SourceLength<B, C>>::new(lines.view(thread), 0, column * run);
-                output.put_at(
-                    row,
-                    0,
-                    C::words(
-                        thread,
-                        #[inline(always)]
-                        |row| input.below(row),
-                    ),
-                );
+                output.put_at(row, 0, masked_words::<B, C>(thread, lines, [0, column * run]));
             }
             for row in whole_rows..to.whole.rows() {
-                let input = Predicated::<_, SourceLength<B, C>>::new(from.view(thread), row * C::ROWS, column * run);
-                output.put_at(
-                    row,
-                    0,
-                    C::words(
-                        thread,
-                        #[inline(always)]
-                        |row| input.below(row),
-                    ),
-                );
+                output.put_at(row, 0, masked_words::<B, C>(thread, from, [row * C::ROWS, column * run]));
             }
         }
     }
+}
+
+/// The vector of words that starts at this element, with zeros where `from` ends.
+#[inline(always)]
+fn masked_words<B: Core, C: Conversion>(
+    thread: B,
+    from: HostMatrix<C::From>,
+    [row, column]: [i32; 2],
+) -> Vector<B, C::Word> {
+    let input = Predicated::<_, SourceLength<B, C>>::new(from.view(thread), row, column);
+    C::words(
+        thread,
+        #[inline(always)]
+        |row| input.below(row),
+    )
 }

@@ -94,11 +94,11 @@ impl Strip {
         for first in starts(self.a.columns(), 128) {
             // The columns are taken in the order in which their codes lie.
             for slot in 0..64 {
-                let ahead = B::host_pointer(record.offset(record_bytes + 64 * slot).address()).addr() as u64;
-                thread.prefetch_to_l2(ahead);
+                let ahead = record.offset(record_bytes + 64 * slot);
+                thread.prefetch_to_l2(ahead.address());
                 // The lines of scales follow the codes.
                 if 64 * (64 + slot) < record_bytes {
-                    thread.prefetch_to_l2(ahead + 64 * 64);
+                    thread.prefetch_to_l2(ahead.offset(64 * 64).address());
                 }
                 let scales = record.offset(128 * WEIGHT_LINES as i64 + slot % 32 * 8 + slot / 32 * 4);
                 let mut words = [0; 4];
